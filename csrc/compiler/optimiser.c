@@ -1,0 +1,473 @@
+#include "compiler/optimiser.h"
+
+enum {
+    MOST_INSTRUCTIONS = 256,                   // before a step
+    MOST_FOR_ONE_STEP = 4 * MOST_OPERANDS + 4, // a pop, a save and a move for each, and the end
+    MOST_COPIES = 6,   // of the steps after a place where paths meet; further paths share one trace
+    MOST_ATTEMPTS = 4, // at a step whose instruction keeps meeting something else
+    MOST_TRACE_BYTES = 16 << 20,
+};
+
+static void *keep(Tracer *tracer, const void *memory, size_t size) {
+    void *kept = traces_keep(tracer->vm->traces, memory, size);
+    tracer->failed |= !kept;
+    return kept;
+}
+
+static Exit *exit_to(Tracer *tracer, Step *step, unsigned attempts) {
+    Exit exit = {
+        .step = step,
+        .held = keep(tracer, tracer->held, tracer->depth * sizeof(Held)),
+        .depth = (uint32_t)tracer->depth,
+        .ops = tracer->ops,
+        .calls = keep(tracer, tracer->calls, tracer->call_count * sizeof(Step *)),
+        .call_count = (uint8_t)tracer->call_count,
+        .attempts = (uint8_t)attempts,
+    };
+    return keep(tracer, &exit, sizeof exit);
+}
+
+static Instruction *emit_unguarded(Tracer *tracer, Opcode opcode) {
+    Instruction *instruction = &tracer->code[tracer->size++];
+    *instruction = (Instruction){.opcode = (uint8_t)opcode};
+    return instruction;
+}
+
+Instruction *emit(Tracer *tracer, Opcode opcode) {
+    Instruction *instruction = emit_unguarded(tracer, opcode);
+    instruction->exit = exit_to(tracer, tracer->step, tracer->attempts + 1U);
+    return instruction;
+}
+
+static size_t times_held(const Tracer *tracer, const Value *place) {
+    size_t times = 0;
+    for (size_t i = 0; i < tracer->depth; i++) {
+        times += tracer->held[i].place == place;
+    }
+    return times;
+}
+
+static bool is_temporary(const Tracer *tracer, const Value *place) {
+    const Value *first = tracer->vm->traces->temporaries;
+    return (uintptr_t)place - (uintptr_t)first < TEMPORARY_COUNT * sizeof(Value);
+}
+
+static Value *free_temporary(const Tracer *tracer) {
+    Traces *traces = tracer->vm->traces;
+    size_t number = 0;
+    while (times_held(tracer, &traces->temporaries[number]) > 0) {
+        number++;
+    }
+    traces->temporaries_used = MAX(traces->temporaries_used, number + 1);
+    return &traces->temporaries[number];
+}
+
+static void hold_place(Tracer *tracer, const Value *place, bool constant) {
+    tracer->held[tracer->depth++] = (Held){place, constant};
+}
+
+void hold_constant(Tracer *tracer, Value uncounted) {
+    static const Value stand_in = {.tag = TYPE_NULL};
+    const Value *place = keep(tracer, &uncounted, sizeof uncounted);
+    hold_place(tracer, place ? place : &stand_in, true);
+}
+
+bool hold(Tracer *tracer, size_t count) {
+    while (tracer->depth < count && count <= MOST_OPERANDS) {
+        Value *place = emit(tracer, OP_POP)->result = free_temporary(tracer);
+        memmove(tracer->held + 1, tracer->held, tracer->depth++ * sizeof(Held));
+        tracer->held[0] = (Held){place, false};
+    }
+    return tracer->depth >= count;
+}
+
+void read_operands(Tracer *tracer, Instruction *instruction, size_t count) {
+    const Value *operands[TEMPORARY_COUNT];
+    for (size_t i = 0; i < count; i++) {
+        operands[i] = level(tracer, count - i)->place;
+    }
+    instruction->count = (uint8_t)count;
+    instruction->operands = keep(tracer, operands, count * sizeof *operands);
+}
+
+void hold_result(Tracer *tracer, Instruction *instruction, size_t consumed) {
+    tracer->depth -= consumed;
+    hold_place(tracer, instruction->result = free_temporary(tracer), false);
+}
+
+void hold_results(Tracer *tracer, Instruction *instruction, size_t consumed, size_t count) {
+    Value *results[MOST_OPERANDS];
+    tracer->depth -= consumed;
+    for (size_t i = 0; i < count; i++) {
+        hold_place(tracer, results[i] = free_temporary(tracer), false);
+    }
+    instruction->count = (uint8_t)count;
+    instruction->results = keep(tracer, results, count * sizeof *results);
+}
+
+// Where the latest instruction notes that it writes `place`, or NULL.
+static Value **written_by_latest(Tracer *tracer, const Value *place) {
+    Instruction *latest = tracer->size > 0 ? &tracer->code[tracer->size - 1] : NULL;
+    for (size_t i = 0; latest && latest->results && i < latest->count; i++) {
+        if (latest->results[i] == place) {
+            return &latest->results[i];
+        }
+    }
+    return latest && latest->result == place ? &latest->result : NULL;
+}
+
+// The same for the top level, if it is a temporary that no other level needs.
+static Value **sole_use_of_latest(Tracer *tracer) {
+    const Value *top = level(tracer, 1)->place;
+    return is_temporary(tracer, top) && times_held(tracer, top) == 1
+               ? written_by_latest(tracer, top)
+               : NULL;
+}
+
+// Makes every level that is held in one place be held in another.
+static void redirect(Tracer *tracer, const Value *from, const Value *to) {
+    for (size_t i = 0; i < tracer->depth; i++) {
+        tracer->held[i].place = tracer->held[i].place == from ? to : tracer->held[i].place;
+    }
+}
+
+static void emit_move(Tracer *tracer, Value *to, const Value *from) {
+    Instruction *move = emit_unguarded(tracer, OP_MOVE);
+    move->result = to;
+    move->a = from;
+}
+
+void store_top(Tracer *tracer, Variable *variable) {
+    Value *place = &variable->value;
+    const Value *top = level(tracer, 1)->place;
+    if (top != place && times_held(tracer, place) > 0) { // the old value is still wanted
+        Value *saved = free_temporary(tracer);
+        emit_move(tracer, saved, place);
+        redirect(tracer, place, saved);
+    }
+    bool may_write_there = is_temporary(tracer, top) && !written_by_latest(tracer, place);
+    Value **written = may_write_there ? written_by_latest(tracer, top) : NULL;
+    if (written) {
+        *written = place;
+        redirect(tracer, top, place);
+    } else if (top != place) {
+        emit_move(tracer, place, top);
+    }
+    tracer->depth--;
+}
+
+static bool only_builds(const Instruction *instruction) {
+    return instruction->opcode == OP_MAKE_LIST || instruction->opcode == OP_MAKE_MAP ||
+           (instruction->opcode == OP_CALL && instruction->call->form->arity == 0 &&
+            instruction->count == 1);
+}
+
+void drop_levels(Tracer *tracer, size_t count) {
+    tracer->depth -= count;
+    while (tracer->size > 0 && !tracer->failed && only_builds(&tracer->code[tracer->size - 1])) {
+        const Instruction *latest = &tracer->code[tracer->size - 1];
+        const Value *built = latest->results ? latest->results[0] : latest->result;
+        if (!is_temporary(tracer, built) || times_held(tracer, built) > 0) {
+            break;
+        }
+        tracer->size--;
+    }
+}
+
+bool assume_defined(Variable *variable) {
+    bool defined = !is_absent(variable->value) && !variable->unstable;
+    variable->assumed |= defined;
+    return defined;
+}
+
+// Each trace_ function below returns the step to go on from, or NULL to leave its own to vm/run.c.
+
+// Calls a function now if its arguments are constants and its one result needs no owner.
+static bool fold(Tracer *tracer, const Call *call) {
+    const Form *form = call->form;
+    Value args[MAX_ARITY];
+    for (size_t i = 0; i < form->declared_arity; i++) {
+        args[i] = *call->operands[i];
+        bool fixed = i >= form->arity || level(tracer, form->arity - i)->constant;
+        if (!fixed || !has_type(args[i], call->types[i]) || (type_of(args[i]) > TYPE_STRING)) {
+            return false;
+        }
+    }
+    Vm *vm = tracer->vm;
+    size_t depth = vm_depth(vm);
+    bool folded =
+        form->results == 1 && form->body(vm, args, form) && type_of(vm->top[-1]) < TYPE_STRING;
+    if (folded) {
+        tracer->depth -= form->arity;
+        hold_constant(tracer, vm->top[-1]);
+    }
+    vm_drop(vm, vm_depth(vm) - depth);
+    failure_clear(&vm->failure);
+    return folded;
+}
+
+// Whether a form that is tried earlier could take arguments of these types.
+static bool is_shadowed(const Form *form, const TypeSet *types) {
+    for (const Form *earlier = form->function->forms; earlier != form; earlier = earlier->next) {
+        bool overlaps = true;
+        for (size_t i = 1; i <= MIN(form->arity, earlier->arity); i++) {
+            overlaps &= (types[form->arity - i] & earlier->types[earlier->arity - i]) != 0;
+        }
+        if (overlaps) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Step *trace_plain_call(Tracer *tracer, Step *step) {
+    static const Value omitted = {.tag = TYPE_ABSENT};
+    const Form *form = step->form;
+    if (form->reach != REACH_ARGUMENTS || form->results > MOST_OPERANDS) {
+        return NULL;
+    }
+    Call call = {.form = form};
+    bool narrowed = is_shadowed(form, form->types);
+    hold(tracer, form->arity);
+    for (size_t i = 0; i < form->declared_arity; i++) {
+        bool given = i < form->arity;
+        call.operands[i] = given ? level(tracer, form->arity - i)->place : &omitted;
+        call.types[i] = !given     ? TYPE_BIT(TYPE_ABSENT)
+                        : narrowed ? TYPE_BIT(step->types[i])
+                                   : form->types[i];
+    }
+    if (is_shadowed(form, call.types)) {
+        return NULL;
+    }
+    if (!fold(tracer, &call)) {
+        Instruction *instruction = emit(tracer, OP_CALL);
+        instruction->call = keep(tracer, &call, sizeof call);
+        hold_results(tracer, instruction, form->arity, form->results);
+    }
+    return step + 1;
+}
+
+static Step *trace_call(Tracer *tracer, Step *step) {
+    if (!step->form) {
+        return NULL;
+    }
+    // A rule bets on what the step has met. Where a bet has been lost, the function is called.
+    const Rule *rule = tracer->attempts == 0 ? step->operand.function->rule : NULL;
+    Step *next = rule ? rule->trace(tracer, rule->detail) : NULL;
+    return next ? next : trace_plain_call(tracer, step);
+}
+
+static Step *trace_branch(Tracer *tracer, Step *step) {
+    hold(tracer, 1);
+    const Held *top = level(tracer, 1);
+    if (top->constant) {
+        if (!is_boolean(*top->place)) {
+            return NULL;
+        }
+        tracer->depth--;
+        return top->place->integer ? step + 1 : step_target(step);
+    }
+    bool expected = step->bias <= 0;
+    Instruction *test = sole_use_of_latest(tracer) ? &tracer->code[tracer->size - 1] : NULL;
+    if (test && test->opcode >= OP_COMPARE && test->opcode < OP_EXPECT_COMPARE) {
+        test->opcode += OP_EXPECT_COMPARE - OP_COMPARE;
+        test->result = NULL;
+        test->expected = expected;
+    } else {
+        test = emit(tracer, OP_EXPECT_NOT);
+        test->a = top->place;
+        test->expected = !expected;
+    }
+    tracer->depth--;
+    test->otherwise = exit_to(tracer, expected ? step_target(step) : step + 1, 0);
+    return expected ? step + 1 : step_target(step);
+}
+
+static Step *trace_loop_enter(Tracer *tracer, Step *step) {
+    hold(tracer, step->operands);
+    Instruction *enter = emit(tracer, OP_LOOP_ENTER);
+    enter->expected = step->counted;
+    read_operands(tracer, enter, step->operands);
+    tracer->depth -= step->operands;
+    return step + 1;
+}
+
+static Step *trace_loop_next(Tracer *tracer, Step *step) {
+    Instruction *next = emit(tracer, step->loop_kind == LOOP_LONGS ? OP_NEXT_LONG : OP_NEXT);
+    next->otherwise = exit_to(tracer, step_target(step), 0);
+    if (next->opcode == OP_NEXT_LONG) {
+        hold_result(tracer, next, 0);
+        tracer->depth -= 1 - step->size;
+    } else {
+        hold_results(tracer, next, 0, step->size);
+    }
+    return step + 1;
+}
+
+static Step *trace_feed(Tracer *tracer, Step *step) {
+    tracer->attempts = MOST_ATTEMPTS; // running out of records is not worth a trace
+    hold_results(tracer, emit(tracer, OP_RECORD), 0, 2);
+    hold_constant(tracer, boolean_value(false));
+    return step + 1;
+}
+
+static void end_with(Tracer *tracer, Opcode opcode, Step *step) {
+    emit_unguarded(tracer, opcode)->exit = exit_to(tracer, step, 0);
+}
+
+static bool is_inside(const Tracer *tracer, const Step *call) {
+    size_t times = 0;
+    for (size_t i = 0; i < tracer->call_count; i++) {
+        times += tracer->calls[i] == call;
+    }
+    return times > 0;
+}
+
+// Goes on into the macro that the name means now, behind a check that it still does.
+static Step *trace_run_macro(Tracer *tracer, Step *step) {
+    const Value *place = &step->variable->value;
+    Value macro = *place;
+    if (!is_macro(macro) || !macro.bundle->cache || !traces_pin(tracer->vm, macro)) {
+        return NULL;
+    }
+    Instruction *enter = emit(tracer, OP_ENTER);
+    enter->a = place;
+    enter->b = keep(tracer, &macro, sizeof macro);
+    enter->c = keep(tracer, place, sizeof *place);
+    Step *first = ((Program *)macro.bundle->cache)->steps;
+    if (tracer->call_count == MOST_INLINED || is_inside(tracer, step)) {
+        end_with(tracer, OP_JUMP, first);
+    } else {
+        tracer->calls[tracer->call_count++] = step;
+    }
+    return first;
+}
+
+static Step *trace_return(Tracer *tracer, Step *step) {
+    if (tracer->call_count == 0) {
+        end_with(tracer, OP_RETURN, step);
+        return step;
+    }
+    emit_unguarded(tracer, OP_LEAVE);
+    return tracer->calls[--tracer->call_count] + 1;
+}
+
+static Step *trace_step(Tracer *tracer, Step *step) {
+    switch (step->kind) {
+    case STEP_PUSH:
+        hold_place(tracer, &step->operand, true);
+        break;
+    case STEP_CALL:
+        return trace_call(tracer, step);
+    case STEP_LOAD:
+        if (!assume_defined(step->variable)) {
+            emit(tracer, OP_DEFINED)->a = &step->variable->value;
+        }
+        hold_place(tracer, &step->variable->value, false);
+        break;
+    case STEP_STORE:
+        hold(tracer, 1);
+        store_top(tracer, step->variable);
+        break;
+    case STEP_RUN:
+        return trace_run_macro(tracer, step);
+    case STEP_JUMP:
+        return step_target(step);
+    case STEP_IF:
+    case STEP_TEST:
+    case STEP_CASE:
+        return trace_branch(tracer, step);
+    case STEP_LOOP_ENTER:
+        return trace_loop_enter(tracer, step);
+    case STEP_LOOP_NEXT:
+        return step->runs > 0 ? trace_loop_next(tracer, step) : NULL;
+    case STEP_LOOP_LEAVE:
+        emit_unguarded(tracer, OP_LOOP_LEAVE);
+        break;
+    case STEP_FEED:
+        return trace_feed(tracer, step);
+    case STEP_RETURN:
+        return trace_return(tracer, step);
+    }
+    return step + 1;
+}
+
+static bool has_ended(const Tracer *tracer) {
+    return tracer->size > 0 && tracer->code[tracer->size - 1].opcode >= OP_JUMP;
+}
+
+static bool must_end_at(const Tracer *tracer, Step *step) {
+    if (step->is_loop_head || tracer->size >= MOST_INSTRUCTIONS || tracer->depth >= MOST_HELD) {
+        return true;
+    }
+    return step->is_target && (step->copies == MOST_COPIES || (step->copies++, false));
+}
+
+// `arriving` is false if control is known to need this very step, not just to pass through it.
+static const Instruction *trace_from(Tracer *tracer, Step *step, bool arriving) {
+    for (bool first = true; !has_ended(tracer) && !tracer->failed; first = false) {
+        if ((arriving || !first) && must_end_at(tracer, step)) {
+            end_with(tracer, OP_JUMP, step);
+            break;
+        }
+        tracer->step = step;
+        size_t size = tracer->size;
+        Step *next = trace_step(tracer, step);
+        if (!next && first) {
+            return NULL;
+        }
+        if (!next) {
+            // Popping was for nothing. Only a step that has never run may yet turn out traceable.
+            if (tracer->size > size && tracer->code[size].opcode == OP_POP && !tracer->failed) {
+                const Exit *before = tracer->code[size].exit;
+                tracer->depth = before->depth;
+                memcpy(tracer->held, before->held, before->depth * sizeof(Held));
+                tracer->size = size;
+            }
+            emit_unguarded(tracer, OP_EXIT)->exit =
+                exit_to(tracer, step, step->runs > 0 ? MOST_ATTEMPTS : 0);
+            break;
+        }
+        tracer->ops += step->ops;
+        tracer->attempts = 0;
+        step = next;
+    }
+    return tracer->failed ? NULL : keep(tracer, tracer->code, tracer->size * sizeof(Instruction));
+}
+
+static Tracer *tracer_new(Vm *vm) {
+    if (!traces_pin(vm, vm->frame[-1].macro)) {
+        return NULL;
+    }
+    Tracer *tracer =
+        malloc(sizeof *tracer + (MOST_INSTRUCTIONS + MOST_FOR_ONE_STEP) * sizeof(Instruction));
+    if (tracer) {
+        *tracer = (Tracer){.vm = vm};
+    }
+    return tracer;
+}
+
+void trace_compile(Vm *vm, Step *step) {
+    if (vm->traces && vm->traces->size > MOST_TRACE_BYTES) {
+        traces_discard(vm);
+    }
+    SCRATCH Tracer *tracer = step->trace ? NULL : tracer_new(vm);
+    if (tracer) {
+        step->trace = trace_from(tracer, step, false);
+    }
+}
+
+void trace_extend(Vm *vm, Exit *exit) {
+    bool worthwhile = exit->attempts < MOST_ATTEMPTS && vm->traces->size <= MOST_TRACE_BYTES;
+    SCRATCH Tracer *tracer = worthwhile ? tracer_new(vm) : NULL;
+    if (!tracer) {
+        return;
+    }
+    tracer->depth = exit->depth;
+    tracer->call_count = exit->call_count;
+    tracer->ops = exit->ops;
+    tracer->attempts = exit->attempts;
+    memcpy(tracer->held, exit->held, exit->depth * sizeof(Held));
+    memcpy(tracer->calls, exit->calls, exit->call_count * sizeof(Step *));
+    exit->trace = trace_from(tracer, exit->step, exit->attempts == 0);
+}

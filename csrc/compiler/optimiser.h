@@ -1,0 +1,62 @@
+// The optimiser follows the path that a program's steps have lately taken, and keeps track of which
+// place holds each level of the stack. DUP, SWAP, DROP and `$x` then only change its own notes.
+#pragma once
+
+#include "vm/trace.h"
+
+// Each gives the step or exit a trace, if there is a useful one and memory for it.
+void trace_compile(Vm *vm, Step *step);
+void trace_extend(Vm *vm, Exit *exit);
+
+// The rest is for compiler/rules.c.
+
+typedef struct Tracer {
+    Vm *vm;
+    Step *step; // being traced
+    Held held[TEMPORARY_COUNT];
+    size_t depth;
+    Step *calls[MOST_INLINED];
+    size_t call_count;
+    uint32_t ops;
+    uint8_t attempts; // at `step`, by earlier traces
+    bool failed;      // for want of memory
+    size_t size;
+    Instruction code[];
+} Tracer;
+
+// Traces a call without making it. It returns the step to go on from, or NULL, having changed
+// nothing but what is held, to leave the call as it is.
+typedef struct Rule {
+    const char *name;
+    Step *(*trace)(Tracer *tracer, int detail);
+    int detail;
+} Rule;
+
+void rules_init(void);
+
+// Pops until `count` levels are held. False if that is too many.
+bool hold(Tracer *tracer, size_t count);
+
+// Level 1 is the top.
+INLINE Held *level(Tracer *tracer, size_t number) { return &tracer->held[tracer->depth - number]; }
+
+void hold_constant(Tracer *tracer, Value uncounted);
+
+// Adds an instruction whose exit leads back to the start of the current step.
+Instruction *emit(Tracer *tracer, Opcode opcode);
+
+// Points the instruction at the top `count` levels.
+void read_operands(Tracer *tracer, Instruction *instruction, size_t count);
+
+// Replace the top `consumed` levels with what the instruction gives.
+void hold_result(Tracer *tracer, Instruction *instruction, size_t consumed);
+void hold_results(Tracer *tracer, Instruction *instruction, size_t consumed, size_t count);
+
+// Moves the top level into a variable.
+void store_top(Tracer *tracer, Variable *variable);
+
+// Drops levels, and with them the latest instructions if they only built what is dropped.
+void drop_levels(Tracer *tracer, size_t count);
+
+// Whether the trace may take it for granted that a variable is defined.
+bool assume_defined(Variable *variable);

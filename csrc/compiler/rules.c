@@ -1,0 +1,351 @@
+// The functions that the optimiser does without calling. An instruction must use the same primitive
+// as the function's body, and leave whatever is unusual to the body.
+#include "compiler/optimiser.h"
+
+static Type seen(const Tracer *tracer, size_t number) {
+    const Step *step = tracer->step;
+    return number <= step->form->arity ? (Type)step->types[step->form->arity - number]
+                                       : TYPE_ABSENT;
+}
+
+static bool seen_number(const Tracer *tracer, size_t number) {
+    return seen(tracer, number) == TYPE_LONG || seen(tracer, number) == TYPE_DOUBLE;
+}
+
+// ABSENT unless the level is held and constant.
+static Value constant(Tracer *tracer, size_t number) {
+    return number <= tracer->depth && level(tracer, number)->constant
+               ? *level(tracer, number)->place
+               : ABSENT;
+}
+
+static const Rule *rule_of(const Step *step) {
+    return step->kind == STEP_CALL && step->form && !step->is_loop_head
+               ? step->operand.function->rule
+               : NULL;
+}
+
+// Emits an instruction on the top one or two levels.
+static Instruction *emit_on(Tracer *tracer, Opcode opcode, size_t count) {
+    hold(tracer, count);
+    Instruction *instruction = emit(tracer, opcode);
+    instruction->a = level(tracer, count)->place;
+    instruction->b = level(tracer, 1)->place;
+    return instruction;
+}
+
+static Step *replace_with(Tracer *tracer, Opcode opcode, size_t count) {
+    hold_result(tracer, emit_on(tracer, opcode, count), count);
+    return tracer->step + 1;
+}
+
+// The stack
+
+typedef enum Shuffle {
+    SHUFFLE_DROP,
+    SHUFFLE_PICK,
+    SHUFFLE_COPY,
+    SHUFFLE_ROLL,
+    SHUFFLE_ROLL_DOWN
+} Shuffle;
+#define FIXED(shuffle, count) ((shuffle) | (count) << 8)
+
+// `detail` is a Shuffle with its count, or alone if the count is on the stack.
+static Step *shuffle(Tracer *tracer, int detail) {
+    size_t count = (size_t)detail >> 8, counted = count == 0;
+    if (counted) {
+        Value given = constant(tracer, 1);
+        count = is_long(given) && given.integer > 0 ? (size_t)given.integer : MOST_OPERANDS;
+    }
+    if (count >= MOST_OPERANDS || !hold(tracer, count + counted)) {
+        return NULL;
+    }
+    tracer->depth -= counted;
+    Held *first = level(tracer, count), deepest = *first, top = *level(tracer, 1);
+    switch ((Shuffle)(detail & 0xFF)) {
+    case SHUFFLE_DROP:
+        drop_levels(tracer, count);
+        break;
+    case SHUFFLE_PICK:
+        tracer->held[tracer->depth++] = deepest;
+        break;
+    case SHUFFLE_COPY:
+        memcpy(first + count, first, count * sizeof(Held));
+        tracer->depth += count;
+        break;
+    case SHUFFLE_ROLL:
+        memmove(first, first + 1, (count - 1) * sizeof(Held));
+        first[count - 1] = deepest;
+        break;
+    case SHUFFLE_ROLL_DOWN:
+        memmove(first + 1, first, (count - 1) * sizeof(Held));
+        *first = top;
+        break;
+    }
+    return tracer->step + 1;
+}
+
+// Numbers and truth
+
+static Step *arithmetic(Tracer *tracer, int opcode) {
+    bool foldable = !is_absent(constant(tracer, 1)) && !is_absent(constant(tracer, 2));
+    return seen_number(tracer, 1) && seen_number(tracer, 2) && !foldable
+               ? replace_with(tracer, opcode, 2)
+               : NULL;
+}
+
+static Step *compare(Tracer *tracer, int relation) {
+    if (relation == RELATION_EQ && is_null(constant(tracer, 1)) && seen(tracer, 2) != TYPE_ABSENT) {
+        Instruction *instruction = emit_on(tracer, OP_IS_NULL, 2);
+        hold_result(tracer, instruction, 2);
+        return tracer->step + 1;
+    }
+    Step *next = arithmetic(tracer, OP_COMPARE);
+    if (next) {
+        tracer->code[tracer->size - 1].count = (uint8_t)relation;
+    }
+    return next;
+}
+
+static Step *is_null_rule(Tracer *tracer, int opcode) { return replace_with(tracer, opcode, 1); }
+
+static Step *not_rule(Tracer *tracer, int opcode) {
+    bool applies = seen(tracer, 1) == TYPE_BOOLEAN && is_absent(constant(tracer, 1));
+    return applies ? replace_with(tracer, opcode, 1) : NULL;
+}
+
+static Step *parse(Tracer *tracer, int opcode) {
+    return seen(tracer, 1) == TYPE_STRING ? replace_with(tracer, opcode, 1) : NULL;
+}
+
+// Variables
+
+// The number of names in a constant list that the compiler made, if no name is there twice.
+static size_t count_names(Value names) {
+    if (!is_list(names) || !header_of(names.list)->frozen || names.list->size >= MOST_OPERANDS) {
+        return 0;
+    }
+    const Value *items = names.list->items;
+    for (size_t i = 0; i < names.list->size; i++) {
+        for (size_t j = 0; j < i; j++) {
+            if (is_string(items[i]) && values_equal(items[i], items[j])) {
+                return 0;
+            }
+        }
+        if (!is_string(items[i]) && !is_null(items[i])) {
+            return 0;
+        }
+    }
+    return names.list->size;
+}
+
+// From the top down, so that each value may go straight from its instruction to its variable.
+static void store_all(Tracer *tracer, const List *names) {
+    for (size_t i = names->size; i-- > 0;) {
+        Variable *variable =
+            is_null(names->items[i]) ? NULL : vm_variable(tracer->vm, names->items[i]);
+        tracer->failed |= !variable && !is_null(names->items[i]);
+        if (variable) {
+            store_top(tracer, variable);
+        } else {
+            tracer->depth--;
+        }
+    }
+}
+
+static Step *store(Tracer *tracer, MAYBE_UNUSED int detail) {
+    Value names = constant(tracer, 1);
+    size_t count = count_names(names);
+    if (count == 0 || !hold(tracer, count + 1)) {
+        return NULL;
+    }
+    tracer->depth--;
+    store_all(tracer, names.list);
+    return tracer->step + 1;
+}
+
+static Step *store_from_list(Tracer *tracer, MAYBE_UNUSED int detail) {
+    Value names = constant(tracer, 1);
+    size_t count = count_names(names);
+    if (count == 0) {
+        return NULL;
+    }
+    hold_results(tracer, emit_on(tracer, OP_UNPACK, 2), 2, count);
+    store_all(tracer, names.list);
+    return tracer->step + 1;
+}
+
+static Step *store_if_undefined(Tracer *tracer, MAYBE_UNUSED int detail) {
+    Variable *variable =
+        is_string(constant(tracer, 1)) ? vm_variable(tracer->vm, constant(tracer, 1)) : NULL;
+    if (!variable || !assume_defined(variable)) {
+        return NULL;
+    }
+    hold(tracer, 2);
+    drop_levels(tracer, 2);
+    return tracer->step + 1;
+}
+
+// Lists and maps
+
+static Step *record_end_after(Step *step) {
+    for (step++; step->kind == STEP_JUMP && !step->is_loop_head;) {
+        step = step_target(step);
+    }
+    return step->kind == STEP_FEED ? step : NULL;
+}
+
+// Builds from `count` items that lie `above` levels down, and consumes one level besides them.
+static Step *build(Tracer *tracer, Opcode opcode, size_t count, size_t above) {
+    Step *record_end = opcode == OP_MAKE_LIST && count == 2 && tracer->depth == 3
+                           ? record_end_after(tracer->step)
+                           : NULL;
+    Instruction *instruction = emit(tracer, record_end ? OP_EMIT : opcode);
+    tracer->depth -= above;
+    if (record_end) {
+        instruction->a = level(tracer, 2)->place;
+        instruction->b = level(tracer, 1)->place;
+        tracer->depth = 0;
+        return record_end;
+    }
+    read_operands(tracer, instruction, count);
+    hold_result(tracer, instruction, count + 1 - above);
+    return tracer->step + 1;
+}
+
+// An item that turns out to be a MARK itself sends the instruction to its exit.
+static Step *close_bracket(Tracer *tracer, int opcode) {
+    size_t count = 0;
+    while (count < tracer->depth && type_of(constant(tracer, count + 1)) != TYPE_MARK) {
+        count++;
+    }
+    return count < tracer->depth && (opcode == OP_MAKE_LIST || count % 2 == 0)
+               ? build(tracer, opcode, count, 0)
+               : NULL;
+}
+
+static Step *to_list(Tracer *tracer, int opcode) {
+    Value count = constant(tracer, 1);
+    bool known = is_long(count) && count.integer >= 0 && count.integer < MOST_OPERANDS;
+    return known && hold(tracer, (size_t)count.integer + 1)
+               ? build(tracer, opcode, (size_t)count.integer, 1)
+               : NULL;
+}
+
+static Step *list_to(Tracer *tracer, MAYBE_UNUSED int detail) {
+    size_t count = tracer->step->size;
+    if (count >= MOST_OPERANDS) {
+        return NULL;
+    }
+    hold_results(tracer, emit_on(tracer, OP_UNPACK, 1), 1, count);
+    hold_constant(tracer, long_value((int64_t)count));
+    return tracer->step + 1;
+}
+
+// Where the list is taken apart at once, it is never built.
+static Step *split(Tracer *tracer, MAYBE_UNUSED int detail) {
+    Step *next = tracer->step + 1;
+    Value separator = constant(tracer, 1), names = next->kind == STEP_PUSH ? next->operand : ABSENT;
+    const Rule *taker = rule_of(is_absent(names) ? next : next + 1);
+    size_t count = !taker                                        ? 0
+                   : taker->trace == store_from_list             ? count_names(names)
+                   : taker->trace == list_to && is_absent(names) ? next->size
+                                                                 : 0;
+    if (!is_string(separator) || size_of(separator) != 1 || count == 0 || count >= MOST_OPERANDS) {
+        return NULL;
+    }
+    hold_results(tracer, emit_on(tracer, OP_SPLIT, 2), 2, count);
+    if (is_absent(names)) {
+        hold_constant(tracer, long_value((int64_t)count));
+        return next + 1;
+    }
+    store_all(tracer, names.list);
+    return next + 2;
+}
+
+static Step *get(Tracer *tracer, MAYBE_UNUSED int detail) {
+    if (seen(tracer, 2) == TYPE_MAP) {
+        return replace_with(tracer, OP_MAP_GET, 2);
+    }
+    return seen(tracer, 2) == TYPE_LIST && seen(tracer, 1) == TYPE_LONG
+               ? replace_with(tracer, OP_LIST_GET, 2)
+               : NULL;
+}
+
+static Step *contains_key(Tracer *tracer, int opcode) {
+    hold_result(tracer, emit_on(tracer, opcode, 2), 1);
+    return tracer->step + 1;
+}
+
+static Step *put(Tracer *tracer, int opcode) {
+    if (seen(tracer, 3) != TYPE_MAP) {
+        return NULL;
+    }
+    Instruction *instruction = emit_on(tracer, opcode, 3);
+    instruction->c = level(tracer, 2)->place;
+    tracer->depth -= 2;
+    return tracer->step + 1;
+}
+
+// Series
+
+static bool is_nan(Value value) { return is_double(value) && isnan(value.real); }
+
+static Step *add_value(Tracer *tracer, int opcode) {
+    if (seen(tracer, 6) != TYPE_GTS || seen(tracer, 5) != TYPE_LONG ||
+        seen(tracer, 1) > TYPE_DOUBLE || !is_nan(constant(tracer, 4)) ||
+        !is_nan(constant(tracer, 3)) || !is_nan(constant(tracer, 2))) {
+        return NULL;
+    }
+    Instruction *instruction = emit_on(tracer, opcode, 6);
+    instruction->b = level(tracer, 5)->place;
+    instruction->c = level(tracer, 1)->place;
+    tracer->depth -= 5;
+    return tracer->step + 1;
+}
+
+static const Rule rules[] = {
+    {"DROP", shuffle, FIXED(SHUFFLE_DROP, 1)},
+    {"DUP", shuffle, FIXED(SHUFFLE_PICK, 1)},
+    {"SWAP", shuffle, FIXED(SHUFFLE_ROLL, 2)},
+    {"ROT", shuffle, FIXED(SHUFFLE_ROLL, 3)},
+    {"DROPN", shuffle, SHUFFLE_DROP},
+    {"PICK", shuffle, SHUFFLE_PICK},
+    {"DUPN", shuffle, SHUFFLE_COPY},
+    {"ROLL", shuffle, SHUFFLE_ROLL},
+    {"ROLLD", shuffle, SHUFFLE_ROLL_DOWN},
+    {"+", arithmetic, OP_ADD},
+    {"-", arithmetic, OP_SUBTRACT},
+    {"*", arithmetic, OP_MULTIPLY},
+    {"/", arithmetic, OP_DIVIDE},
+    {"%", arithmetic, OP_REMAINDER},
+    {"==", compare, RELATION_EQ},
+    {"!=", compare, RELATION_NE},
+    {"<", compare, RELATION_LT},
+    {"<=", compare, RELATION_LE},
+    {">", compare, RELATION_GT},
+    {">=", compare, RELATION_GE},
+    {"ISNULL", is_null_rule, OP_IS_NULL},
+    {"NOT", not_rule, OP_NOT},
+    {"!", not_rule, OP_NOT},
+    {"TOLONG", parse, OP_TO_LONG},
+    {"TODOUBLE", parse, OP_TO_DOUBLE},
+    {"STORE", store, 0},
+    {"LSTORE", store_from_list, 0},
+    {"CSTORE", store_if_undefined, 0},
+    {"]", close_bracket, OP_MAKE_LIST},
+    {"}", close_bracket, OP_MAKE_MAP},
+    {"->LIST", to_list, OP_MAKE_LIST},
+    {"LIST->", list_to, 0},
+    {"SPLIT", split, 0},
+    {"GET", get, 0},
+    {"CONTAINSKEY", contains_key, OP_CONTAINS_KEY},
+    {"PUT", put, OP_MAP_PUT},
+    {"ADDVALUE", add_value, OP_ADD_VALUE},
+};
+
+void rules_init(void) {
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        function_find(rules[i].name, strlen(rules[i].name))->rule = &rules[i];
+    }
+}

@@ -1,0 +1,102 @@
+// Proves that a macro carries nothing from one run to the next: it calls no function that reaches
+// the interpreter's state, and stores each variable before it reads it.
+#include "compiler/program.h"
+
+enum { MOST_VARIABLES = 64, MOST_MACROS = 256 };
+
+typedef uint64_t VariableSet;
+
+typedef struct Analysis {
+    Vm *vm;
+    const Variable *variables[MOST_VARIABLES];
+    size_t variable_count, macro_count;
+} Analysis;
+
+// 0 if there are too many to follow.
+static VariableSet bit_of(Analysis *analysis, const Variable *variable) {
+    size_t number = 0;
+    while (number < analysis->variable_count && analysis->variables[number] != variable) {
+        number++;
+    }
+    if (!variable || number == MOST_VARIABLES) {
+        return 0;
+    }
+    analysis->variables[number] = variable;
+    analysis->variable_count = MAX(analysis->variable_count, number + 1);
+    return (VariableSet)1 << number;
+}
+
+static bool reaches_state(const Function *function) {
+    const Form *form = function->forms;
+    while (form && form->reach != REACH_STATE) {
+        form = form->next;
+    }
+    return form != NULL;
+}
+
+// Whether the step pushes the names for a STORE or LSTORE that is sure to store them all.
+static bool pushes_names(const Analysis *analysis, const Step *step) {
+    return step->kind == STEP_PUSH && is_list(step->operand) &&
+           header_of(step->operand.list)->frozen &&
+           (is_builtin_named(step[1].operand, "STORE") ||
+            (is_builtin_named(step[1].operand, "LSTORE") && analysis->vm->settings.strict));
+}
+
+static bool check_macro(Analysis *analysis, Value macro, VariableSet stored);
+
+static bool check_step(Analysis *analysis, const Step *step, VariableSet *stored) {
+    if (step->index > 0 && pushes_names(analysis, step - 1)) {
+        const List *names = step[-1].operand.list;
+        for (size_t i = 0; i < names->size; i++) {
+            *stored |= is_null(names->items[i])
+                           ? 0
+                           : bit_of(analysis, vm_variable(analysis->vm, names->items[i]));
+        }
+        return !step->is_target;
+    }
+    switch (step->kind) {
+    case STEP_PUSH:
+        return is_macro(step->operand)
+                   ? check_macro(analysis, step->operand, *stored)
+                   : type_of(step->operand) <= TYPE_STRING || pushes_names(analysis, step);
+    case STEP_CALL:
+        return is_builtin(step->operand) && !reaches_state(step->operand.function);
+    case STEP_LOAD:
+    case STEP_RUN:
+        return (*stored & bit_of(analysis, step->variable)) != 0;
+    case STEP_STORE:
+        *stored |= bit_of(analysis, step->variable);
+        return true;
+    default:
+        return true;
+    }
+}
+
+// One pass will do: a jump backwards can only bring more stored variables than were there before.
+static bool check_macro(Analysis *analysis, Value macro, VariableSet stored) {
+    const Program *program =
+        ++analysis->macro_count <= MOST_MACROS ? program_of(analysis->vm, macro) : NULL;
+    SCRATCH VariableSet *before = program ? allocate(program->size + 1, sizeof *before) : NULL;
+    if (!before) {
+        return false;
+    }
+    memset(before, 0xFF, (program->size + 1) * sizeof *before);
+    before[0] = stored;
+    for (const Step *step = program->steps; step < program->steps + program->size; step++) {
+        stored = before[step->index];
+        for (const Scope *scope = step->scope; scope; scope = scope->outer) {
+            before[scope->end] &=
+                scope->kind == SCOPE_TRY || scope->kind == SCOPE_CATCH ? stored : ~(VariableSet)0;
+        }
+        if (!check_step(analysis, step, &stored)) {
+            return false;
+        }
+        before[step->index + 1] &= step->kind == STEP_JUMP ? ~(VariableSet)0 : stored;
+        before[step->target] &= stored; // 0, where there is no target, has been dealt with
+    }
+    return true;
+}
+
+bool macro_is_stateless(Vm *vm, Value macro) {
+    return check_macro(&(Analysis){.vm = vm}, macro, 0);
+}

@@ -1,0 +1,14 @@
+// Most series functions take one series or a list of them, and give one result or a list of them.
+#pragma once
+
+#include "library/library.h"
+#include "series/series.h"
+
+// Returns the result for one series, or fails and returns ABSENT. `args` are the function's own.
+typedef Value SeriesOperation(Vm *vm, Value series, const Value *args);
+
+// Pushes the result for `args[0]`, or a new list of the results for its items, which must have one
+// of `types`.
+MUST_CHECK bool push_for_each(Vm *vm, const Value *args, TypeSet types, SeriesOperation *operation);
+
+enum { ONLY_GTS = TYPE_BIT(TYPE_GTS), GTS_OR_ENCODER = ONLY_GTS | TYPE_BIT(TYPE_ENCODER) };

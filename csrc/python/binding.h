@@ -1,0 +1,87 @@
+// What the files of the Python binding share. Everything here needs the GIL, and reports failure
+// with a Python exception.
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "vm/vm.h"
+
+// `REFERENCE PyObject *name = ...` is released on every way out of its scope.
+INLINE void python_release(PyObject *const *place) { Py_XDECREF(*place); }
+#define REFERENCE __attribute__((cleanup(python_release)))
+
+// An attribute of one of the package's Python modules, borrowed, and looked up only once.
+#define PACKAGE_ATTRIBUTE(module, name)                                                            \
+    __extension__({                                                                                \
+        static PyObject *cached;                                                                   \
+        cached ? cached : (cached = import_attribute("warpscript_if." module, name));              \
+    })
+PyObject *import_attribute(const char *module, const char *name);
+
+#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+// to_python.c and from_python.c
+
+PyObject *to_python(Value value);
+PyObject *to_python_list(const Value *values, size_t count);
+Value from_python(Heap *heap, PyObject *object);
+
+// handle.c: a value that Python holds as it is, in a heap of its own.
+
+typedef struct Handle {
+    PyObject_HEAD
+    Value value;
+    Heap heap;
+} Handle;
+
+extern PyTypeObject HandleType, SeriesType, ColumnType;
+
+// Holds a copy. `type` is HandleType or a subclass.
+PyObject *handle_new(PyTypeObject *type, Value value);
+
+// Sets the exception for a value_copy that failed, and returns NULL.
+PyObject *raise_copy_failure(const Heap *heap);
+
+// foreign.c: a Python object that a script holds as it is.
+
+Value foreign_new(Heap *heap, Type type, PyObject *object);
+PyObject *foreign_object(Value value); // borrowed; NULL, with no exception, for any other value
+
+// host.c
+
+// The Python side of one interpreter.
+typedef struct Session {
+    Vm *vm;
+    PyObject *environment;
+    _Atomic bool cancelled;
+    bool busy;
+    bool checks_signals;
+    int64_t last_signal_check;
+} Session;
+
+MUST_CHECK bool session_open(Session *session, PyObject *environment);
+void session_close(Session *session);
+
+// Claims the interpreter for this thread. It fails, rather than wait, if it is in use.
+MUST_CHECK bool session_enter(Session *session);
+void session_leave(Session *session);
+
+// The exception for the interpreter's pending failure, which it clears; NULL if that fails too.
+PyObject *exception_of_failure(Vm *vm);
+
+// Raises that exception, and returns NULL.
+PyObject *raise_failure(Vm *vm);
+
+// Makes the current Python exception the interpreter's pending failure, and returns false.
+bool fail_with_exception(Vm *vm);
+
+// Calls Python with the interpreter's environment, if wanted, and then `args`.
+PyObject *call_with_values(const Vm *vm, PyObject *callable, bool with_environment,
+                           const Value *args, size_t count);
+
+// The other files.
+
+extern PyTypeObject StackType;
+PyObject *declare_function(PyObject *module, PyObject *args);
+PyObject *list_functions(PyObject *module, PyObject *unused);

@@ -1,0 +1,133 @@
+#include "python/binding.h"
+
+static Value convert(Heap *heap, PyObject *object, int depth);
+
+static Value refuse(const char *message) {
+    PyObject *class = PACKAGE_ATTRIBUTE("errors", "ConversionError");
+    if (class) {
+        PyErr_SetString(class, message);
+    }
+    return ABSENT;
+}
+
+static Value long_from_python(PyObject *number) {
+    int overflow;
+    int64_t integer = PyLong_AsLongLongAndOverflow(number, &overflow);
+    return overflow ? refuse("a LONG has 64 bits, and this int needs more") : long_value(integer);
+}
+
+static Value string_from_python(Heap *heap, PyObject *text) {
+    Py_ssize_t length = PyUnicode_GET_LENGTH(text);
+    if (PyUnicode_IS_ASCII(text) && length <= MAX_STRING_SIZE) {
+        return view_copy(heap, string_view(PyUnicode_DATA(text), (size_t)length, true));
+    }
+    // Not PyUnicode_AsUTF8, which refuses a lone surrogate and leaves a copy attached to the
+    // string.
+    OWNED_BUFFER Buffer bytes = {0};
+    for (Py_ssize_t i = 0; i < length; i++) {
+        buffer_add_code_point(&bytes, PyUnicode_READ_CHAR(text, i));
+    }
+    return buffer_string(heap, &bytes);
+}
+
+static Value list_from_python(Heap *heap, PyObject *sequence, Type type, int depth) {
+    OWNED Value list = list_new_typed(heap, type, (size_t)PySequence_Fast_GET_SIZE(sequence));
+    for (Py_ssize_t i = 0; !is_absent(list) && i < PySequence_Fast_GET_SIZE(sequence); i++) {
+        REFERENCE PyObject *item = Py_NewRef(PySequence_Fast_GET_ITEM(sequence, i));
+        if (!list_push(list.list, convert(heap, item, depth))) {
+            return ABSENT;
+        }
+    }
+    return take(&list);
+}
+
+static Value map_from_python(Heap *heap, PyObject *dict, int depth) {
+    OWNED Value map = map_new(heap, (size_t)PyDict_GET_SIZE(dict));
+    PyObject *borrowed_key, *borrowed_value;
+    for (Py_ssize_t at = 0;
+         !is_absent(map) && PyDict_Next(dict, &at, &borrowed_key, &borrowed_value);) {
+        REFERENCE PyObject *key = Py_NewRef(borrowed_key);
+        REFERENCE PyObject *value = Py_NewRef(borrowed_value);
+        Value converted = convert(heap, key, depth);
+        if (is_absent(converted) || !map_put(map.map, converted, convert(heap, value, depth))) {
+            return ABSENT;
+        }
+    }
+    return take(&map);
+}
+
+static Value set_of(Heap *heap, const List *items) {
+    OWNED Value set = set_new(heap, items->size);
+    for (size_t i = 0; !is_absent(set) && i < items->size; i++) {
+        if (!set_add(set.map, share(items->items[i]))) {
+            return ABSENT;
+        }
+    }
+    return take(&set);
+}
+
+// Python sorts out the rarer types, and answers with a type's name, or None, and what to convert.
+static Value other_from_python(Heap *heap, PyObject *object, int depth) {
+    PyObject *classify = PACKAGE_ATTRIBUTE("_values", "classify"), *content;
+    REFERENCE PyObject *answer = classify ? PyObject_CallOneArg(classify, object) : NULL;
+    const char *name;
+    if (!answer || !PyArg_ParseTuple(answer, "zO", &name, &content)) {
+        return ABSENT;
+    }
+    Type type = TYPE_ABSENT;
+    while (name && type + 1 < TYPE_COUNT && strcmp(type_name(type), name) != 0) {
+        type++;
+    }
+    if (type == TYPE_ABSENT || type == TYPE_VLIST) {
+        return type == TYPE_VLIST ? list_from_python(heap, content, type, depth)
+                                  : convert(heap, content, depth);
+    }
+    if (type != TYPE_MAP && type != TYPE_SET) {
+        return foreign_new(heap, type, content);
+    }
+    OWNED Value items = list_from_python(heap, content, TYPE_LIST, depth);
+    if (is_absent(items)) {
+        return ABSENT;
+    }
+    return type == TYPE_MAP ? map_of(heap, items.list->items, items.list->size)
+                            : set_of(heap, items.list);
+}
+
+static Value convert(Heap *heap, PyObject *object, int depth) {
+    if (PyUnicode_Check(object)) {
+        return string_from_python(heap, object);
+    }
+    if (PyLong_Check(object)) {
+        return PyBool_Check(object) ? boolean_value(object == Py_True) : long_from_python(object);
+    }
+    if (object == Py_None) {
+        return NULL_VALUE;
+    }
+    if (PyFloat_Check(object)) {
+        return double_value(PyFloat_AS_DOUBLE(object));
+    }
+    if (PyBytes_Check(object)) {
+        return bytes_new(heap, PyBytes_AS_STRING(object), (size_t)PyBytes_GET_SIZE(object));
+    }
+    if (depth == 0) {
+        return refuse("this value holds itself, or is nested more than 1000 deep");
+    }
+    if (PyList_CheckExact(object) || PyTuple_Check(object)) {
+        return list_from_python(heap, object, TYPE_LIST, depth - 1);
+    }
+    if (PyDict_CheckExact(object)) {
+        return map_from_python(heap, object, depth - 1);
+    }
+    if (PyObject_TypeCheck(object, &HandleType)) {
+        return value_copy(heap, ((Handle *)object)->value);
+    }
+    return other_from_python(heap, object, depth - 1);
+}
+
+Value from_python(Heap *heap, PyObject *object) {
+    Value value = convert(heap, object, MAX_NESTING);
+    if (is_absent(value) && !PyErr_Occurred()) {
+        PyErr_NoMemory();
+    }
+    return value;
+}

@@ -1,0 +1,156 @@
+// Python as the core's host: its services, its signals, and failures crossing either way.
+#include "python/binding.h"
+
+#include "vm/trace.h"
+
+enum { SIGNAL_CHECK_NANOSECONDS = 20000000 }; // taking the GIL may mean waiting 5 ms for it
+
+PyObject *import_attribute(const char *module, const char *name) {
+    REFERENCE PyObject *imported = PyImport_ImportModule(module);
+    return imported ? PyObject_GetAttrString(imported, name) : NULL;
+}
+
+static PyObject *take_exception(void) {
+    PyObject *type, *exception, *traceback;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyErr_NormalizeException(&type, &exception, &traceback);
+    if (traceback) {
+        PyException_SetTraceback(exception, traceback);
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return exception;
+}
+
+static bool interrupt(Vm *vm) {
+    REFERENCE PyObject *exception = take_exception();
+    vm_raise(vm, SIGNAL_INTERRUPT);
+    vm->failure.cause = foreign_new(vm->heap, TYPE_FOREIGN, exception);
+    return false;
+}
+
+bool fail_with_exception(Vm *vm) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError)) {
+        return interrupt(vm);
+    }
+    REFERENCE PyObject *exception = take_exception();
+    PyObject *describe = PACKAGE_ATTRIBUTE("errors", "describe");
+    REFERENCE PyObject *text = describe ? PyObject_CallOneArg(describe, exception) : NULL;
+    Value message = text ? from_python(vm->heap, text) : ABSENT;
+    if (is_absent(message)) {
+        return interrupt(vm);
+    }
+    vm_raise(vm, SIGNAL_ERROR);
+    vm->failure.message = message;
+    vm->failure.cause = foreign_new(vm->heap, TYPE_FOREIGN, exception);
+    return false;
+}
+
+PyObject *exception_of_failure(Vm *vm) {
+    static const char *const kinds[] = {"memory", "interrupt", "error",  "unknown function",
+                                        "BREAK",  "CONTINUE",  "RETURN", "STOP"};
+    const Failure *failure = &vm->failure;
+    Value fields[] = {failure->message, failure->function, failure->found, failure->places,
+                      failure->cause};
+    const char *kind = kinds[failure->signal];
+    REFERENCE PyObject *details = to_python_list(fields, COUNT_OF(fields));
+    failure_clear(&vm->failure);
+    PyObject *build = details ? PACKAGE_ATTRIBUTE("errors", "from_failure") : NULL;
+    return build ? PyObject_CallFunction(build, "sO", kind, details) : NULL;
+}
+
+PyObject *raise_failure(Vm *vm) {
+    REFERENCE PyObject *exception = exception_of_failure(vm);
+    if (exception) {
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    }
+    return NULL;
+}
+
+PyObject *call_with_values(const Vm *vm, PyObject *callable, bool with_environment,
+                           const Value *args, size_t count) {
+    const Session *session = vm->settings.host_state;
+    REFERENCE PyObject *list = callable ? to_python_list(args, count) : NULL;
+    if (!list || (with_environment && PyList_Insert(list, 0, session->environment) < 0)) {
+        return NULL;
+    }
+    return PyObject_Vectorcall(callable, PySequence_Fast_ITEMS(list), (size_t)PyList_GET_SIZE(list),
+                               NULL);
+}
+
+static bool call_service_with_gil(Vm *vm, const char *service, const Value *args, size_t count,
+                                  Value *result) {
+    PyObject *services = PACKAGE_ATTRIBUTE("_services", "SERVICES");
+    REFERENCE PyObject *callable = services ? PyMapping_GetItemString(services, service) : NULL;
+    REFERENCE PyObject *answer = call_with_values(vm, callable, true, args, count);
+    *result = answer ? from_python(vm->heap, answer) : ABSENT;
+    return !is_absent(*result) || fail_with_exception(vm);
+}
+
+static bool call_service(Vm *vm, const char *service, const Value *args, size_t count,
+                         Value *result) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool ok = call_service_with_gil(vm, service, args, count, result);
+    PyGILState_Release(gil);
+    return ok;
+}
+
+static bool poll_python(Vm *vm) {
+    Session *session = vm->settings.host_state;
+    if (session->cancelled) {
+        return vm_raise(vm, SIGNAL_INTERRUPT);
+    }
+    if (session->last_signal_check == 0) {
+        session->last_signal_check = vm->last_poll_time;
+    }
+    if (!session->checks_signals ||
+        vm->last_poll_time - session->last_signal_check < SIGNAL_CHECK_NANOSECONDS) {
+        return true;
+    }
+    session->last_signal_check = vm->last_poll_time;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool ok = PyErr_CheckSignals() == 0 || interrupt(vm);
+    PyGILState_Release(gil);
+    return ok;
+}
+
+static const Host python_host = {.call = call_service, .poll = poll_python};
+
+bool session_open(Session *session, PyObject *environment) {
+    REFERENCE PyObject *values = PyObject_GetAttrString(environment, "settings");
+    long long ticks_per_second;
+    int strict;
+    unsigned hot;
+    if (!values || !PyArg_ParseTuple(values, "LpI", &ticks_per_second, &strict, &hot)) {
+        return false;
+    }
+    session->environment = Py_NewRef(environment);
+    session->checks_signals = true;
+    session->vm = vm_new((Settings){&python_host, session, ticks_per_second, strict, hot});
+    return session->vm || PyErr_NoMemory();
+}
+
+void session_close(Session *session) {
+    Vm *vm = session->vm;
+    session->vm = NULL;
+    if (vm) {
+        vm_free(vm);
+    }
+    Py_CLEAR(session->environment);
+}
+
+bool session_enter(Session *session) {
+    if (session->busy || !session->vm) {
+        PyErr_SetString(PyExc_RuntimeError,
+                        session->vm ? "this interpreter is already running: use one for each thread"
+                                    : "this interpreter is not open");
+        return false;
+    }
+    session->busy = true;
+    return true;
+}
+
+void session_leave(Session *session) {
+    traces_release_values(session->vm);
+    session->busy = false;
+}

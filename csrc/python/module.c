@@ -1,0 +1,33 @@
+// The extension module, warpscript_if._core. Its interface is in _core.pyi.
+#include "python/binding.h"
+
+#include "compiler/program.h"
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "warpscript_if._core",
+    .m_size = -1,
+    .m_methods =
+        (PyMethodDef[]){
+            {"declare", declare_function, METH_VARARGS, NULL},
+            {"functions", list_functions, METH_NOARGS, NULL},
+            {0},
+        },
+};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyTypeObject *const types[] = {
+        &HandleType,
+        &SeriesType,
+        &ColumnType,
+        &StackType,
+    };
+    REFERENCE PyObject *module = PyModule_Create(&definition);
+    for (size_t i = 0; module && i < COUNT_OF(types); i++) {
+        if (PyModule_AddType(module, types[i]) < 0) {
+            return NULL;
+        }
+    }
+    compiler_init();
+    return Py_XNewRef(module);
+}

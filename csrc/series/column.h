@@ -1,0 +1,25 @@
+// The buffers behind a series. They are counted atomically and copied on write, so a series can be
+// cloned, emitted to another thread or viewed from numpy without moving a point.
+#pragma once
+
+#include "value/support.h"
+
+#include <stdatomic.h>
+
+// A column is known by the address of its contents, which this precedes. NULL is an empty one.
+typedef struct ColumnHeader {
+    atomic_size_t references;
+    size_t capacity; // in bytes
+} ColumnHeader;
+
+INLINE ColumnHeader *column_header(const void *column) { return (ColumnHeader *)column - 1; }
+
+void *column_share(void *column);
+void column_release(void *column);
+
+// Takes a column and returns one that nothing else holds, with the same first `used` bytes and room
+// for at least `capacity`. If memory runs out it returns NULL, and the caller keeps the old one.
+void *column_own(void *column, size_t used, size_t capacity);
+
+// Gives back the room past `used`, if nothing else holds the column.
+void *column_trim(void *column, size_t used);

@@ -1,0 +1,45 @@
+#include "series/location.h"
+
+static const double DEGREES_PER_LATITUDE_UNIT = 180 / 0x1p32;
+static const double DEGREES_PER_LONGITUDE_UNIT = 360 / 0x1p32;
+
+static uint64_t spread_bits(uint64_t bits) {
+    bits = (bits | bits << 16) & 0x0000FFFF0000FFFF;
+    bits = (bits | bits << 8) & 0x00FF00FF00FF00FF;
+    bits = (bits | bits << 4) & 0x0F0F0F0F0F0F0F0F;
+    bits = (bits | bits << 2) & 0x3333333333333333;
+    return (bits | bits << 1) & 0x5555555555555555;
+}
+
+static uint32_t gather_bits(uint64_t bits) {
+    bits &= 0x5555555555555555;
+    bits = (bits | bits >> 1) & 0x3333333333333333;
+    bits = (bits | bits >> 2) & 0x0F0F0F0F0F0F0F0F;
+    bits = (bits | bits >> 4) & 0x00FF00FF00FF00FF;
+    bits = (bits | bits >> 8) & 0x0000FFFF0000FFFF;
+    return (uint32_t)(bits | bits >> 16);
+}
+
+int64_t hhcode_interleave(uint32_t latitude, uint32_t longitude) {
+    return (int64_t)(spread_bits(latitude) << 1 | spread_bits(longitude));
+}
+
+uint32_t hhcode_latitude(int64_t hhcode) { return gather_bits((uint64_t)hhcode >> 1); }
+uint32_t hhcode_longitude(int64_t hhcode) { return gather_bits((uint64_t)hhcode); }
+
+int64_t location_of(double latitude, double longitude) {
+    if (isnan(latitude) || isnan(longitude)) {
+        return NO_LOCATION;
+    }
+    return hhcode_interleave(
+        (uint32_t)double_to_long((latitude + 90) / DEGREES_PER_LATITUDE_UNIT),
+        (uint32_t)double_to_long((longitude + 180) / DEGREES_PER_LONGITUDE_UNIT));
+}
+
+Coordinates location_coordinates(int64_t location) {
+    if (location == NO_LOCATION) {
+        return (Coordinates){NAN, NAN};
+    }
+    return (Coordinates){hhcode_latitude(location) * DEGREES_PER_LATITUDE_UNIT - 90,
+                         hhcode_longitude(location) * DEGREES_PER_LONGITUDE_UNIT - 180};
+}

@@ -1,0 +1,30 @@
+// A point's place is an HHCode: latitude and longitude, each scaled to 32 bits, interleaved.
+#pragma once
+
+#include "value/number.h"
+
+static const int64_t NO_LOCATION = 0x0145014501450145;
+static const int64_t NO_ELEVATION = INT64_MIN;
+
+typedef struct Coordinates {
+    double latitude, longitude;
+} Coordinates;
+
+// NO_LOCATION if either is NaN.
+int64_t location_of(double latitude, double longitude);
+
+// NaN twice for NO_LOCATION.
+Coordinates location_coordinates(int64_t location);
+
+int64_t hhcode_interleave(uint32_t latitude, uint32_t longitude);
+uint32_t hhcode_latitude(int64_t hhcode);
+uint32_t hhcode_longitude(int64_t hhcode);
+
+// Scripts write a missing elevation as NaN.
+INLINE int64_t elevation_of(Value number) {
+    return is_double(number) && isnan(number.real) ? NO_ELEVATION : as_long(number);
+}
+
+INLINE Value elevation_value(int64_t elevation) {
+    return elevation == NO_ELEVATION ? double_value(NAN) : long_value(elevation);
+}

@@ -1,0 +1,297 @@
+#include "series/series.h"
+
+#include "value/list.h"
+
+static void finalize(Native *native) {
+    Series *series = (Series *)native;
+    for (size_t i = 0; i < COUNT_OF(series->columns); i++) {
+        column_release(series->columns[i]);
+    }
+    column_release(series->text);
+    release(series->name);
+    release(series->labels);
+    release(series->attributes);
+}
+
+static Value copy(Heap *heap, Value value);
+
+static const NativeClass series_class = {.finalize = finalize, .copy = copy};
+
+// Takes the three values.
+static Value assemble(Heap *heap, Type type, Value name, Value labels, Value attributes) {
+    Series header = {
+        .native = {&series_class}, .name = name, .labels = labels, .attributes = attributes};
+    bool complete = !is_absent(name) && !is_absent(labels) && !is_absent(attributes);
+    Series *series = complete ? object_new(heap, type, sizeof(Series)) : NULL;
+    if (!series) {
+        finalize(&header.native);
+        return ABSENT;
+    }
+    *series = header;
+    return object_value(series);
+}
+
+Value series_new(Heap *heap, Type type) {
+    return assemble(heap, type, string_new(heap, "", 0), map_shared_empty(heap),
+                    map_shared_empty(heap));
+}
+
+Value series_like(const Series *model, Type type) {
+    Value like = assemble(heap_of(model), type, share(model->name), share(model->labels),
+                          share(model->attributes));
+    if (is_gts(like)) {
+        like.series->buckets = model->buckets;
+    }
+    return like;
+}
+
+// Gives `empty` the points of `source`, and returns it.
+static Value share_points(Value empty, Series *source) {
+    if (is_absent(empty)) {
+        return ABSENT;
+    }
+    if (source->room > 0) { // else leave the source untouched, as another thread may be copying it
+        source->room = 0;
+    }
+    Series *series = empty.series;
+    for (size_t i = 0; i < COUNT_OF(series->columns); i++) {
+        series->columns[i] = column_share(source->columns[i]);
+    }
+    series->text = column_share(source->text);
+    series->text_size = source->text_size;
+    series->size = source->size;
+    series->type = source->type;
+    series->ascending = source->ascending;
+    series->buckets = source->buckets;
+    return empty;
+}
+
+Value series_clone(Series *series) {
+    return share_points(series_like(series, header_of(series)->type), series);
+}
+
+static Value copy_map(Heap *heap, Value map) {
+    return map.map->size == 0 ? map_shared_empty(heap) : value_copy(heap, map);
+}
+
+static Value copy(Heap *heap, Value value) {
+    Series *source = value.series;
+    // A series that leaves its interpreter has usually stopped growing.
+    for (size_t i = 0; source->room > 0 && i < COUNT_OF(source->columns); i++) {
+        source->columns[i] = column_trim(source->columns[i], source->size * sizeof(Cell));
+    }
+    heap->copied_outside += 2 * source->size * sizeof(Cell) + source->text_size;
+    return share_points(assemble(heap, type_of(value), view_copy(heap, source->name),
+                                 copy_map(heap, source->labels),
+                                 copy_map(heap, source->attributes)),
+                        source);
+}
+
+static bool reserve_column(Series *series, int64_t **column, size_t capacity, int64_t missing) {
+    int64_t *owned = column_own(*column, series->size * sizeof(Cell), capacity * sizeof(Cell));
+    for (size_t i = 0; owned && !*column && i < series->size; i++) {
+        owned[i] = missing;
+    }
+    *column = owned ? owned : *column;
+    return owned;
+}
+
+bool series_reserve(Series *series, size_t capacity, bool located, bool elevated) {
+    capacity = MAX(capacity, MAX(series->size, series->room));
+    located |= series->locations != NULL;
+    elevated |= series->elevations != NULL;
+    bool typed = header_of(series)->type == TYPE_ENCODER;
+    if (capacity > MAX_SERIES_SIZE || !reserve_column(series, &series->ticks, capacity, 0) ||
+        !reserve_column(series, &series->columns[1], capacity, 0) ||
+        (located && !reserve_column(series, &series->locations, capacity, NO_LOCATION)) ||
+        (elevated && !reserve_column(series, &series->elevations, capacity, NO_ELEVATION)) ||
+        (typed && !reserve_column(series, &series->types, capacity, 0))) {
+        return false;
+    }
+    series->room = capacity;
+    return true;
+}
+
+// As series_reserve, but with room to spare when it has to grow, and quick when it does not.
+static bool make_room(Series *series, size_t size, bool located, bool elevated) {
+    if (size <= series->room && (!located || series->locations) &&
+        (!elevated || series->elevations)) {
+        return true;
+    }
+    size_t doubled = MIN(2 * series->size + 4, MAX_SERIES_SIZE);
+    bool grows = size > MAX(series->room, series->size);
+    return series_reserve(series, grows ? MAX(size, doubled) : size, located, elevated);
+}
+
+Value series_value(const Series *series, size_t index) {
+    Type type = series_type_at(series, index);
+    if (type != TYPE_STRING && type != TYPE_BYTES) {
+        return (Value){.tag = type, .integer = series->values[index].integer};
+    }
+    Text text = series_text(series, index);
+    return type == TYPE_STRING ? string_new(heap_of(series), text.bytes, text.size)
+                               : bytes_new(heap_of(series), text.bytes, text.size);
+}
+
+Value series_point_list(const Series *series, size_t index) {
+    Coordinates place = location_coordinates(series_location(series, index));
+    OWNED Value value = series_value(series, index);
+    Value items[] = {long_value(series->ticks[index]), double_value(place.latitude),
+                     double_value(place.longitude),
+                     elevation_value(series_elevation(series, index)), value};
+    return list_of(heap_of(series), items, COUNT_OF(items));
+}
+
+static bool store_text(Series *series, const char *bytes, size_t size, Cell *cell) {
+    size_t end = series->text_size + 4 + size;
+    size_t capacity = series->text ? column_header(series->text)->capacity : 0;
+    char *text = column_own(series->text, series->text_size, end <= capacity ? capacity : 2 * end);
+    if (!text) {
+        return false;
+    }
+    memcpy(text + series->text_size, &(uint32_t){(uint32_t)size}, 4);
+    if (size > 0) {
+        memcpy(text + series->text_size + 4, bytes, size);
+    }
+    cell->integer = (int64_t)series->text_size;
+    series->text = text;
+    series->text_size = end;
+    return true;
+}
+
+static bool store_as_string(Series *series, Value value, Cell *cell) {
+    OWNED_BUFFER Buffer text = {0};
+    if (is_bytes(value)) { // as ISO 8859-1
+        for (size_t i = 0; i < size_of(value); i++) {
+            buffer_add_code_point(&text, (unsigned char)value.bytes[i]);
+        }
+    } else if (is_boolean(value)) {
+        buffer_add_byte(&text, value.integer ? 'T' : 'F');
+    } else {
+        buffer_add_scalar(&text, value);
+    }
+    return !text.failed && store_text(series, text.bytes, text.size, cell);
+}
+
+// The number that a GTS of numbers reads in a value.
+static Value number_in(Value value) {
+    if (!is_string(value) && !is_bytes(value)) {
+        return is_boolean(value) ? long_value(value.integer) : value;
+    }
+    int64_t integer;
+    double real;
+    if (parse_long(value.bytes, size_of(value), 10, &integer)) {
+        return long_value(integer);
+    }
+    return parse_double(value.bytes, size_of(value), &real) ? double_value(real) : long_value(0);
+}
+
+static bool make_cell(Series *series, Type type, Value value, Cell *cell) {
+    bool textual = is_string(value) || is_bytes(value);
+    if (type == type_of(value) && textual) {
+        return store_text(series, value.bytes, size_of(value), cell);
+    }
+    if (type == TYPE_STRING) {
+        return store_as_string(series, value, cell);
+    }
+    if (type == TYPE_DOUBLE) {
+        cell->real = as_double(number_in(value));
+    } else if (type == TYPE_LONG) {
+        cell->integer = as_long(number_in(value));
+    } else {
+        cell->integer = textual ? size_of(value) > 0 : as_double(number_in(value)) != 0;
+    }
+    return true;
+}
+
+bool series_set(Series *series, size_t index, Point point) {
+    size_t size = MAX(series->size, index + 1);
+    if (is_absent(point.value) ||
+        !make_room(series, size, point.location != NO_LOCATION, point.elevation != NO_ELEVATION)) {
+        return false;
+    }
+    if (!series->types && series->type == TYPE_ABSENT) {
+        series->type = is_bytes(point.value) ? TYPE_STRING : type_of(point.value);
+    }
+    Type type = series->types ? type_of(point.value) : series->type;
+    if (!make_cell(series, type, point.value, &series->values[index])) {
+        return false;
+    }
+    if (index < series->ascending && series->ticks[index] != point.tick) {
+        series->ascending = index;
+    }
+    series->ticks[index] = point.tick;
+    const int64_t optional[] = {point.location, point.elevation, type};
+    for (size_t i = 0; i < COUNT_OF(optional); i++) {
+        if (series->columns[2 + i]) {
+            series->columns[2 + i][index] = optional[i];
+        }
+    }
+    series->size = size;
+    return true;
+}
+
+static bool add_one_by_one(Series *series, const Series *source, size_t start, size_t count) {
+    bool ok = true;
+    for (size_t i = start; ok && i < start + count; i++) {
+        OWNED Value value = series_value(source, i);
+        ok = series_add(series, (Point){source->ticks[i], series_location(source, i),
+                                        series_elevation(source, i), value});
+    }
+    return ok;
+}
+
+bool series_add_range(Series *series, const Series *source, size_t start, size_t count) {
+    if (count == 0) {
+        return true;
+    }
+    if (!make_room(series, series->size + count, source->locations, source->elevations)) {
+        return false;
+    }
+    if (source->text || header_of(series)->type != header_of(source)->type ||
+        (series->type != source->type && series->type != TYPE_ABSENT)) {
+        return add_one_by_one(series, source, start, count);
+    }
+    for (size_t c = 0; c < COUNT_OF(series->columns); c++) {
+        int64_t *column = series->columns[c];
+        if (source->columns[c]) {
+            memcpy(column + series->size, source->columns[c] + start, count * sizeof(Cell));
+        } else if (column) {
+            for (size_t i = series->size; i < series->size + count; i++) {
+                column[i] = column == series->locations ? NO_LOCATION : NO_ELEVATION;
+            }
+        }
+    }
+    series->type = source->type;
+    series->size += count;
+    return true;
+}
+
+Value series_select(const Series *source, const uint32_t *indices, size_t count) {
+    OWNED Value result = series_like(source, header_of(source)->type);
+    if (is_absent(result) || count == 0) {
+        return take(&result);
+    }
+    Series *series = result.series;
+    if (!series_reserve(series, count, source->locations, source->elevations)) {
+        return ABSENT;
+    }
+    for (size_t c = 0; c < COUNT_OF(series->columns); c++) {
+        for (size_t i = 0; source->columns[c] && i < count; i++) {
+            series->columns[c][i] = source->columns[c][indices[i]];
+        }
+    }
+    series->text = column_share(source->text);
+    series->text_size = source->text_size;
+    series->type = source->type;
+    series->size = count;
+    return take(&result);
+}
+
+void series_swap_points(Series *a, Series *b) {
+    enum { START = offsetof(Series, size), SIZE = offsetof(Series, buckets) - START };
+    char held[SIZE];
+    memcpy(held, (char *)a + START, SIZE);
+    memcpy((char *)a + START, (char *)b + START, SIZE);
+    memcpy((char *)b + START, held, SIZE);
+}

@@ -1,0 +1,136 @@
+// GTS and ENCODER: a name, labels, attributes and columns of points. They differ in one thing: the
+// first value fixes the type of a GTS, while an encoder keeps a type for each point.
+#pragma once
+
+#include "series/column.h"
+#include "series/location.h"
+#include "value/map.h"
+
+enum { MAX_SERIES_SIZE = INT32_MAX };
+
+// Every value takes eight bytes, so that sorting and slicing need not know the type.
+typedef union Cell {
+    int64_t integer; // a LONG, a BOOLEAN as 0 or 1, or where a STRING or BYTES starts in `text`
+    double real;
+} Cell;
+
+typedef struct Buckets {
+    int64_t last, span, count; // all 0 unless the series is bucketized
+} Buckets;
+
+// Read the columns freely. To write to them, first call series_reserve, which unshares them.
+typedef struct Series {
+    Native native;
+    size_t size;
+    size_t room; // every column is unshared and holds this many points; 0 says nothing
+    Type type;   // of a GTS's values; ABSENT until it has had one, and in an encoder
+    union {
+        struct {
+            int64_t *ticks;
+            Cell *values;
+            int64_t *locations, *elevations; // NULL until a point has one
+            int64_t *types;                  // of each point, in an encoder
+        };
+        int64_t *columns[5];
+    };
+    char *text; // strings, each after its size in four bytes
+    size_t text_size;
+    size_t
+        ascending; // this many leading ticks are known to be in order; lower it if you change one
+    Buckets buckets;
+    Value name;               // a STRING that is not a view
+    Value labels, attributes; // MAPs of STRINGs, shared between series: replace, never change them
+} Series;
+
+typedef struct Point {
+    int64_t tick, location, elevation;
+    Value value; // BOOLEAN, LONG, DOUBLE, STRING or BYTES
+} Point;
+
+typedef struct Text {
+    const char *bytes;
+    size_t size;
+} Text;
+
+INLINE bool is_gts(Value value) { return type_of(value) == TYPE_GTS; }
+INLINE bool is_encoder(Value value) { return type_of(value) == TYPE_ENCODER; }
+INLINE bool is_series(Value value) { return is_gts(value) || is_encoder(value); }
+INLINE bool series_is_bucketized(const Series *series) { return series->buckets.span != 0; }
+
+// `type` is GTS or ENCODER.
+Value series_new(Heap *heap, Type type);
+
+// No points, and the name, labels, attributes and buckets of `model`.
+Value series_like(const Series *model, Type type);
+
+// Shares the columns until either series changes.
+Value series_clone(Series *series);
+
+// The points at `indices`, in that order, in a series otherwise like the source.
+Value series_select(const Series *source, const uint32_t *indices, size_t count);
+
+// Unshares every column and makes room for `capacity` points. The optional columns exist
+// afterwards if they did before or are asked for.
+MUST_CHECK bool series_reserve(Series *series, size_t capacity, bool located, bool elevated);
+
+INLINE Type series_type_at(const Series *series, size_t index) {
+    return series->types ? (Type)series->types[index] : series->type;
+}
+
+INLINE int64_t series_location(const Series *series, size_t index) {
+    return series->locations ? series->locations[index] : NO_LOCATION;
+}
+
+INLINE int64_t series_elevation(const Series *series, size_t index) {
+    return series->elevations ? series->elevations[index] : NO_ELEVATION;
+}
+
+// A STRING or BYTES value, valid until the series changes.
+INLINE Text series_text(const Series *series, size_t index) {
+    const char *entry = series->text + series->values[index].integer;
+    return (Text){entry + 4, (uint32_t)load64(entry)};
+}
+
+Value series_value(const Series *series, size_t index);
+
+// The LIST [ tick latitude longitude elevation value ], with NaN for what is missing.
+Value series_point_list(const Series *series, size_t index);
+
+// Appends a number or boolean of the GTS's own type, if that takes no more than a few stores.
+INLINE bool series_add_in_place(Series *series, Point point) {
+    size_t index = series->size;
+    if (UNLIKELY(index >= series->room || point.value.tag != series->type ||
+                 (point.location != NO_LOCATION && !series->locations) ||
+                 (point.elevation != NO_ELEVATION && !series->elevations))) {
+        return false;
+    }
+    series->size++;
+    series->ticks[index] = point.tick;
+    series->values[index].integer = point.value.integer;
+    if (series->locations) {
+        series->locations[index] = point.location;
+    }
+    if (series->elevations) {
+        series->elevations[index] = point.elevation;
+    }
+    return true;
+}
+
+// Replaces the point at `index`, or appends if that is the size. Borrows the value, and converts it
+// to the type of a GTS as Warp 10 does, with no complaint.
+MUST_CHECK bool series_set(Series *series, size_t index, Point point);
+
+MUST_CHECK INLINE bool series_add(Series *series, Point point) {
+    return series_add_in_place(series, point) || series_set(series, series->size, point);
+}
+
+// Appends `count` points of another series, converted as by series_set.
+MUST_CHECK bool series_add_range(Series *series, const Series *source, size_t start, size_t count);
+
+// Exchanges the points of two series of one kind, to change one in place by way of a new one.
+void series_swap_points(Series *a, Series *b);
+
+bool series_is_ascending(Series *series);
+
+// In place, by tick. A series in the opposite order is reversed, as in Warp 10.
+MUST_CHECK bool series_sort(Series *series, bool descending);

@@ -1,0 +1,82 @@
+#include "value/buffer.h"
+
+#include "value/number.h"
+
+#include <stdio.h>
+
+bool buffer_grow(Buffer *buffer, size_t more) {
+    char *bytes = NULL;
+    size_t capacity = MAX(buffer->size + more + 1, 2 * buffer->capacity + 128);
+    if (!buffer->failed && more <= MAX_STRING_SIZE && buffer->size + more <= MAX_STRING_SIZE) {
+        bytes = realloc(buffer->bytes, capacity + READ_SLACK);
+    }
+    if (!bytes) {
+        buffer->failed = true;
+        return false;
+    }
+    buffer->bytes = bytes;
+    buffer->capacity = capacity;
+    return true;
+}
+
+void buffer_add_code_point(Buffer *buffer, uint32_t code_point) {
+    if (code_point >> 10 == 0xDC00 >> 10 && buffer->size >= 3) {
+        const char *last = buffer->bytes + buffer->size - 3;
+        if ((unsigned char)last[0] == 0xED && (last[1] & 0xF0) == 0xA0) {
+            code_point = (utf8_next(&last) - 0xD7C0) << 10 | (code_point & 0x3FF);
+            buffer->size -= 3;
+        }
+    }
+    char *room = buffer_room(buffer, 4);
+    if (room) {
+        buffer->size += utf8_encode(code_point, room);
+    }
+}
+
+void buffer_add_string(Buffer *buffer, Value string) {
+    const char *text = string.bytes, *end = text + size_of(string);
+    if (text < end && (unsigned char)*text == 0xED) {
+        buffer_add_code_point(buffer, utf8_next(&text));
+    }
+    buffer_add(buffer, text, (size_t)(end - text));
+}
+
+bool buffer_add_percent_decoded(Buffer *buffer, const char *text, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        int64_t byte = (unsigned char)text[i];
+        if (byte == '%') {
+            if (size - i < 3 || text[i + 1] < '0' || !parse_long(text + i + 1, 2, 16, &byte)) {
+                return false;
+            }
+            i += 2;
+        }
+        buffer_add_byte(buffer, (int)byte);
+    }
+    return true;
+}
+
+void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    char *room = buffer_room(buffer, size);
+    if (room) {
+        buffer->size += (size_t)vsnprintf(room, size + 1, format, arguments);
+    }
+}
+
+void buffer_printf(Buffer *buffer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
+Value buffer_string(Heap *heap, const Buffer *buffer) {
+    return buffer->failed ? ABSENT : string_new(heap, buffer->bytes, buffer->size);
+}
+
+Value buffer_bytes(Heap *heap, const Buffer *buffer) {
+    return buffer->failed ? ABSENT : bytes_new(heap, buffer->bytes, buffer->size);
+}

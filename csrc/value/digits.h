@@ -1,0 +1,77 @@
+// The usual spellings of numbers in data, read eight digits at a time. The text has READ_SLACK
+// after it. False means only that the text needs parse_long or parse_double.
+#pragma once
+
+#include "value/string.h"
+
+// The number that 1 to 8 digits at the start of a word spell.
+INLINE bool word_digits(uint64_t word, size_t count, uint64_t *number) {
+    word = (word ^ 0x3030303030303030) << (64 - 8 * count);
+    bool valid = !(((word + 0x7676767676767676) | word) & 0x8080808080808080);
+    word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
+    word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+    *number = word * (1 + (10000ULL << 32)) >> 32;
+    return valid;
+}
+
+// 1 to 19 digits.
+INLINE bool text_digits(const char *text, size_t count, uint64_t *number) {
+    size_t first = (count - 1) % 8 + 1;
+    bool valid = word_digits(load64(text), first, number);
+    for (size_t at = first; at < count; at += 8) {
+        uint64_t more;
+        valid &= word_digits(load64(text + at), 8, &more);
+        *number = *number * 100000000 + more;
+    }
+    return valid;
+}
+
+// Decimal digits after an optional minus. A leading zero is left alone: TOLONG reads it as octal.
+INLINE bool parse_plain_long(const char *text, size_t size, int64_t *number) {
+    bool negative = size > 0 && text[0] == '-';
+    text += negative;
+    size -= negative;
+    uint64_t magnitude;
+    if (size - 1 >= 19 || (text[0] == '0' && size > 1) || !text_digits(text, size, &magnitude) ||
+        magnitude > INT64_MAX) {
+        return false;
+    }
+    *number = negative ? -(int64_t)magnitude : (int64_t)magnitude;
+    return true;
+}
+
+// The offset of the first '.' in a word, or 8.
+INLINE size_t word_point(uint64_t word) {
+    word ^= 0x2E2E2E2E2E2E2E2E;
+    uint64_t found = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+    return found ? (size_t)__builtin_ctzll(found) / 8 : 8;
+}
+
+// Up to 15 digits, at most 7 of them before an optional point. The digits and the power of ten are
+// then both exact as doubles, so that one division rounds correctly.
+INLINE bool parse_plain_double(const char *text, size_t size, double *number) {
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    bool negative = size > 0 && text[0] == '-';
+    text += negative;
+    size -= negative;
+    uint64_t word = load64(text), digits, rest = 0;
+    size_t point = MIN(word_point(word), size), count = size - (point < size);
+    if (point > 7 || count - 1 >= 15) {
+        return false;
+    }
+    // Close the gap that the point leaves.
+    word = low_bytes(word, point) | (load64(text + 1) ^ low_bytes(load64(text + 1), point));
+    if (!word_digits(word, MIN(count, 8), &digits)) {
+        return false;
+    }
+    double whole = (double)(int64_t)digits;
+    if (count > 8) {
+        if (!word_digits(load64(text + 9), count - 8, &rest)) {
+            return false;
+        }
+        whole = whole * powers[count - 8] + (double)(int64_t)rest;
+    }
+    *number = (negative ? -whole : whole) / powers[count - point];
+    return true;
+}

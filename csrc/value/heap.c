@@ -1,0 +1,92 @@
+#include "value/map.h"
+
+enum { LEAST_COLLECTION_INTERVAL = 8 << 20 };
+
+void heap_init(Heap *heap, bool pooled) {
+#ifdef SANITIZED
+    pooled = false; // so that the sanitizer sees each block
+#endif
+    *heap = (Heap){
+        .pooled_limit = pooled ? (HEAP_SIZE_CLASSES - 1) * HEAP_GRAIN : 0,
+        .collect_above = LEAST_COLLECTION_INTERVAL,
+    };
+    ring_init(&heap->young);
+    ring_init(&heap->old);
+}
+
+void heap_finalize(Heap *heap) {
+    release(object_value(heap->empty_map));
+    heap_collect(heap);
+    while (heap->pages) {
+        Page *page = heap->pages;
+        heap->pages = page->next;
+        heap->footprint -= HEAP_PAGE_SIZE;
+        free(page);
+    }
+    assert(heap->footprint == 0 && "a value was never released");
+}
+
+// Pages are never given back, so the next collection is set by what lives, not by the footprint.
+void heap_schedule_collection(Heap *heap) {
+    size_t live = heap->footprint;
+    for (size_t size_class = 1; size_class < HEAP_SIZE_CLASSES; size_class++) {
+        for (FreeBlock *block = heap->free_blocks[size_class]; block; block = block->next) {
+            live -= size_class * HEAP_GRAIN;
+        }
+    }
+    heap->collect_above = MAX(2 * live, heap->footprint + heap->footprint / 16);
+    heap->collect_above = MAX(heap->collect_above, LEAST_COLLECTION_INTERVAL);
+}
+
+static void *resize_single(Heap *heap, Page *page, size_t size) {
+    size_t old_size = page ? page->size : 0;
+    if (size > PTRDIFF_MAX / 2 || !(page = realloc(page, sizeof(Page) + size + READ_SLACK))) {
+        return NULL;
+    }
+    *page = (Page){.heap = heap, .size = size};
+    heap->footprint += size - old_size;
+    return page + 1;
+}
+
+void heap_free_single(void *block) {
+    Page *page = (Page *)block - 1;
+    page->heap->footprint -= page->size;
+    free(page);
+}
+
+static bool add_page(Heap *heap) {
+    Page *page = aligned_alloc(HEAP_PAGE_SIZE, HEAP_PAGE_SIZE);
+    if (!page) {
+        return false;
+    }
+    *page = (Page){.heap = heap, .next = heap->pages};
+    heap->pages = page;
+    heap->unused = (char *)(page + 1);
+    heap->unused_end = (char *)page + HEAP_PAGE_SIZE - READ_SLACK;
+    heap->footprint += HEAP_PAGE_SIZE;
+    return true;
+}
+
+void *heap_allocate_slowly(Heap *heap, size_t size) {
+    size_t rounded = heap_size_class(heap, size) * HEAP_GRAIN;
+    if (rounded == 0) {
+        return resize_single(heap, NULL, size);
+    }
+    if ((size_t)(heap->unused_end - heap->unused) < rounded && !add_page(heap)) {
+        return NULL;
+    }
+    heap->unused += rounded;
+    return heap->unused - rounded;
+}
+
+void *heap_reallocate(Heap *heap, void *memory, size_t old_size, size_t size) {
+    if (MIN(old_size, size) > heap->pooled_limit) {
+        return resize_single(heap, (Page *)memory - 1, size);
+    }
+    void *moved = heap_allocate(heap, size);
+    if (moved && old_size > 0) {
+        memcpy(moved, memory, MIN(old_size, size));
+        heap_free(heap, memory, old_size);
+    }
+    return moved;
+}

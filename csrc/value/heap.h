@@ -1,0 +1,141 @@
+// Memory for values. A heap belongs to one thread at a time, so nothing in it is atomic; a value
+// reaches another heap only through value_copy.
+#pragma once
+
+#include "value/support.h"
+
+enum {
+    HEAP_PAGE_SIZE = 32 << 10, // pages are aligned to their size, so a block can find its heap
+    HEAP_GRAIN = 16,
+    HEAP_SIZE_CLASSES = 33, // class n holds blocks of n grains; 0 stands for blocks from malloc
+    // Bytes that may be read, though they mean nothing, after the end of any string or input
+    // block. Scanners load whole words and vectors without a loop for the tail.
+    READ_SLACK = 32,
+};
+
+// Precedes every counted object. Values point just past it.
+typedef struct Header {
+    uint32_t references;
+    uint8_t type;
+    uint8_t size_class;
+    bool frozen;    // by IMMUTABLE
+    bool reachable; // during a collection
+} Header;
+
+// Starts every container, which is on one of its heap's rings.
+typedef struct Ring {
+    struct Ring *previous, *next;
+} Ring;
+
+typedef struct FreeBlock {
+    struct FreeBlock *next;
+} FreeBlock;
+
+typedef struct Heap {
+    FreeBlock *free_blocks[HEAP_SIZE_CLASSES];
+    size_t pooled_limit; // larger blocks come from malloc
+    struct Page *pages;
+    char *unused, *unused_end; // the rest of the newest page
+    Ring young, old;           // containers made since and before the last heap_settle
+    Ring *dying;               // containers whose children are still to be released
+    bool destroying;
+    bool too_deep;         // why value_copy failed, if not for memory
+    size_t footprint;      // bytes taken from malloc
+    size_t copied_outside; // bytes of series columns that copies into this heap have come to share
+    size_t collect_above;  // the footprint at which a collection is due
+    struct Map *empty_map; // shared by the series that have no labels
+} Heap;
+
+typedef struct Page {
+    Heap *heap;
+    union {
+        struct Page *next; // of a pooled page
+        size_t size;       // of a single block from malloc
+    };
+} Page;
+
+// A heap that is not pooled takes no more than its values need: right for holding just one.
+void heap_init(Heap *heap, bool pooled);
+
+// All references from outside the heap must have been released.
+void heap_finalize(Heap *heap);
+
+void heap_schedule_collection(Heap *heap);
+void *heap_allocate_slowly(Heap *heap, size_t size);
+void heap_free_single(void *block);
+
+INLINE size_t heap_size_class(const Heap *heap, size_t size) {
+    return size <= heap->pooled_limit ? (size + HEAP_GRAIN - 1) / HEAP_GRAIN : 0;
+}
+
+// `size` is not 0. Returns NULL if memory runs out.
+INLINE void *heap_allocate(Heap *heap, size_t size) {
+    FreeBlock **first = &heap->free_blocks[heap_size_class(heap, size)];
+    FreeBlock *block = *first;
+    if (UNLIKELY(!block)) {
+        return heap_allocate_slowly(heap, size);
+    }
+    *first = block->next;
+    return block;
+}
+
+INLINE void heap_free_class(Heap *heap, void *memory, size_t size_class) {
+    if (UNLIKELY(size_class == 0)) {
+        heap_free_single(memory);
+        return;
+    }
+    FreeBlock *block = memory;
+    block->next = heap->free_blocks[size_class];
+    heap->free_blocks[size_class] = block;
+}
+
+INLINE void heap_free(Heap *heap, void *memory, size_t size) {
+    heap_free_class(heap, memory, heap_size_class(heap, size));
+}
+
+// As realloc. `memory` may be NULL if `old_size` is 0.
+void *heap_reallocate(Heap *heap, void *memory, size_t old_size, size_t size);
+
+INLINE Header *header_of(const void *object) { return (Header *)object - 1; }
+
+INLINE Heap *heap_of(const void *object) {
+    const Header *header = header_of(object);
+    if (UNLIKELY(header->size_class == 0)) {
+        return ((const Page *)header - 1)->heap;
+    }
+    return ((const Page *)((const char *)header - (uintptr_t)header % HEAP_PAGE_SIZE))->heap;
+}
+
+// An uninitialised object with one reference, or NULL.
+INLINE void *object_new(Heap *heap, unsigned type, size_t size) {
+    size += sizeof(Header);
+    Header *header = heap_allocate(heap, size);
+    if (UNLIKELY(!header)) {
+        return NULL;
+    }
+    *header = (Header){
+        .references = 1, .type = (uint8_t)type, .size_class = (uint8_t)heap_size_class(heap, size)};
+    return header + 1;
+}
+
+INLINE void ring_add(Ring *ring, Ring *member) {
+    member->next = ring;
+    member->previous = ring->previous;
+    ring->previous->next = member;
+    ring->previous = member;
+}
+
+INLINE void ring_remove(const Ring *member) {
+    member->previous->next = member->next;
+    member->next->previous = member->previous;
+}
+
+INLINE void ring_init(Ring *ring) { ring->previous = ring->next = ring; }
+
+INLINE void *container_new(Heap *heap, unsigned type, size_t size) {
+    Ring *container = object_new(heap, type, size);
+    if (LIKELY(container)) {
+        ring_add(&heap->young, container);
+    }
+    return container;
+}

@@ -1,0 +1,154 @@
+// How objects end: by their last release, or by a collection if they hold one another.
+#include "value/children.h"
+
+const char *type_name(Type type) {
+#define X(name) #name,
+    static const char *const names[] = {VALUE_TYPES(X)};
+#undef X
+    return names[type];
+}
+
+static void free_container(Heap *heap, Ring *container) {
+    Children children = children_of(container);
+    for (size_t i = 0; i < children.count; i++) {
+        release(children.values[i]);
+    }
+    Header *header = header_of(container);
+    if (header->type == TYPE_LIST || header->type == TYPE_VLIST) {
+        const List *list = (List *)container;
+        if (!list_is_in_place(list)) {
+            heap_free(heap, list->items, list->capacity * sizeof(Value));
+        }
+    } else if (header->type == TYPE_MAP || header->type == TYPE_SET) {
+        map_free_tables(heap, (Map *)container);
+    } else if (((Bundle *)container)->cache) {
+        ((Bundle *)container)->cache->free(((Bundle *)container)->cache);
+    }
+    heap_free_class(heap, header, header->size_class);
+}
+
+// Containers wait in a queue, so that freeing a long chain does not recurse.
+static void destroy_container(Heap *heap, Ring *container) {
+    ring_remove(container);
+    if (heap->destroying) {
+        container->next = heap->dying;
+        heap->dying = container;
+        return;
+    }
+    heap->destroying = true;
+    free_container(heap, container);
+    while (heap->dying) {
+        container = heap->dying;
+        heap->dying = container->next;
+        free_container(heap, container);
+    }
+    heap->destroying = false;
+}
+
+void object_destroy(void *object) {
+    Header *header = header_of(object);
+    Heap *heap = heap_of(object);
+    if (header->type >= TYPE_MAP) {
+        destroy_container(heap, object);
+        return;
+    }
+    if (header->type >= TYPE_GTS) {
+        ((Native *)object)->class->finalize(object);
+    }
+    heap_free_class(heap, header, header->size_class);
+}
+
+static void ring_move_all(Ring *from, Ring *to) {
+    if (from->next != from) {
+        from->next->previous = to->previous;
+        to->previous->next = from->next;
+        from->previous->next = to;
+        to->previous = from->previous;
+        ring_init(from);
+    }
+}
+
+bool settle_all(Heap *heap, Value *values, size_t count) {
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        if (values[i].tag & TAG_VIEW) {
+            Value copy = view_copy(heap, values[i]);
+            ok &= !is_absent(copy);
+            values[i] = is_absent(copy) ? NULL_VALUE : copy;
+        }
+    }
+    return ok;
+}
+
+bool heap_settle(Heap *heap) {
+    bool ok = true;
+    for (Ring *container = heap->young.next; container != &heap->young;
+         container = container->next) {
+        Children children = children_of(container);
+        ok &= settle_all(heap, children.values, children.count);
+    }
+    ring_move_all(&heap->young, &heap->old);
+    return ok;
+}
+
+// Adds `change` to the count of a container once for each reference from a member of the ring.
+static void count_inner_references(Ring *ring, int change) {
+    for (Ring *container = ring->next; container != ring; container = container->next) {
+        Children children = children_of(container);
+        for (size_t i = 0; i < children.count; i++) {
+            if (is_container(children.values[i])) {
+                header_of(children.values[i].object)->references += (uint32_t)change;
+            }
+        }
+    }
+}
+
+static void mark_reachable(Ring *container, Ring *reachable) {
+    if (!header_of(container)->reachable) {
+        header_of(container)->reachable = true;
+        ring_remove(container);
+        ring_add(reachable, container);
+    }
+}
+
+// Moves out of `all` the containers that something outside it can reach.
+static void separate_reachable(Ring *all, Ring *reachable) {
+    count_inner_references(all, -1);
+    for (Ring *container = all->next, *next; container != all; container = next) {
+        next = container->next;
+        if (header_of(container)->references > 0) {
+            mark_reachable(container, reachable);
+        }
+    }
+    for (Ring *container = reachable->next; container != reachable; container = container->next) {
+        Children children = children_of(container);
+        for (size_t i = 0; i < children.count; i++) {
+            if (is_container(children.values[i])) {
+                mark_reachable(children.values[i].object, reachable);
+            }
+        }
+    }
+    count_inner_references(all, 1);
+    count_inner_references(reachable, 1);
+    for (Ring *container = reachable->next; container != reachable; container = container->next) {
+        header_of(container)->reachable = false;
+    }
+}
+
+void heap_collect(Heap *heap) {
+    Ring garbage;
+    ring_init(&garbage);
+    ring_move_all(&heap->old, &garbage);
+    ring_move_all(&heap->young, &garbage);
+    // Survivors count as young, since some may hold views.
+    separate_reachable(&garbage, &heap->young);
+    while (garbage.next != &garbage) {
+        OWNED Value container = share(object_value(garbage.next));
+        ring_remove(container.object);
+        ring_add(&heap->old, container.object);
+        Children children = children_of(container.object);
+        for (size_t i = 0; i < children.count; i++) {
+            release(take(&children.values[i]));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+#include "value/list.h"
+
+Value list_new_large(Heap *heap, Type type, size_t capacity) {
+    OWNED Value list = list_new_typed(heap, type, 0);
+    return !is_absent(list) && list_reserve(list.list, capacity) ? take(&list) : ABSENT;
+}
+
+Value list_of(Heap *heap, const Value *items, size_t size) {
+    OWNED Value list = list_new(heap, size);
+    for (size_t i = 0; i < size; i++) {
+        if (is_absent(list) || !list_push_fresh(list.list, share(items[i]))) {
+            return ABSENT;
+        }
+    }
+    return take(&list);
+}
+
+bool list_reserve(List *list, size_t capacity) {
+    if (capacity <= list->capacity) {
+        return true;
+    }
+    if (capacity > MAX_LIST_SIZE) {
+        return false;
+    }
+    capacity = MAX(capacity, MIN(2 * (size_t)list->capacity + 2, MAX_LIST_SIZE));
+    bool in_place = list_is_in_place(list);
+    size_t old_size = in_place ? 0 : list->capacity * sizeof(Value);
+    Value *items = heap_reallocate(heap_of(list), list->items, old_size, capacity * sizeof(Value));
+    if (!items) {
+        return false;
+    }
+    if (in_place) {
+        memcpy(items, list->items, list->size * sizeof(Value));
+    }
+    list->items = items;
+    list->capacity = (uint32_t)capacity;
+    return true;
+}
+
+bool list_set(List *list, size_t index, Value item) {
+    item = settle(heap_of(list), item);
+    if (is_absent(item)) {
+        return false;
+    }
+    assign(&list->items[index], item);
+    return true;
+}
+
+bool list_extend(List *list, const List *other) {
+    size_t count = other->size;
+    bool ok = list_reserve(list, list->size + count);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = list_push(list, share(other->items[i]));
+    }
+    return ok;
+}

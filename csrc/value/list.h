@@ -1,0 +1,71 @@
+// LIST and VLIST. `items` may be read and reordered freely; new values go in through these calls.
+#pragma once
+
+#include "value/value.h"
+
+enum { MAX_LIST_SIZE = INT32_MAX };
+
+typedef struct List {
+    Ring ring;
+    Value *items; // just after the List, until it outgrows the room that it was made with
+    uint32_t size, capacity;
+} List;
+
+INLINE bool list_is_in_place(const List *list) { return list->items == (const Value *)(list + 1); }
+
+Value list_new_large(Heap *heap, Type type, size_t capacity);
+
+INLINE Value list_new_typed(Heap *heap, Type type, size_t capacity) {
+    enum { MOST_ITEMS_IN_PLACE = 24 };
+    if (capacity > MOST_ITEMS_IN_PLACE) {
+        return list_new_large(heap, type, capacity);
+    }
+    List *list = container_new(heap, type, sizeof(List) + capacity * sizeof(Value));
+    if (UNLIKELY(!list)) {
+        return ABSENT;
+    }
+    list->items = (Value *)(list + 1);
+    list->size = 0;
+    list->capacity = (uint32_t)capacity;
+    return (Value){.tag = type | TAG_COUNTED, .list = list};
+}
+
+INLINE Value list_new(Heap *heap, size_t capacity) {
+    return list_new_typed(heap, TYPE_LIST, capacity);
+}
+
+// A new LIST that shares `items`.
+Value list_of(Heap *heap, const Value *items, size_t size);
+
+MUST_CHECK bool list_reserve(List *list, size_t capacity);
+
+// Takes `item` and leaves a view as it is. Only for a list that the caller has just made: see
+// heap_settle.
+MUST_CHECK INLINE bool list_push_fresh(List *list, Value item) {
+    if (UNLIKELY(is_absent(item))) {
+        return false;
+    }
+    if (UNLIKELY(list->size == list->capacity) && !list_reserve(list, (size_t)list->size + 1)) {
+        release(item);
+        return false;
+    }
+    list->items[list->size++] = item;
+    return true;
+}
+
+// Takes `item`.
+MUST_CHECK INLINE bool list_push(List *list, Value item) {
+    return list_push_fresh(list, item.tag & TAG_VIEW ? view_copy(heap_of(list), item) : item);
+}
+
+// Takes `item`. `index` is below the size.
+MUST_CHECK bool list_set(List *list, size_t index, Value item);
+
+// Shares the items of `other`, which may be the list itself.
+MUST_CHECK bool list_extend(List *list, const List *other);
+
+// The place of a script's index, which counts from the end if negative. False if out of range.
+INLINE bool resolve_index(int64_t index, size_t size, size_t *place) {
+    *place = (size_t)index + (index < 0 ? size : 0);
+    return *place < size;
+}

@@ -1,0 +1,164 @@
+#include "value/map.h"
+
+enum { MOST_UNINDEXED = 8, MAX_MAP_CAPACITY = 1 << 30 };
+
+static size_t slots_size(size_t capacity) { return 2 * capacity * sizeof(Slot); }
+
+void map_free_tables(Heap *heap, const Map *map) {
+    if (map->entries) {
+        heap_free(heap, map->entries, map->capacity * sizeof(Entry));
+    }
+    if (map->slots) {
+        heap_free(heap, map->slots, slots_size(map->capacity));
+    }
+}
+
+static void add_slot(Slot *slots, size_t capacity, Slot slot) {
+    size_t mask = 2 * capacity - 1, i = slot.hash & mask;
+    while (slots[i].entry) {
+        i = (i + 1) & mask;
+    }
+    slots[i] = slot;
+}
+
+// Closes the gaps that removals left, and fills `slots` if it is not NULL.
+static void reindex(Map *map, Slot *slots, size_t capacity) {
+    if (slots) {
+        memset(slots, 0, slots_size(capacity));
+    }
+    if (slots && map->slots && map->size == map->used) {
+        // The old slots know the hashes, which saves a cache miss on every key.
+        for (size_t i = 0; i < 2 * (size_t)map->capacity; i++) {
+            if (map->slots[i].entry) {
+                add_slot(slots, capacity, map->slots[i]);
+            }
+        }
+        return;
+    }
+    uint32_t kept = 0;
+    FOR_ENTRIES (entry, map) {
+        map->entries[kept++] = *entry;
+        if (slots) {
+            add_slot(slots, capacity, (Slot){key_hash(entry->key), kept});
+        }
+    }
+    map->used = kept;
+}
+
+static bool make_room(Map *map, size_t wanted) {
+    size_t capacity = MAX(map->capacity, 2);
+    while (capacity < wanted && capacity <= MAX_MAP_CAPACITY) {
+        capacity *= 2;
+    }
+    Heap *heap = heap_of(map);
+    Slot *slots = NULL;
+    if (capacity > MAX_MAP_CAPACITY ||
+        (capacity > MOST_UNINDEXED && !(slots = heap_allocate(heap, slots_size(capacity))))) {
+        return false;
+    }
+    Entry *entries = heap_reallocate(heap, map->entries, map->capacity * sizeof(Entry),
+                                     capacity * sizeof(Entry));
+    if (!entries) {
+        map_free_tables(heap, &(Map){.slots = slots, .capacity = (uint32_t)capacity});
+        return false;
+    }
+    map->entries = entries;
+    reindex(map, slots, capacity);
+    map_free_tables(heap, &(Map){.slots = map->slots, .capacity = map->capacity});
+    map->slots = slots;
+    map->capacity = (uint32_t)capacity;
+    return true;
+}
+
+Value map_new_typed(Heap *heap, Type type, size_t capacity) {
+    Map *map = container_new(heap, type, sizeof(Map));
+    if (!map) {
+        return ABSENT;
+    }
+    *map = (Map){.ring = map->ring};
+    OWNED Value result = object_value(map);
+    return capacity == 0 || make_room(map, capacity) ? take(&result) : ABSENT;
+}
+
+Value map_shared_empty(Heap *heap) {
+    if (!heap->empty_map) {
+        heap->empty_map = map_new(heap, 0).map;
+    }
+    return share(object_value(heap->empty_map));
+}
+
+Value map_of(Heap *heap, const Value *items, size_t count) {
+    OWNED Value map = map_new(heap, count / 2);
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        if (is_absent(map) || !map_put_fresh(map.map, share(items[i]), share(items[i + 1]))) {
+            return ABSENT;
+        }
+    }
+    return take(&map);
+}
+
+Value map_clone(Value map) {
+    OWNED Value clone = map_new_typed(heap_of(map.map), type_of(map), map.map->size);
+    FOR_ENTRIES (entry, map.map) {
+        if (is_absent(clone) || !map_put(clone.map, share(entry->key), share(entry->value))) {
+            return ABSENT;
+        }
+    }
+    return take(&clone);
+}
+
+Value *map_find(const Map *map, Value key) { return map_find_inline(map, key); }
+
+Value *map_find_text(const Map *map, const char *key) {
+    // A copy, as only strings of the heap may be read past their end.
+    OWNED Value string = string_from(heap_of(map), key);
+    return is_absent(string) ? NULL : map_find(map, string);
+}
+
+// Takes a key that the map lacks, and its value.
+static bool append(Map *map, Value key, Value value) {
+    if (is_absent(key) || is_absent(value) ||
+        (map->used == map->capacity && !make_room(map, (size_t)map->size + map->size / 2 + 1))) {
+        release(key);
+        release(value);
+        return false;
+    }
+    map->entries[map->used++] = (Entry){key, value};
+    map->size++;
+    if (map->slots) {
+        add_slot(map->slots, map->capacity, (Slot){key_hash(key), map->used});
+    }
+    return true;
+}
+
+INLINE bool put(Map *map, Value key, Value value, bool settle_key) {
+    Value *place = is_absent(key) || is_absent(value) ? NULL : map_find_inline(map, key);
+    if (!place) {
+        return append(map, settle_key ? settle(heap_of(map), key) : key, value);
+    }
+    assign(place, value);
+    release(key);
+    return true;
+}
+
+bool map_put(Map *map, Value key, Value value) {
+    return put(map, key, settle(heap_of(map), value), true);
+}
+
+bool map_put_fresh(Map *map, Value key, Value value) { return put(map, key, value, false); }
+
+bool map_put_text(Map *map, const char *key, Value value) {
+    return map_put(map, string_from(heap_of(map), key), value);
+}
+
+Value map_remove(Map *map, Value key) {
+    Value *place = map_find(map, key);
+    if (!place) {
+        return ABSENT;
+    }
+    Entry *entry = (Entry *)((char *)place - offsetof(Entry, value));
+    Value value = take(place);
+    map->size--;
+    release(take(&entry->key));
+    return value;
+}

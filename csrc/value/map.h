@@ -1,0 +1,106 @@
+// MAP and SET, in insertion order. A SET is a map whose values are all NULL.
+#pragma once
+
+#include "value/compare.h"
+
+typedef struct Entry {
+    Value key; // ABSENT once removed
+    Value value;
+} Entry;
+
+typedef struct Slot {
+    uint32_t hash;
+    uint32_t entry; // its index plus one; 0 in an empty slot
+} Slot;
+
+typedef struct Map {
+    Ring ring;
+    Entry *entries;
+    Slot *slots;   // twice `capacity` of them; NULL while searching the entries is quicker
+    uint32_t size; // entries that have not been removed
+    uint32_t used, capacity;
+} Map;
+
+// The body must not add to the map, remove from it or run a macro; for that, use map_next.
+#define FOR_ENTRIES(entry, map)                                                                    \
+    for (Entry *entry = (map)->entries; entry != map_end(map); entry++)                            \
+        if (!is_absent(entry->key))
+
+INLINE Entry *map_end(const Map *map) {
+    return map->used ? map->entries + map->used : map->entries;
+}
+
+// The first entry at or after `*position`, which moves past it, or NULL.
+INLINE Entry *map_next(const Map *map, size_t *position) {
+    while (*position < map->used) {
+        Entry *entry = &map->entries[(*position)++];
+        if (!is_absent(entry->key)) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+Value map_new_typed(Heap *heap, Type type, size_t capacity);
+INLINE Value map_new(Heap *heap, size_t capacity) {
+    return map_new_typed(heap, TYPE_MAP, capacity);
+}
+INLINE Value set_new(Heap *heap, size_t capacity) {
+    return map_new_typed(heap, TYPE_SET, capacity);
+}
+
+// The heap's one empty map, for holders that never change or expose it.
+Value map_shared_empty(Heap *heap);
+
+// A MAP that shares `count` alternating keys and values.
+Value map_of(Heap *heap, const Value *items, size_t count);
+
+// A MAP or SET that shares the keys and values of another.
+Value map_clone(Value map);
+
+INLINE bool key_matches(Value candidate, Value key) {
+    return is_string(key) ? is_string(candidate) && string_equal(candidate, key)
+                          : values_equal(candidate, key);
+}
+
+INLINE uint32_t key_hash(Value key) {
+    return (uint32_t)(is_string(key) ? string_hash(key) : value_hash(key));
+}
+
+INLINE Value *map_find_inline(const Map *map, Value key) {
+    if (!map->slots) {
+        for (size_t i = 0; i < map->used; i++) {
+            if (key_matches(map->entries[i].key, key)) {
+                return &map->entries[i].value;
+            }
+        }
+        return NULL;
+    }
+    uint32_t hash = key_hash(key), mask = 2 * map->capacity - 1;
+    for (uint32_t i = hash & mask; map->slots[i].entry; i = (i + 1) & mask) {
+        Entry *entry = &map->entries[map->slots[i].entry - 1];
+        if (map->slots[i].hash == hash && key_matches(entry->key, key)) {
+            return &entry->value;
+        }
+    }
+    return NULL;
+}
+
+// The key's value, which the map still owns, or NULL.
+Value *map_find(const Map *map, Value key);
+Value *map_find_text(const Map *map, const char *key);
+
+// Takes both.
+MUST_CHECK bool map_put(Map *map, Value key, Value value);
+MUST_CHECK bool map_put_text(Map *map, const char *key, Value value);
+
+// Takes both and leaves views as they are: see list_push_fresh.
+MUST_CHECK bool map_put_fresh(Map *map, Value key, Value value);
+
+MUST_CHECK INLINE bool set_add(Map *set, Value item) { return map_put(set, item, NULL_VALUE); }
+
+// Hands over the value that the key had, or returns ABSENT.
+Value map_remove(Map *map, Value key);
+
+// Frees the tables of a map whose keys and values have been released.
+void map_free_tables(Heap *heap, const Map *map);

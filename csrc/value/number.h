@@ -1,0 +1,81 @@
+// Arithmetic as Java does it, and numbers to and from text.
+#pragma once
+
+#include "value/buffer.h"
+
+#include <math.h>
+
+// Java's cast: it saturates, and NaN is 0.
+INLINE int64_t double_to_long(double number) {
+    if (LIKELY(fabs(number) < 0x1p63)) {
+        return (int64_t)number;
+    }
+    return isnan(number) ? 0 : number < 0 ? INT64_MIN : INT64_MAX;
+}
+
+// Either kind of number as the other.
+INLINE double as_double(Value number) {
+    return is_long(number) ? (double)number.integer : number.real;
+}
+INLINE int64_t as_long(Value number) {
+    return is_long(number) ? number.integer : double_to_long(number.real);
+}
+
+typedef enum Arithmetic { ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER } Arithmetic;
+
+// LONGs wrap around, which the build's -fwrapv makes defined. `b` is not 0 in a division.
+INLINE int64_t long_arithmetic(Arithmetic operation, int64_t a, int64_t b) {
+    switch (operation) {
+    case ADD:
+        return a + b;
+    case SUBTRACT:
+        return a - b;
+    case MULTIPLY:
+        return a * b;
+    case DIVIDE:
+        return b == -1 ? -a : a / b;
+    default:
+        return b == -1 ? 0 : a % b;
+    }
+}
+
+INLINE double double_arithmetic(Arithmetic operation, double a, double b) {
+    switch (operation) {
+    case ADD:
+        return a + b;
+    case SUBTRACT:
+        return a - b;
+    case MULTIPLY:
+        return a * b;
+    case DIVIDE:
+        return a / b;
+    default:
+        return fmod(a, b);
+    }
+}
+
+// ABSENT unless both are numbers, and for a LONG divided by 0.
+INLINE Value number_arithmetic(Arithmetic operation, Value a, Value b) {
+    if (is_long(a) && is_long(b)) {
+        bool undefined = operation >= DIVIDE && b.integer == 0;
+        return undefined ? ABSENT : long_value(long_arithmetic(operation, a.integer, b.integer));
+    }
+    if (is_number(a) && is_number(b)) {
+        return double_value(double_arithmetic(operation, as_double(a), as_double(b)));
+    }
+    return ABSENT;
+}
+
+// Whole digits in a radix of 2 to 36, after an optional sign. False past 64 bits.
+bool parse_long(const char *text, size_t size, int radix, int64_t *number);
+
+// All that Java's Double.valueOf accepts.
+bool parse_double(const char *text, size_t size, double *number);
+
+void buffer_add_long(Buffer *buffer, int64_t number);
+
+// The shortest digits that read back the same, laid out as by Java's Double.toString.
+void buffer_add_double(Buffer *buffer, double number);
+
+// A BOOLEAN, LONG, DOUBLE or STRING as TOSTRING gives it.
+void buffer_add_scalar(Buffer *buffer, Value scalar);

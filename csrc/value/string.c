@@ -1,0 +1,211 @@
+#include "value/string.h"
+
+#include "value/buffer.h"
+
+static const uint64_t HIGH_BITS = 0x8080808080808080;
+
+bool bytes_are_ascii(const char *bytes, size_t size) {
+    unsigned char seen = 0;
+    for (size_t i = 0; i < size; i++) {
+        seen |= (unsigned char)bytes[i];
+    }
+    return seen < 0x80;
+}
+
+static Value copy_tagged(Heap *heap, uint64_t tag, const void *bytes, size_t size) {
+    char *out;
+    Value copy = string_reserve(heap, tag, size, &out);
+    if (out && size > 0) {
+        memcpy(out, bytes, size);
+    }
+    return copy;
+}
+
+Value view_copy(Heap *heap, Value view) {
+    return copy_tagged(heap, view.tag & (0xFF | TAG_ASCII), view.bytes, size_of(view));
+}
+
+Value string_new(Heap *heap, const char *text, size_t size) {
+    return copy_tagged(heap, TYPE_STRING | (bytes_are_ascii(text, size) ? TAG_ASCII : 0), text,
+                       size);
+}
+
+Value string_from(Heap *heap, const char *terminated) {
+    return string_new(heap, terminated, strlen(terminated));
+}
+
+Value bytes_new(Heap *heap, const void *bytes, size_t size) {
+    return copy_tagged(heap, TYPE_BYTES, bytes, size);
+}
+
+bool string_is(Value value, const char *terminated) {
+    return is_string(value) && size_of(value) == strlen(terminated) &&
+           memcmp(value.bytes, terminated, size_of(value)) == 0;
+}
+
+// How many bytes the sequence that starts with a byte over 0x7F takes, valid or not. An encoded
+// surrogate counts as one bad sequence, as in Java.
+static size_t measure_sequence(const unsigned char *bytes, size_t size, bool *valid) {
+    unsigned lead = bytes[0];
+    size_t wanted = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+    unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    unsigned high = lead == 0xF4 ? 0x8F : 0xBF;
+    size_t found = 1;
+    for (; found < MIN(wanted, size) && bytes[found] >= low && bytes[found] <= high; found++) {
+        low = 0x80;
+        high = 0xBF;
+    }
+    *valid = found == wanted && !(lead == 0xED && bytes[1] >= 0xA0);
+    return found;
+}
+
+size_t utf8_valid_prefix(const char *bytes, size_t size) {
+    const unsigned char *text = (const unsigned char *)bytes;
+    size_t at = 0;
+    while (at < size) {
+        bool valid = true;
+        size_t step = 1;
+        if (text[at] >= 0x80) {
+            step = measure_sequence(text + at, size - at, &valid);
+        } else if (size - at >= 8 && !(load64(text + at) & HIGH_BITS)) {
+            step = 8;
+        }
+        if (!valid) {
+            break;
+        }
+        at += step;
+    }
+    return at;
+}
+
+Value string_decode(Heap *heap, const char *bytes, size_t size) {
+    size_t good = utf8_valid_prefix(bytes, size);
+    if (good == size) {
+        return string_new(heap, bytes, size);
+    }
+    OWNED_BUFFER Buffer text = {0};
+    while (good < size) {
+        bool valid;
+        size_t bad = measure_sequence((const unsigned char *)bytes + good, size - good, &valid);
+        buffer_add(&text, bytes, good);
+        buffer_add_code_point(&text, 0xFFFD);
+        bytes += good + bad;
+        size -= good + bad;
+        good = utf8_valid_prefix(bytes, size);
+    }
+    buffer_add(&text, bytes, size);
+    return buffer_string(heap, &text);
+}
+
+uint32_t utf8_next(const char **text) {
+    uint32_t code_point = (unsigned char)*(*text)++;
+    if (code_point < 0x80) {
+        return code_point;
+    }
+    int more = code_point < 0xE0 ? 1 : code_point < 0xF0 ? 2 : 3;
+    code_point &= 0x3FU >> more;
+    while (more--) {
+        code_point = code_point << 6 | (*(*text)++ & 0x3F);
+    }
+    return code_point;
+}
+
+size_t utf8_encode(uint32_t code_point, char *out) {
+    if (code_point < 0x80) {
+        *out = (char)code_point;
+        return 1;
+    }
+    size_t size = code_point < 0x800 ? 2 : code_point < 0x10000 ? 3 : 4;
+    for (size_t i = size - 1; i > 0; i--, code_point >>= 6) {
+        out[i] = (char)(0x80 | (code_point & 0x3F));
+    }
+    out[0] = (char)(0xF00U >> size | code_point);
+    return size;
+}
+
+size_t utf16_length(const char *text, size_t size) {
+    size_t units = 0;
+    for (size_t i = 0; i < size; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        units += ((byte & 0xC0) != 0x80) + (byte >= 0xF0);
+    }
+    return units;
+}
+
+// Walks a string by UTF-16 unit.
+typedef struct Units {
+    const char *next, *end;
+    uint32_t pending; // the second half of a pair, or 0
+} Units;
+
+// -1 at the end.
+static int32_t next_unit(Units *units) {
+    uint32_t unit = units->pending;
+    units->pending = 0;
+    if (unit) {
+        return (int32_t)unit;
+    }
+    if (units->next == units->end) {
+        return -1;
+    }
+    unit = utf8_next(&units->next);
+    if (unit >= 0x10000) {
+        units->pending = 0xDC00 | (unit & 0x3FF);
+        unit = 0xD7C0 + (unit >> 10);
+    }
+    return (int32_t)unit;
+}
+
+static Units units_from(Value string, size_t offset) {
+    return (Units){.next = string.bytes + offset, .end = string.bytes + size_of(string)};
+}
+
+Value string_slice_units(Heap *heap, Value string, size_t start, size_t end) {
+    if (is_ascii(string)) {
+        return string_slice(heap, string, start, end - start);
+    }
+    OWNED_BUFFER Buffer part = {0};
+    Units units = units_from(string, 0);
+    for (size_t i = 0; i < end; i++) {
+        uint32_t unit = (uint32_t)next_unit(&units);
+        if (i >= start) {
+            buffer_add_code_point(&part, unit);
+        }
+    }
+    return buffer_string(heap, &part);
+}
+
+Value string_concat(Heap *heap, Value a, Value b) {
+    if (size_of(b) > 0 && (unsigned char)b.bytes[0] == 0xED) {
+        OWNED_BUFFER Buffer joined = {0};
+        buffer_add_string(&joined, a);
+        buffer_add_string(&joined, b);
+        return buffer_string(heap, &joined);
+    }
+    char *out;
+    uint64_t tag = TYPE_STRING | (a.tag & b.tag & TAG_ASCII);
+    Value joined = string_reserve(heap, tag, size_of(a) + size_of(b), &out);
+    if (out) {
+        memcpy(out, a.bytes, size_of(a));
+        memcpy(out + size_of(a), b.bytes, size_of(b));
+    }
+    return joined;
+}
+
+int bytes_compare(Value a, Value b) {
+    int order = memcmp(a.bytes, b.bytes, MIN(size_of(a), size_of(b)));
+    return order ? order : (size_of(a) > size_of(b)) - (size_of(a) < size_of(b));
+}
+
+int string_compare(Value a, Value b) {
+    if (is_ascii(a) || is_ascii(b)) {
+        return bytes_compare(a, b);
+    }
+    Units left = units_from(a, 0), right = units_from(b, 0);
+    int32_t unit, other;
+    do {
+        unit = next_unit(&left);
+        other = next_unit(&right);
+    } while (unit == other && unit >= 0);
+    return unit - other;
+}

@@ -1,0 +1,92 @@
+// STRING and BYTES. Strings never change, and hold WTF-8: UTF-8 in which a lone surrogate is
+// allowed, because scripts index by UTF-16 unit and can cut a pair in two.
+#pragma once
+
+#include "value/value.h"
+
+enum { MAX_STRING_SIZE = INT32_MAX };
+
+// For messages: printf("'%.*s'", SHOWN(name)). A long string is cut.
+#define SHOWN(string) (int)MIN(size_of(string), 200), (string).bytes
+
+INLINE bool is_ascii(Value string) { return string.tag & TAG_ASCII; }
+
+bool bytes_are_ascii(const char *bytes, size_t size);
+
+// A STRING or BYTES for the caller to fill through `*bytes`. `tag` is the type, with TAG_ASCII if
+// that is what the caller will write.
+INLINE Value string_reserve(Heap *heap, uint64_t tag, size_t size, char **bytes) {
+    *bytes = size <= MAX_STRING_SIZE ? object_new(heap, (uint8_t)tag, size) : NULL;
+    return *bytes ? (Value){.tag = tag | TAG_COUNTED | size << 32, .bytes = *bytes} : ABSENT;
+}
+
+// `text` is valid WTF-8. For bytes from outside, use string_decode.
+Value string_new(Heap *heap, const char *text, size_t size);
+Value string_from(Heap *heap, const char *terminated);
+Value bytes_new(Heap *heap, const void *bytes, size_t size);
+
+// Replaces what is not UTF-8 with U+FFFD, as Java does.
+Value string_decode(Heap *heap, const char *bytes, size_t size);
+
+// The size of the longest prefix that is valid UTF-8.
+size_t utf8_valid_prefix(const char *bytes, size_t size);
+
+// A string that borrows from an input block.
+INLINE Value string_view(const char *text, size_t size, bool ascii) {
+    return (Value){.tag = TYPE_STRING | TAG_VIEW | (ascii ? TAG_ASCII : 0) | size << 32,
+                   .bytes = text};
+}
+
+// Part of a string, by byte offsets that lie between characters. Part of a view is a view.
+INLINE Value string_slice(Heap *heap, Value string, size_t start, size_t size) {
+    Value part = string_view(string.bytes + start, size, is_ascii(string));
+    return string.tag & TAG_VIEW ? part : view_copy(heap, part);
+}
+
+// Part of a string, by UTF-16 units, with start <= end <= string_length(string).
+Value string_slice_units(Heap *heap, Value string, size_t start, size_t end);
+
+// Rejoins a surrogate pair that the two strings hold between them.
+Value string_concat(Heap *heap, Value a, Value b);
+
+// The number of UTF-16 units in `size` bytes of WTF-8.
+size_t utf16_length(const char *text, size_t size);
+
+INLINE size_t string_length(Value string) {
+    return is_ascii(string) ? size_of(string) : utf16_length(string.bytes, size_of(string));
+}
+
+// Reads the code point or lone surrogate at `*text` and moves past it.
+uint32_t utf8_next(const char **text);
+
+// Writes one to four bytes and returns how many.
+size_t utf8_encode(uint32_t code_point, char *out);
+
+// Negative, zero or positive, in Java's order: by UTF-16 unit.
+int string_compare(Value a, Value b);
+int bytes_compare(Value a, Value b);
+
+bool string_is(Value value, const char *terminated);
+
+// The first `size` bytes, 0 to 7, of a word.
+INLINE uint64_t low_bytes(uint64_t word, size_t size) {
+    return word & (((uint64_t)1 << 8 * size) - 1);
+}
+
+// Whether two STRINGs, or two BYTES, are the same. Keys are short, so this beats calling memcmp.
+INLINE bool string_equal(Value a, Value b) {
+    size_t size = size_of(a);
+    if (size != size_of(b)) {
+        return false;
+    }
+    if (size < 8) {
+        return low_bytes(load64(a.bytes) ^ load64(b.bytes), size) == 0;
+    }
+    if (size > 24) {
+        return memcmp(a.bytes, b.bytes, size) == 0;
+    }
+    size_t middle = size / 2 - 4;
+    return !((load64(a.bytes) ^ load64(b.bytes)) |
+             (load64(a.bytes + middle) ^ load64(b.bytes + middle)) |
+             (load64(a.bytes + size - 8) ^ load64(b.bytes + size - 8)));
+}

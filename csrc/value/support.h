@@ -1,0 +1,45 @@
+// Compiler attributes and scratch memory, for every file of the core.
+#pragma once
+
+#include <assert.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define COLD __attribute__((cold, noinline))
+#define MUST_CHECK __attribute__((warn_unused_result))
+#define MAYBE_UNUSED __attribute__((unused))
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// Room for `count` items, or NULL. Unlike malloc, it has no trouble with zero or an overflow.
+INLINE void *reallocate(void *memory, size_t count, size_t item_size) {
+    size_t size;
+    if (__builtin_mul_overflow(count, item_size, &size) || size > PTRDIFF_MAX) {
+        return NULL;
+    }
+    return realloc(memory, MAX(size, 1));
+}
+
+INLINE void *allocate(size_t count, size_t item_size) { return reallocate(NULL, count, item_size); }
+
+// `SCRATCH double *weights = allocate(...)` is freed on every way out of its scope.
+INLINE void free_place(void *place) { free(*(void **)place); }
+#define SCRATCH __attribute__((cleanup(free_place)))
+
+INLINE uint64_t load64(const void *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
+               "the core needs a 64-bit little-endian machine");

@@ -1,0 +1,95 @@
+#include "vm/call.h"
+
+#include "vm/macro.h"
+
+// How many levels from the top down fit the form.
+static size_t levels_that_fit(const Vm *vm, const Form *form) {
+    size_t fit = 0, most = MIN(form->arity, vm_depth(vm));
+    while (fit < most && has_type(*(vm->top - 1 - fit), form->types[form->arity - 1 - fit])) {
+        fit++;
+    }
+    return fit;
+}
+
+const Form *function_select(const Vm *vm, const Function *function) {
+    const Form *form = function->forms;
+    while (form && levels_that_fit(vm, form) < form->arity) {
+        form = form->next;
+    }
+    return form;
+}
+
+void function_blame(Vm *vm, const Function *function, const Value *args, size_t count) {
+    Failure *failure = &vm->failure;
+    if (failure->signal != SIGNAL_ERROR || !is_absent(failure->function) ||
+        !is_absent(failure->places)) {
+        return;
+    }
+    OWNED_BUFFER Buffer found = {0};
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(&found, "%s%s", i > 0 ? " " : "", type_name(type_of(args[i])));
+    }
+    failure->function = string_from(vm->heap, function->name);
+    failure->found = buffer_string(vm->heap, &found);
+}
+
+// Consumes the arguments of the nearest form, as Warp 10 mostly does before it looks at them.
+COLD static bool fail_for_types(Vm *vm, const Function *function) {
+    OWNED_BUFFER Buffer wanted = {0};
+    const Form *nearest = function->forms;
+    for (const Form *form = nearest; form; form = form->next) {
+        size_t fit = levels_that_fit(vm, form), best = levels_that_fit(vm, nearest);
+        nearest = fit > best || (fit == best && form->arity < nearest->arity) ? form : nearest;
+        if (form->arity == form->declared_arity) {
+            int size = (int)(strstr(form->signature, " ->") - form->signature);
+            buffer_printf(&wanted, "%s`%.*s`", wanted.size > 0 ? " or " : "", size,
+                          form->signature);
+        }
+    }
+    size_t count = MIN(nearest->arity, vm_depth(vm));
+    const char *shortage = count == nearest->arity ? ""
+                           : count > 0             ? ", but the stack is too short"
+                                                   : ", but the stack is empty";
+    if (!wanted.failed) {
+        vm_record_error(vm, "needs %.*s%s", (int)wanted.size, wanted.bytes, shortage);
+    }
+    function_blame(vm, function, vm->top - count, count);
+    vm_drop(vm, count);
+    return false;
+}
+
+bool function_call(Vm *vm, const Function *function, const Form *form) {
+    if (!form) {
+        return fail_for_types(vm, function);
+    }
+    Value args[MAX_ARITY];
+    size_t arity = form->arity;
+    vm->top -= arity;
+    for (size_t i = 0; i < form->declared_arity; i++) {
+        args[i] = i < arity ? vm->top[i] : ABSENT;
+    }
+#ifndef NDEBUG
+    size_t depth = vm_depth(vm);
+    vm->leaf = form->reach == REACH_ARGUMENTS ? form : NULL;
+#endif
+    bool ok = form->body(vm, args, form);
+#ifndef NDEBUG
+    assert((!ok || !vm->leaf || vm_depth(vm) == depth + form->results) &&
+           "it belies its signature");
+    vm->leaf = NULL;
+#endif
+    if (!ok) {
+        function_blame(vm, function, args, arity);
+    }
+    for (size_t i = 0; i < arity; i++) {
+        release(args[i]);
+    }
+    return ok;
+}
+
+bool vm_apply(Vm *vm, Value function) {
+    if (is_definition(function)) {
+        return vm_call(vm, function.bundle->fields[DEFINITION_MACRO]);
+    }
+    return function_call(vm, function.function, function_select(vm, function.function));
+}

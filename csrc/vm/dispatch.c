@@ -1,0 +1,310 @@
+// The loop that runs register code: see vm/trace.h.
+#include "compiler/optimiser.h"
+#include "series/series.h"
+#include "value/digits.h"
+#include "value/scan.h"
+#include "vm/call.h"
+#include "vm/feed.h"
+#include "vm/frame.h"
+
+// Two loads of eight bytes, to match the stores of `assign`.
+INLINE Value load(const Value *place) {
+    return (Value){.tag = place->tag, .integer = place->integer};
+}
+
+INLINE bool give(Value *place, Value result) {
+    if (UNLIKELY(is_absent(result))) {
+        return false;
+    }
+    assign(place, result);
+    return true;
+}
+
+// Puts the deepest `depth` held values on the stack.
+INLINE bool spill(Vm *vm, const Exit *exit, size_t depth) {
+    vm->ops += exit->ops;
+    if (UNLIKELY((size_t)(vm->stack_end - vm->top) < depth) && !vm_reserve(vm, depth)) {
+        return false;
+    }
+    for (size_t i = 0; i < depth; i++) {
+        Value value = share(load(exit->held[i].place));
+        vm->top->tag = value.tag;
+        vm->top++->integer = value.integer;
+    }
+    return true;
+}
+
+// False if one is a MARK.
+INLINE bool gather(const Instruction *in, Value *values) {
+    bool plain = true;
+    for (size_t i = 0; i < in->count; i++) {
+        values[i] = load(in->operands[i]);
+        plain &= values[i].tag != TYPE_MARK;
+    }
+    return plain;
+}
+
+static Value make(Vm *vm, const Instruction *in) {
+    Value items[MOST_HELD + MOST_OPERANDS];
+    if (!gather(in, items)) {
+        return ABSENT;
+    }
+    return in->opcode == OP_MAKE_LIST ? list_of(vm->heap, items, in->count)
+                                      : map_of(vm->heap, items, in->count);
+}
+
+static bool unpack(const Instruction *in) {
+    if (!is_list(*in->a) || in->a->list->size != in->count) {
+        return false;
+    }
+    OWNED Value list = share(*in->a); // as its place may be among the results
+    for (size_t i = 0; i < in->count; i++) {
+        assign(in->results[i], share(list.list->items[i]));
+    }
+    return true;
+}
+
+INLINE bool split(const Instruction *in) {
+    Value text = load(in->a);
+    if (!(text.tag & TAG_VIEW)) {
+        return false;
+    }
+    size_t size = size_of(text), count = in->count, ends[MOST_OPERANDS];
+    Scanner scanner = scanner_new(text.bytes, size, in->b->bytes[0]);
+    for (size_t i = 0; i < count; i++) {
+        ends[i] = scanner_next(&scanner);
+        if (UNLIKELY((ends[i] == size) != (i == count - 1))) {
+            return false;
+        }
+    }
+    for (size_t i = 0, start = 0; i < count; start = ends[i++] + 1) {
+        assign(in->results[i], string_slice(NULL, text, start, ends[i] - start));
+    }
+    return true;
+}
+
+static bool enter_loop(Vm *vm, const Instruction *in) {
+    Value operands[2];
+    return gather(in, operands) && loop_accepts(operands, in->count) &&
+           loop_enter(vm, operands, in->count, in->expected);
+}
+
+static Turn turn_loop(Vm *vm, const Instruction *in) {
+    Value values[MOST_LOOP_VALUES];
+    Turn turn = vm->loop->width == in->count ? loop_turn_slowly(vm, vm->loop, values) : TURN_FAILED;
+    for (size_t i = 0; turn == TURN_TAKEN && i < in->count; i++) {
+        assign(in->results[i], values[i]);
+    }
+    return turn;
+}
+
+INLINE bool gather_arguments(const Call *call, Value *args) {
+    bool fit = true;
+    for (size_t i = 0; i < call->form->declared_arity; i++) {
+        args[i] = load(call->operands[i]);
+        fit &= has_type(args[i], call->types[i]);
+    }
+    return fit;
+}
+
+// As if the function had been called on the stack.
+COLD static bool fail_call(Vm *vm, const Instruction *in, const Value *args, size_t depth) {
+    const Form *form = in->call->form;
+    vm_drop(vm, vm_depth(vm) - depth);
+    function_blame(vm, form->function, args, form->arity);
+    (void)spill(vm, in->exit, in->exit->depth - form->arity);
+    return false;
+}
+
+#define DISPATCH() goto *handlers[in->opcode]
+#define NEXT() goto *handlers[(++in)->opcode]
+#define REQUIRE(condition)                                                                         \
+    if (UNLIKELY(!(condition))) {                                                                  \
+        exit = in->exit;                                                                           \
+        goto take_exit;                                                                            \
+    }
+#define BRANCH(stays)                                                                              \
+    if (UNLIKELY(!(stays))) {                                                                      \
+        exit = in->otherwise;                                                                      \
+        goto take_exit;                                                                            \
+    }                                                                                              \
+    NEXT()
+#define ARITHMETIC(name)                                                                           \
+    name:                                                                                          \
+    REQUIRE(give(in->result, number_arithmetic(name, load(in->a), load(in->b))));                  \
+    NEXT()
+#define PREDICATE(name, precondition, answer)                                                      \
+    name:                                                                                          \
+    REQUIRE(precondition);                                                                         \
+    assign(in->result, boolean_value(answer));                                                     \
+    NEXT();                                                                                        \
+    EXPECT_##name : REQUIRE(precondition);                                                         \
+    BRANCH((answer) == in->expected)
+
+bool trace_run(Vm *vm, Step **step) {
+#define X(name) &&name,
+    static const void *const handlers[] = {OPCODES(X)};
+#undef X
+    const Instruction *in = (*step)->trace;
+    Exit *exit;
+    DISPATCH();
+
+MOVE:
+    assign(in->result, share(load(in->a)));
+    NEXT();
+POP:
+    REQUIRE(vm->top > vm->base);
+    assign(in->result, load(--vm->top));
+    NEXT();
+DEFINED:
+    REQUIRE(!is_absent(*in->a));
+    NEXT();
+
+    ARITHMETIC(ADD);
+    ARITHMETIC(SUBTRACT);
+    ARITHMETIC(MULTIPLY);
+    ARITHMETIC(DIVIDE);
+    ARITHMETIC(REMAINDER);
+
+    PREDICATE(COMPARE, is_number(*in->a) && is_number(*in->b),
+              relation_holds(in->count, order_numbers(load(in->a), load(in->b))));
+    PREDICATE(IS_NULL, true, is_null(*in->a));
+    PREDICATE(NOT, is_boolean(*in->a), !in->a->integer);
+    PREDICATE(CONTAINS_KEY, is_map(*in->a), map_find_inline(in->a->map, load(in->b)) != NULL);
+
+CALL: {
+    Value args[MAX_ARITY];
+    const Form *form = in->call->form;
+    size_t depth = vm_depth(vm);
+    REQUIRE(gather_arguments(in->call, args));
+    if (UNLIKELY(!form->body(vm, args, form))) {
+        *step = in->exit->step;
+        return fail_call(vm, in, args, depth);
+    }
+    for (size_t i = in->count; i-- > 0;) {
+        assign(in->results[i], load(--vm->top));
+    }
+    NEXT();
+}
+MAKE_LIST:
+MAKE_MAP:
+    REQUIRE(give(in->result, make(vm, in)));
+    NEXT();
+UNPACK:
+    REQUIRE(unpack(in));
+    NEXT();
+SPLIT:
+    REQUIRE(split(in));
+    NEXT();
+LIST_GET: {
+    size_t index;
+    REQUIRE(is_list(*in->a) && is_long(*in->b) &&
+            resolve_index(in->b->integer, in->a->list->size, &index));
+    assign(in->result, share(load(&in->a->list->items[index])));
+    NEXT();
+}
+MAP_GET: {
+    REQUIRE(is_map(*in->a));
+    const Value *found = map_find_inline(in->a->map, load(in->b));
+    assign(in->result, found ? share(load(found)) : NULL_VALUE);
+    NEXT();
+}
+MAP_PUT:
+    REQUIRE(is_map(*in->a) && !header_of(in->a->map)->frozen &&
+            map_put(in->a->map, share(load(in->b)), share(load(in->c))));
+    NEXT();
+TO_LONG: {
+    int64_t number;
+    REQUIRE(is_string(*in->a) && parse_plain_long(in->a->bytes, size_of(*in->a), &number));
+    assign(in->result, long_value(number));
+    NEXT();
+}
+TO_DOUBLE: {
+    double number;
+    REQUIRE(is_string(*in->a) && parse_plain_double(in->a->bytes, size_of(*in->a), &number));
+    assign(in->result, double_value(number));
+    NEXT();
+}
+ADD_VALUE:
+    REQUIRE(is_gts(*in->a) && is_long(*in->b) &&
+            series_add_in_place(in->a->series,
+                                (Point){in->b->integer, NO_LOCATION, NO_ELEVATION, load(in->c)}));
+    NEXT();
+
+LOOP_ENTER:
+    REQUIRE(enter_loop(vm, in));
+    NEXT();
+NEXT_LONG: {
+    Value counter;
+    REQUIRE(vm->loop->kind == LOOP_LONGS);
+    BRANCH(loop_next_long(vm->loop, &counter) && give(in->result, counter));
+}
+NEXT: {
+    Turn turn = turn_loop(vm, in);
+    REQUIRE(turn != TURN_FAILED);
+    BRANCH(turn == TURN_TAKEN);
+}
+LOOP_LEAVE:
+    loop_leave(vm);
+    NEXT();
+
+RECORD: {
+    if (UNLIKELY(vm->top != vm->base) && !feed_emit_stack(vm)) {
+        *step = in->exit->step;
+        return false;
+    }
+    REQUIRE(vm->feed->next != vm->feed->end);
+    const Record *record = vm->feed->next++;
+    assign(in->results[0], share(load(&record->key)));
+    assign(in->results[1], share(load(&record->value)));
+    NEXT();
+}
+EMIT:
+    REQUIRE(vm->top == vm->base && in->a->tag != TYPE_MARK && in->b->tag != TYPE_MARK &&
+            feed_emit(vm, load(in->a), load(in->b)));
+    NEXT();
+
+ENTER:
+    REQUIRE(in->a->tag == in->c->tag && (is_absent(*in->a) || in->a->object == in->b->object) &&
+            vm->frame < vm->frames_end);
+    frame_push(vm, load(in->b), in->exit->step);
+    NEXT();
+LEAVE:
+    frame_pop(vm);
+    NEXT();
+
+JUMP:
+    *step = in->exit->step;
+    if (UNLIKELY(!spill(vm, in->exit, in->exit->depth) ||
+                 (vm->ops >= vm->next_poll && !vm_poll(vm)))) {
+        return false;
+    }
+    goto follow_step;
+RETURN:
+    *step = in->exit->step;
+    if (UNLIKELY(!spill(vm, in->exit, in->exit->depth))) {
+        return false;
+    }
+    if (!(*step = frame_pop(vm))) {
+        return true;
+    }
+    ++*step;
+follow_step:
+    if (LIKELY(in = (*step)->trace)) {
+        DISPATCH();
+    }
+    return true;
+
+EXIT:
+    exit = in->exit;
+take_exit:
+    if (exit->trace) {
+        in = exit->trace;
+        DISPATCH();
+    }
+    if (++exit->takings == vm->settings.hot / 2 + 1) {
+        trace_extend(vm, exit);
+    }
+    *step = exit->step;
+    return spill(vm, exit, exit->depth);
+}

@@ -1,0 +1,67 @@
+// Errors, and the other ways out of a macro.
+#include "vm/vm.h"
+
+enum { MOST_PLACES = 12 };
+
+void failure_clear(Failure *failure) {
+    release(failure->message);
+    release(failure->function);
+    release(failure->found);
+    release(failure->places);
+    release(failure->cause);
+    *failure = (Failure){0};
+}
+
+bool vm_raise(Vm *vm, Signal signal) {
+    failure_clear(&vm->failure);
+    vm->failure.signal = signal;
+    return false;
+}
+
+void vm_record_error(Vm *vm, const char *format, ...) {
+    OWNED_BUFFER Buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    // Decoded, since SHOWN may have cut a character in two.
+    Value message = text.failed ? ABSENT : string_decode(vm->heap, text.bytes, text.size);
+    vm_raise(vm, is_absent(message) ? SIGNAL_NONE : SIGNAL_ERROR);
+    vm->failure.message = message;
+}
+
+bool vm_catch(Vm *vm) {
+    if (vm->failure.signal < SIGNAL_ERROR) {
+        return false;
+    }
+    failure_clear(&vm->caught);
+    vm->caught = vm->failure;
+    vm->failure = (Failure){0};
+    return true;
+}
+
+void vm_call_during_failure(Vm *vm, Value macro) {
+    if (vm->failure.signal < SIGNAL_ERROR) {
+        return;
+    }
+    Failure pending = vm->failure;
+    vm->failure = (Failure){0};
+    if (vm_call(vm, macro)) {
+        vm->failure = pending;
+    } else {
+        failure_clear(&pending);
+    }
+}
+
+void vm_note_place(Vm *vm, Value source, size_t offset) {
+    Value *places = &vm->failure.places;
+    if (!is_list(source) || vm->failure.signal < SIGNAL_ERROR ||
+        (is_absent(*places) && is_absent(*places = list_new(vm->heap, 2))) ||
+        places->list->size == MOST_PLACES) {
+        return;
+    }
+    Value place[] = {source.list->items[0], source.list->items[1], long_value((int64_t)offset)};
+    if (!list_push(places->list, list_of(vm->heap, place, COUNT_OF(place)))) {
+        vm_raise(vm, SIGNAL_NONE);
+    }
+}

@@ -1,0 +1,78 @@
+#include "vm/feed.h"
+
+#include "vm/macro.h"
+
+// Enough that handing over a batch costs little, and little enough to stay in the cache.
+enum { FULL_OUTPUT_BYTES = 512 << 10 };
+
+Value feed_loop_new(Heap *heap, Value script) {
+    OWNED Value statements = list_of(heap, &script, 1);
+    Value loop = macro_new(heap, statements);
+    if (!is_absent(loop)) {
+        loop.bundle->kind = &FEED_LOOP_MACRO;
+    }
+    return loop;
+}
+
+bool feed_is_full(const Feed *feed) {
+    const Heap *heap = heap_of(feed->output);
+    return heap->footprint + heap->copied_outside >= FULL_OUTPUT_BYTES;
+}
+
+bool feed_emit(Vm *vm, Value key, Value value) {
+    Feed *feed = vm->feed;
+    List *output = feed->output;
+    Heap *heap = heap_of(output);
+    OWNED Value key_copy = value_copy(heap, key);
+    OWNED Value value_copied = is_absent(key_copy) ? ABSENT : value_copy(heap, value);
+    if (is_absent(value_copied) || !list_reserve(output, output->size + 2)) {
+        return heap->too_deep &&
+               fail(vm, "the script emitted a value nested more than %d deep", MAX_NESTING);
+    }
+    output->items[output->size++] = take(&key_copy);
+    output->items[output->size++] = take(&value_copied);
+    if (feed_is_full(feed)) {
+        feed->end = feed->next;
+    }
+    return true;
+}
+
+static bool is_pair(Value value) { return is_list(value) && value.list->size == 2; }
+
+static void describe(Buffer *text, Value value) {
+    buffer_add_text(text, type_name(type_of(value)));
+    if (is_list(value)) {
+        buffer_printf(text, " of %u", value.list->size);
+    } else if (is_string(value)) {
+        buffer_printf(text, " '%.*s'", SHOWN(value));
+    } else if (is_number(value) || is_boolean(value)) {
+        buffer_add_byte(text, ' ');
+        buffer_add_scalar(text, value);
+    }
+}
+
+COLD static bool fail_for_leftovers(Vm *vm) {
+    enum { MOST_SHOWN = 6 };
+    OWNED_BUFFER Buffer left = {0};
+    for (size_t i = 0; i < MIN(vm_depth(vm), MOST_SHOWN); i++) {
+        buffer_add_text(&left, i > 0 ? ", " : "");
+        describe(&left, vm->base[i]);
+    }
+    return !left.failed &&
+           fail(vm,
+                "the script must leave only [ key value ] pairs, but it left (deepest first): "
+                "%.*s%s",
+                (int)left.size, left.bytes, vm_depth(vm) > MOST_SHOWN ? ", ..." : "");
+}
+
+bool feed_emit_stack(Vm *vm) {
+    bool ok = true;
+    for (const Value *level = vm->base; ok && level < vm->top; level++) {
+        ok = is_pair(*level) || fail_for_leftovers(vm);
+    }
+    for (const Value *level = vm->base; ok && level < vm->top; level++) {
+        ok = feed_emit(vm, level->list->items[0], level->list->items[1]);
+    }
+    vm_drop(vm, vm_depth(vm));
+    return ok;
+}

@@ -1,0 +1,98 @@
+// How a WarpScript function is declared, found and called. docs/architecture.md has an example.
+//
+// A signature lists the arguments, deepest first, then the results:
+//
+//     "text:STRING separator:STRING limit:LONG? -> LIST"
+//
+// `A|B` is either type, and no type is any. NUMBER is LONG|DOUBLE, SERIES is GTS|ENCODER, SCALAR is
+// BOOLEAN|NUMBER|STRING, and LIST includes VLIST. The last arguments may be optional (`?`); the
+// body sees ABSENT for one left out. `...` stands for any number of other levels that the body pops
+// or pushes itself.
+//
+// Before the body runs, its arguments have been checked and moved from the stack to `args`, which
+// it borrows. It pushes its results and returns true, or returns false: after `fail`, or with no
+// more ado if memory ran out. Declare a name again for another form; the narrowest that fits wins.
+#pragma once
+
+#include "value/value.h"
+
+enum { MAX_ARITY = 12 };
+
+typedef struct Vm Vm;
+typedef struct Form Form;
+typedef bool Body(Vm *vm, const Value *args, const Form *form);
+
+// What a body may do besides reading and changing its arguments. The optimiser relies on it.
+typedef enum Reach {
+    REACH_ARGUMENTS, // nothing, and equal arguments give equal results
+    REACH_STACK,     // use the rest of the stack, and run macros
+    REACH_STATE,     // use variables, the interpreter's state, the clock, chance or the outside
+} Reach;
+
+struct Form {
+    const char *names; // synonyms, with spaces between
+    const char *signature;
+    const char *help;
+    Body *body;
+    const void *data; // for forms that share a body
+    Reach reach;
+    // The rest is set by function_declare, which makes a form for each count of optional arguments.
+    const struct Function *function;
+    _Atomic(Form *) next;
+    size_t arity, declared_arity, results;
+    TypeSet types[MAX_ARITY];
+};
+
+typedef struct Function {
+    const char *name;
+    _Atomic(Form *) forms;
+    struct Function *next_in_bucket;
+    const struct Lowering *lowering; // how the compiler turns it into jumps, if it does
+    const struct Rule *rule;         // how the optimiser does without a call, if it does
+} Function;
+
+#define PASTE_(a, b) a##b
+#define PASTE(a, b) PASTE_(a, b)
+
+// Adds a form that uses an existing body, which finds `data_` in `form->data`.
+#define DECLARE_FORM(body_, data_, reach_, names_, signature_, help_)                              \
+    __attribute__((constructor)) static void PASTE(declare_, __COUNTER__)(void) {                  \
+        function_declare_builtin(names_, signature_, help_, body_, data_, reach_);                 \
+    }
+
+#define FUNCTION_BODY(id)                                                                          \
+    static bool id(MAYBE_UNUSED Vm *vm, MAYBE_UNUSED const Value *args,                            \
+                   MAYBE_UNUSED const Form *form)
+
+#define DECLARE_WITH_BODY(id, ...)                                                                 \
+    static Body id;                                                                                \
+    DECLARE_FORM(id, NULL, __VA_ARGS__)                                                            \
+    FUNCTION_BODY(id)
+
+// (C name, WarpScript names, signature, one line of help) { body }. A signature with `...` raises
+// FUNCTION to REACH_STACK by itself.
+#define FUNCTION(id, ...) DECLARE_WITH_BODY(id, REACH_ARGUMENTS, __VA_ARGS__)
+#define MACRO_RUNNING_FUNCTION(id, ...) DECLARE_WITH_BODY(id, REACH_STACK, __VA_ARGS__)
+#define STATEFUL_FUNCTION(id, ...) DECLARE_WITH_BODY(id, REACH_STATE, __VA_ARGS__)
+
+// (body, data, WarpScript names, signature, one line of help), for a family with one body.
+#define FAMILY_MEMBER(body, data, ...) DECLARE_FORM(body, data, REACH_ARGUMENTS, __VA_ARGS__)
+
+// Declarations come from one thread at a time, but look-ups may go on meanwhile. The strings must
+// last as long as the process. With `replace`, code that is read from now on sees only this form.
+// False if the signature is malformed or memory runs out.
+bool function_declare(const Form *declaration, bool replace);
+
+// Aborts on a malformed signature.
+void function_declare_builtin(const char *names, const char *signature, const char *help,
+                              Body *body, const void *data, Reach reach);
+
+// NULL if there is none.
+Function *function_find(const char *name, size_t size);
+
+// The function after `previous`, or the first after NULL, in no useful order.
+const Function *function_next(const Function *previous);
+
+INLINE Value function_value(const Function *function) {
+    return (Value){.tag = TYPE_FUNCTION, .function = function};
+}

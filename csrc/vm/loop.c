@@ -1,0 +1,160 @@
+#include "vm/loop.h"
+
+#include "series/series.h"
+
+static LoopKind kind_over(Value subject) {
+    switch (type_of(subject)) {
+    case TYPE_LIST:
+    case TYPE_VLIST:
+        return LOOP_LIST;
+    case TYPE_MAP:
+        return LOOP_MAP;
+    case TYPE_SET:
+        return LOOP_SET;
+    case TYPE_STRING:
+        return LOOP_STRING;
+    default:
+        return is_series(subject) ? LOOP_SERIES : LOOP_ENDLESS;
+    }
+}
+
+bool loop_accepts(const Value *operands, size_t count) {
+    return count == 2 ? is_number(operands[0]) && is_number(operands[1])
+                      : count == 0 || kind_over(operands[0]) != LOOP_ENDLESS;
+}
+
+static void start_range(Loop *loop, Value from, Value to) {
+    bool whole = is_long(from) && is_long(to);
+    loop->kind = whole ? LOOP_LONGS : LOOP_DOUBLES;
+    loop->counter = whole ? from : double_value(as_double(from));
+    loop->last = whole ? to : double_value(as_double(to));
+    loop->finished = whole && from.integer > to.integer;
+}
+
+static void start_collection(Loop *loop, Value subject) {
+    loop->kind = kind_over(subject);
+    loop->subject = share(subject);
+    loop->width += 1 + (loop->kind == LOOP_MAP);
+    if (loop->kind == LOOP_LIST) {
+        loop->size = subject.list->size;
+    } else if (loop->kind == LOOP_MAP || loop->kind == LOOP_SET) {
+        loop->size = subject.map->size;
+    }
+}
+
+bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted) {
+    Loop *loop = heap_allocate(vm->heap, sizeof *loop);
+    if (!loop) {
+        return false;
+    }
+    *loop =
+        (Loop){.outer = vm->loop, .width = counted, .counted = counted, .counter = long_value(0)};
+    vm->loop = loop;
+    if (count == 2) {
+        start_range(loop, operands[0], operands[1]);
+    } else if (count == 1) {
+        start_collection(loop, operands[0]);
+    }
+    return true;
+}
+
+void loop_leave(Vm *vm) {
+    Loop *loop = vm->loop;
+    vm->loop = loop->outer;
+    release(loop->subject);
+    heap_free(vm->heap, loop, sizeof *loop);
+}
+
+static Turn fail_changed(Vm *vm, const Loop *loop) {
+    vm_record_error(vm, "found its %s grown or shrunk by the loop: go over a CLONE of it",
+                    type_name(type_of(loop->subject)));
+    return TURN_FAILED;
+}
+
+static Turn next_item(Vm *vm, Loop *loop, Value *item) {
+    const List *list = loop->subject.list;
+    if (loop->position == list->size) {
+        return TURN_NONE_LEFT;
+    }
+    if (list->size != loop->size) {
+        return fail_changed(vm, loop);
+    }
+    *item = share(list->items[loop->position++]);
+    return TURN_TAKEN;
+}
+
+static Turn next_entry(Vm *vm, Loop *loop, Value *values) {
+    if ((size_t)loop->counter.integer == loop->size) {
+        return TURN_NONE_LEFT;
+    }
+    const Map *map = loop->subject.map;
+    const Entry *entry = map->size == loop->size ? map_next(map, &loop->position) : NULL;
+    if (!entry) {
+        return fail_changed(vm, loop);
+    }
+    values[0] = share(entry->key);
+    if (loop->kind == LOOP_MAP) {
+        values[1] = share(entry->value);
+    }
+    return TURN_TAKEN;
+}
+
+// One UTF-16 unit at a time. `size` is 1 between the two units of a character.
+static Value next_unit(Vm *vm, Loop *loop) {
+    const char *start = loop->subject.bytes + loop->position, *end = start;
+    bool pair = utf8_next(&end) > 0xFFFF;
+    Value character = string_view(start, (size_t)(end - start), end == start + 1);
+    Value unit = string_slice_units(vm->heap, character, loop->size, loop->size + 1);
+    loop->size = pair && loop->size == 0;
+    loop->position += loop->size ? 0 : size_of(character);
+    return settle(vm->heap, unit);
+}
+
+static Turn next_made(Vm *vm, Loop *loop, Value *value) {
+    bool text = loop->kind == LOOP_STRING;
+    if (loop->position >= (text ? size_of(loop->subject) : loop->subject.series->size)) {
+        return TURN_NONE_LEFT;
+    }
+    *value = text ? next_unit(vm, loop) : series_point_list(loop->subject.series, loop->position++);
+    return is_absent(*value) ? TURN_FAILED : TURN_TAKEN;
+}
+
+Turn loop_turn_slowly(Vm *vm, Loop *loop, Value *values) {
+    Turn turn = TURN_TAKEN;
+    switch (loop->kind) {
+    case LOOP_LONGS:
+        return loop_next_long(loop, values) ? TURN_TAKEN : TURN_NONE_LEFT;
+    case LOOP_DOUBLES:
+        values[0] = loop->counter;
+        loop->counter.real += 1;
+        return values[0].real > loop->last.real ? TURN_NONE_LEFT : TURN_TAKEN;
+    case LOOP_LIST:
+        turn = next_item(vm, loop, values);
+        break;
+    case LOOP_MAP:
+    case LOOP_SET:
+        turn = next_entry(vm, loop, values);
+        break;
+    case LOOP_STRING:
+    case LOOP_SERIES:
+        turn = next_made(vm, loop, values);
+        break;
+    case LOOP_ENDLESS:
+        break;
+    }
+    if (turn == TURN_TAKEN) {
+        values[loop->width - loop->counted] = long_value(loop->counter.integer++);
+    }
+    return turn;
+}
+
+Turn loop_push_turn(Vm *vm) {
+    Value values[MOST_LOOP_VALUES];
+    Loop *loop = vm->loop;
+    Turn turn = loop_turn_slowly(vm, loop, values);
+    bool ok = true;
+    for (size_t i = 0; turn == TURN_TAKEN && i < loop->width; i++) {
+        ok &= push(vm, values[i]);
+    }
+    return ok ? turn : TURN_FAILED;
+}

@@ -1,0 +1,40 @@
+// A MACRO is a Bundle that never changes. Its statements are values: a FUNCTION is called and
+// anything else is pushed, so `$x` is 'x' and LOAD. The compiled program is its cache.
+#pragma once
+
+#include "value/bundle.h"
+#include "value/list.h"
+#include "vm/function.h"
+
+enum MacroField {
+    MACRO_STATEMENTS,
+    MACRO_SOURCE,  // the LIST [ origin text ], or NULL if the macro was not read from text
+    MACRO_OFFSETS, // BYTES: where each statement starts in the text, in four bytes
+    MACRO_SECURE,  // a BOOLEAN, which is false when NULL
+    MACRO_FIELD_COUNT
+};
+
+// The kinds of macro that the engine makes for itself, and that no script sees.
+extern const char TRANSPARENT_MACRO; // RETURN does not count it as a level
+extern const char FEED_LOOP_MACRO;   // see vm/feed.h
+
+// What DEF makes is a FUNCTION that is a Bundle.
+enum DefinitionField { DEFINITION_NAME, DEFINITION_MACRO, DEFINITION_FIELD_COUNT };
+
+// Borrows a LIST that nothing will change.
+INLINE Value macro_new(Heap *heap, Value statements) {
+    Value fields[MACRO_FIELD_COUNT] = {statements, NULL_VALUE, NULL_VALUE, NULL_VALUE};
+    return is_absent(statements) ? ABSENT
+                                 : bundle_new(heap, TYPE_MACRO, NULL, fields, MACRO_FIELD_COUNT);
+}
+
+INLINE const List *macro_statements(Value macro) {
+    return macro.bundle->fields[MACRO_STATEMENTS].list;
+}
+
+INLINE bool is_builtin(Value value) { return value.tag == TYPE_FUNCTION; }
+INLINE bool is_definition(Value value) { return value.tag == (TYPE_FUNCTION | TAG_COUNTED); }
+
+INLINE bool is_builtin_named(Value value, const char *name) {
+    return is_builtin(value) && strcmp(value.function->name, name) == 0;
+}

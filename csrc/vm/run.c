@@ -1,0 +1,250 @@
+// Runs steps on the stack. This is the meaning of a program: optimised code does only the usual
+// case of the usual steps, and comes back here for everything else.
+#include "compiler/optimiser.h"
+#include "vm/call.h"
+#include "vm/feed.h"
+#include "vm/frame.h"
+#include "vm/trace.h"
+
+static bool grow_frames(Vm *vm) {
+    size_t used = vm->frames ? (size_t)(vm->frame - vm->frames) : 0,
+           most = (size_t)vm->limits.recursion;
+    if (used >= most) {
+        return fail(vm, "would call macros more than %zu deep", most);
+    }
+    size_t capacity = MIN(2 * used + 8, most);
+    Frame *frames = reallocate(vm->frames, capacity, sizeof(Frame));
+    if (!frames) {
+        return false;
+    }
+    vm->frames = frames;
+    vm->frame = frames + used;
+    vm->frames_end = frames + capacity;
+    return true;
+}
+
+// The macro's first step, or NULL.
+INLINE Step *enter(Vm *vm, Value macro, Step *call) {
+    const Program *program = program_of(vm, macro);
+    if (!program || (UNLIKELY(vm->frame >= vm->frames_end) && !grow_frames(vm))) {
+        return NULL;
+    }
+    frame_push(vm, macro, call);
+    return program->steps;
+}
+
+void vm_set_section(Vm *vm, Value name) {
+    if (vm->frame != vm->frames && is_absent(vm->frame[-1].section)) {
+        vm->frame[-1].section = take(&vm->section);
+    }
+    assign(&vm->section, name);
+}
+
+static bool call(Vm *vm, Step *step) {
+    if (is_definition(step->operand)) {
+        return vm_apply(vm, step->operand);
+    }
+    const Form *form = function_select(vm, step->operand.function);
+    if (form) {
+        step->form = form;
+        for (size_t i = 0; i < form->arity; i++) {
+            step->types[i] = (uint8_t)type_of(*(vm->top - form->arity + i));
+        }
+        step->size = form->arity > 0 && is_list(vm->top[-1]) ? vm->top[-1].list->size : 0;
+    }
+    return function_call(vm, step->operand.function, form);
+}
+
+// Hands a construct to its function, as if it had not been compiled.
+static bool call_construct(Vm *vm, const Step *step) {
+    const Value *function = macro_statements(step->macro)->items + step->statement;
+    for (const Value *literal = function - step->literals; literal < function; literal++) {
+        if (!push(vm, share(*literal))) {
+            return false;
+        }
+    }
+    return vm_apply(vm, *function);
+}
+
+// The functions from here to `perform` return the next step, or NULL if they fail.
+
+static Step *branch(Vm *vm, Step *step) {
+    bool truth;
+    if (step->kind == STEP_IF && (vm_depth(vm) == 0 || !is_boolean(vm->top[-1]))) {
+        return call_construct(vm, step) ? step_at(step, step->after) : NULL;
+    }
+    if (step->kind == STEP_CASE) {
+        OWNED Value result = pop(vm);
+        if (is_absent(result)) {
+            return NULL;
+        }
+        truth = is_boolean(result) && result.integer;
+    } else if (!vm_pop_condition(vm, &truth)) {
+        return NULL;
+    }
+    step->bias += truth ? -1 : 1;
+    return truth ? step + 1 : step_target(step);
+}
+
+static Step *enter_loop(Vm *vm, Step *step) {
+    size_t count = step->operands;
+    if (vm_depth(vm) < count || !loop_accepts(vm->top - count, count)) {
+        return call_construct(vm, step) ? step_at(step, step->after) : NULL;
+    }
+    bool ok = loop_enter(vm, vm->top - count, count, step->counted);
+    vm_drop(vm, count);
+    return ok ? step + 1 : NULL;
+}
+
+static Step *turn_loop(Vm *vm, Step *step) {
+    step->loop_kind = vm->loop->kind;
+    step->size = vm->loop->width;
+    Turn turn = loop_push_turn(vm);
+    return turn == TURN_TAKEN ? step + 1 : turn == TURN_NONE_LEFT ? step_target(step) : NULL;
+}
+
+static Step *feed(Vm *vm, Step *step) {
+    if (!feed_emit_stack(vm)) {
+        return NULL;
+    }
+    if (vm->feed->next == vm->feed->end) {
+        return step_target(step);
+    }
+    const Record *record = vm->feed->next++;
+    bool ok =
+        push(vm, share(record->key)) && push(vm, share(record->value)) && push_boolean(vm, false);
+    return ok ? step + 1 : NULL;
+}
+
+static Step *run_macro(Vm *vm, Step *step) {
+    OWNED Value macro = vm_find_macro(vm, step->operand);
+    return is_absent(macro) ? NULL : enter(vm, macro, step);
+}
+
+INLINE Step *perform(Vm *vm, Step *step) {
+    bool ok = true;
+    switch (step->kind) {
+    case STEP_PUSH:
+        ok = push(vm, share(step->operand));
+        break;
+    case STEP_CALL:
+        ok = call(vm, step);
+        break;
+    case STEP_LOAD:
+        ok = vm_load(vm, step->variable);
+        break;
+    case STEP_STORE:
+        ok = vm_store(vm, step->variable, pop(vm));
+        break;
+    case STEP_RUN:
+        return run_macro(vm, step);
+    case STEP_JUMP:
+        return step_target(step);
+    case STEP_IF:
+    case STEP_TEST:
+    case STEP_CASE:
+        return branch(vm, step);
+    case STEP_LOOP_ENTER:
+        return enter_loop(vm, step);
+    case STEP_LOOP_NEXT:
+        return turn_loop(vm, step);
+    case STEP_LOOP_LEAVE:
+        loop_leave(vm);
+        break;
+    case STEP_FEED:
+        return feed(vm, step);
+    case STEP_RETURN: // ends a frame, which is for `run` to do
+        break;
+    }
+    return ok ? step + 1 : NULL;
+}
+
+static void note_place(Vm *vm, const Step *step) {
+    const Value *fields = step->macro.bundle->fields;
+    const List *statements = macro_statements(step->macro);
+    if (step->statement >= statements->size) {
+        return;
+    }
+    if (is_builtin(statements->items[step->statement])) {
+        function_blame(vm, statements->items[step->statement].function, NULL, 0);
+    }
+    if (is_bytes(fields[MACRO_OFFSETS])) {
+        uint32_t offset =
+            (uint32_t)load64(fields[MACRO_OFFSETS].bytes + sizeof offset * step->statement);
+        vm_note_place(vm, fields[MACRO_SOURCE], offset);
+    }
+}
+
+// Leaves one scope. True if the pending failure ends there, with the step to go on from.
+static bool leave_scope(Vm *vm, const Scope *scope, uint32_t *resume) {
+    Signal signal = vm->failure.signal;
+    *resume =
+        scope->kind == SCOPE_LOOP_BODY && signal == SIGNAL_CONTINUE ? scope->again : scope->end;
+    switch (scope->kind) {
+    case SCOPE_MACRO:
+        return signal == SIGNAL_RETURN && --vm->failure.levels <= 0;
+    case SCOPE_LOOP:
+        loop_leave(vm);
+        return false;
+    case SCOPE_LOOP_BODY:
+        return signal == SIGNAL_BREAK || signal == SIGNAL_CONTINUE;
+    case SCOPE_TRY:
+        return vm_catch(vm);
+    case SCOPE_CATCH:
+        vm_call_during_failure(vm, scope->finally);
+        return false;
+    case SCOPE_RECORD:
+        return signal == SIGNAL_STOP;
+    }
+    return false;
+}
+
+// The step at which the pending failure ends, or NULL if it goes on to the C caller.
+COLD static Step *unwind(Vm *vm, Step *step) {
+    for (; step; step = frame_pop(vm)) {
+        note_place(vm, step);
+        for (const Scope *scope = step->scope; scope; scope = scope->outer) {
+            uint32_t resume;
+            if (leave_scope(vm, scope, &resume)) {
+                failure_clear(&vm->failure);
+                return step_at(step, resume);
+            }
+        }
+    }
+    return NULL;
+}
+
+static bool run(Vm *vm, Step *step) {
+    while (step) {
+        bool ok = !step->trace || trace_run(vm, &step);
+        if (!step) {
+            return true;
+        }
+        if (ok && ++step->runs == vm->settings.hot && step->runs > 0) {
+            trace_compile(vm, step);
+        }
+        vm->ops += step->ops;
+        ok = ok && (vm->ops < vm->next_poll || vm_poll(vm));
+        if (ok && step->kind == STEP_RETURN) {
+            if (!(step = frame_pop(vm))) {
+                return true;
+            }
+            step++;
+        } else {
+            Step *next = ok ? perform(vm, step) : NULL;
+            step = next ? next : unwind(vm, step);
+        }
+    }
+    return false;
+}
+
+bool vm_call(Vm *vm, Value macro) {
+    assert(!vm->leaf && "it must be a MACRO_RUNNING_FUNCTION");
+    if (UNLIKELY(vm->reentries >= MAX_REENTRY_DEPTH)) {
+        return fail(vm, "would run macros through functions more than %d deep", MAX_REENTRY_DEPTH);
+    }
+    vm->reentries++;
+    bool ok = run(vm, enter(vm, macro, NULL));
+    vm->reentries--;
+    return ok;
+}

@@ -1,0 +1,220 @@
+// An interpreter: a stack, variables and a heap, used by one thread at a time. This header is all
+// that a library function needs of it.
+#pragma once
+
+#include "value/bundle.h"
+#include "value/list.h"
+#include "value/map.h"
+#include "value/number.h"
+#include "vm/function.h"
+
+#include <inttypes.h>
+
+enum {
+    REGISTER_COUNT = 256,
+    MAX_STACK_DEPTH = 1 << 28,
+    MAX_CALL_DEPTH = 100000,
+    MAX_REENTRY_DEPTH = 1000, // macros run by functions, which takes room on the C stack
+};
+
+// Why a call returned false. With SIGNAL_NONE, memory ran out.
+typedef enum Signal {
+    SIGNAL_NONE,
+    SIGNAL_INTERRUPT, // by the host; like running out of memory, it is not caught by TRY
+    SIGNAL_ERROR,
+    SIGNAL_UNKNOWN_FUNCTION,
+    SIGNAL_BREAK,
+    SIGNAL_CONTINUE,
+    SIGNAL_RETURN,
+    SIGNAL_STOP,
+} Signal;
+
+typedef struct Failure {
+    Signal signal;
+    int64_t levels; // macros that a RETURN has still to leave
+    Value message;
+    Value function, found; // the name of the function that failed, and the types it was given
+    Value places;          // a LIST of [ origin text offset ], innermost first
+    Value cause;           // the host's own exception, if it had one
+} Failure;
+
+// All that the core asks of the program around it.
+typedef struct Host {
+    // Calls a service by name: see warpscript_if/_services.py.
+    bool (*call)(Vm *vm, const char *service, const Value *args, size_t count, Value *result);
+    // Called often while a script runs. False, with SIGNAL_INTERRUPT, stops it.
+    bool (*poll)(Vm *vm);
+} Host;
+
+typedef struct Settings {
+    const Host *host;
+    void *host_state;
+    int64_t ticks_per_second;
+    bool strict;  // refuse the conversions that lose data without a word in Warp 10
+    uint32_t hot; // code is optimised when it has run this often; 0 for never
+} Settings;
+
+// What MAXOPS and its kin have set. Change them through vm_set_limit.
+typedef struct Limits {
+    int64_t ops, depth, recursion, symbols, loop_milliseconds, buckets, series, json_size;
+} Limits;
+
+typedef struct Variable {
+    Value value; // ABSENT while it is not defined
+    Value name;
+    bool assumed;  // optimised code takes it for granted that the variable is defined
+    bool unstable; // that has once proved wrong
+} Variable;
+
+typedef struct Frame {
+    Value macro;
+    struct Step *call; // the step to return to, or NULL to return to C
+    Value section;     // to put back on return, if the macro has changed it
+} Frame;
+
+struct Vm {
+    Value *top, *base; // one past the top level, and the deepest level that is not hidden
+    Value *stack, *stack_end;
+    Heap *heap;
+    int64_t ops, next_poll, poll_interval, last_poll_time;
+    Frame *frame, *frames, *frames_end; // `frame` is one past the innermost
+    struct Loop *loop;                  // the innermost
+    struct Feed *feed;                  // while a job's record loop runs
+    struct Traces *traces;
+    Settings settings;
+    Limits limits;
+    Failure failure;
+    Failure caught;           // by the latest TRY
+    Value variable_addresses; // a MAP by name, in order of first mention
+    Variable *registers;      // made on first use
+    Value definitions;        // a MAP of what DEF has made, or ABSENT
+    Value state;              // see vm_state
+    Value section;
+    size_t reentries, evaluations;
+    bool refuses_definitions; // after `false REDEFS`
+    bool macro_left_open;     // by a syntax error in code that was evaluated
+    const Form *leaf;         // the REACH_ARGUMENTS form that is running, for assertions
+    Heap own_heap;
+};
+
+// NULL if memory runs out.
+Vm *vm_new(Settings settings);
+void vm_free(Vm *vm);
+
+// The stack
+
+INLINE size_t vm_depth(const Vm *vm) { return (size_t)(vm->top - vm->base); }
+
+// Makes room for `count` more levels. It may move the stack.
+MUST_CHECK bool vm_reserve(Vm *vm, size_t count);
+
+// Takes `value`.
+MUST_CHECK INLINE bool push(Vm *vm, Value value) {
+    if (UNLIKELY(is_absent(value))) {
+        return false;
+    }
+    if (UNLIKELY(vm->top >= vm->stack_end) && !vm_reserve(vm, 1)) {
+        release(value);
+        return false;
+    }
+    vm->top->tag = value.tag;
+    vm->top++->integer = value.integer;
+    return true;
+}
+
+MUST_CHECK INLINE bool push_boolean(Vm *vm, bool truth) { return push(vm, boolean_value(truth)); }
+MUST_CHECK INLINE bool push_long(Vm *vm, int64_t number) { return push(vm, long_value(number)); }
+MUST_CHECK INLINE bool push_double(Vm *vm, double number) { return push(vm, double_value(number)); }
+
+// Fails unless the stack has `count` levels.
+MUST_CHECK bool vm_require(Vm *vm, int64_t count);
+
+// Hands over the top level, or fails and returns ABSENT if there is none.
+Value pop(Vm *vm);
+
+// `count` is at most the depth.
+void vm_drop(Vm *vm, size_t count);
+
+// The number of levels above the topmost MARK. Fails if there is none.
+MUST_CHECK bool vm_count_to_mark(Vm *vm, size_t *count);
+
+// Failing
+
+// Records an error and returns false. The message will follow the function's name, as in
+// "SPLIT needs a separator of one character".
+PRINTF_LIKE(2) COLD void vm_record_error(Vm *vm, const char *format, ...);
+#define fail(...) (vm_record_error(__VA_ARGS__), false)
+
+// Starts BREAK, CONTINUE, STOP or the like on its way out, and returns false.
+bool vm_raise(Vm *vm, Signal signal);
+
+void failure_clear(Failure *failure);
+
+// Moves the pending failure to `vm->caught`. False if it is not one that TRY catches.
+MUST_CHECK bool vm_catch(Vm *vm);
+
+// Runs a macro while a failure is pending, which goes on unless the macro fails too.
+void vm_call_during_failure(Vm *vm, Value macro);
+
+// Adds to the pending error's places, if the source is known.
+void vm_note_place(Vm *vm, Value source, size_t offset);
+
+// Running code
+
+// Reads and runs a STRING of code. `origin` names it in errors: a STRING, or NULL.
+MUST_CHECK bool vm_eval(Vm *vm, Value code, Value origin);
+
+// Reads a STRING of code as the body of a macro.
+Value vm_read_macro(Vm *vm, Value code, Value origin);
+
+MUST_CHECK bool vm_call(Vm *vm, Value macro);
+
+// Calls a FUNCTION on the stack.
+MUST_CHECK bool vm_apply(Vm *vm, Value function);
+
+// The FUNCTION that a name means now. Fails and returns ABSENT if there is none.
+Value vm_find_function(Vm *vm, Value name);
+
+// The MACRO that `@name` means now. Fails and returns ABSENT if there is none.
+Value vm_find_macro(Vm *vm, Value name);
+
+// Pops the BOOLEAN that a condition left.
+MUST_CHECK bool vm_pop_condition(Vm *vm, bool *truth);
+
+// Lets the host interrupt, and enforces the limits. A function that may run for long on a small
+// input calls it now and then.
+MUST_CHECK bool vm_poll(Vm *vm);
+
+void vm_set_limit(Vm *vm, int64_t *limit, int64_t value);
+
+// Takes the name of the section, which lasts until the macro that is running returns.
+void vm_set_section(Vm *vm, Value name);
+
+// Borrows the arguments. Fails and returns ABSENT if the service does.
+Value vm_call_host(Vm *vm, const char *service, const Value *args, size_t count);
+
+// A place for a library's own state, such as a seeded generator, which starts as NULL. The pointer
+// is good until the next call. NULL if memory runs out.
+Value *vm_state(Vm *vm, const char *key);
+
+// Variables
+
+// The variable that a STRING names, defined or not, or the register that a LONG numbers. Its
+// address never changes. Fails and returns NULL for anything else.
+Variable *vm_variable(Vm *vm, Value name);
+
+// The variable at `*position` or after, which moves past it, or NULL. Registers are not included.
+Variable *vm_next_variable(const Vm *vm, size_t *position);
+
+// Takes `value`.
+MUST_CHECK bool vm_store(Vm *vm, Variable *variable, Value value);
+
+// Pushes the value, or fails with the nearest names if there is none.
+MUST_CHECK bool vm_load(Vm *vm, const Variable *variable);
+
+void vm_forget(Vm *vm, Variable *variable);
+
+// Copies every view that the interpreter still holds, before the input block goes.
+MUST_CHECK bool vm_settle(Vm *vm);
+
+void vm_free_variables(Vm *vm);

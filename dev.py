@@ -1,0 +1,137 @@
+#!/usr/bin/env python3
+"""Sets up .venv, builds the core, and runs one task: python3 dev.py TASK [ARGUMENT...]
+
+example    the main job, on a small file
+test       the tests; arguments go to pytest
+sanitize   the tests under AddressSanitizer and UBSan, which leaves that build in place
+format     reformats the code
+lint       checks formatting, lints and types
+benchmark  times the workloads beside other engines; try --help
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+BIN = ROOT / ".venv" / "bin"
+
+
+def run(program, *arguments, **environment):
+    command = [BIN / program, *arguments]
+    variables = {**os.environ, "PYTHONPATH": str(ROOT), **environment}
+    if status := subprocess.run(command, cwd=ROOT, env=variables, check=False).returncode:
+        sys.exit(status)
+
+
+def install(extra):
+    if not BIN.exists():
+        venv.create(BIN.parent, with_pip=True)
+    stamp = BIN.parent / f"installed-{extra}"
+    if not stamp.exists() or stamp.stat().st_mtime < (ROOT / "pyproject.toml").stat().st_mtime:
+        print(f"Installing the package and its '{extra}' extra in .venv", file=sys.stderr)
+        run(
+            "python",
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--disable-pip-version-check",
+            "-e",
+            f".[{extra}]",
+        )
+        stamp.touch()
+
+
+def build(extra, mode=None):
+    install(extra)
+    mode = mode or os.environ.get("WARPSCRIPT_BUILD", "release")
+    run("python", "setup.py", "-q", "build_ext", "--inplace", WARPSCRIPT_BUILD=mode)
+
+
+def output_of(*command):
+    return subprocess.check_output(command, text=True, cwd=ROOT).strip()
+
+
+def c_files(pattern):
+    return sorted(path for folder in ("csrc", "tests") for path in (ROOT / folder).rglob(pattern))
+
+
+def example():
+    build("build")
+    job = ["examples/csv_to_series.mc2", "examples/readings.csv"]
+    run("python", "-m", "warpscript_if", "run", *job, "--reduce", "MERGE SORT 2 ->LIST")
+
+
+def test(*arguments):
+    build("test")
+    run("python", "-m", "pytest", *arguments)
+
+
+def sanitize(*arguments):
+    build("test", "sanitized")
+    # ASan must come first, and must find C++'s throw, which pyarrow uses, as it starts.
+    libraries = [
+        output_of("cc", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so.6")
+    ]
+    # Python leaks at exit by design. Leaked values are caught by an assertion in each heap.
+    options = "detect_leaks=0:allocator_may_return_null=1"
+    arguments = ("-m", "pytest", "--capture=sys", *arguments)
+    run("python", *arguments, LD_PRELOAD=" ".join(libraries), ASAN_OPTIONS=options)
+
+
+def format_code():
+    install("lint")
+    run("ruff", "check", "-q", "--fix-only")
+    run("ruff", "format", "-q")
+    run("clang-format", "-i", *c_files("*.[ch]"))
+
+
+def lint(*files):
+    install("lint")
+    run("ruff", "check")
+    run("ruff", "format", "--check")
+    run("clang-format", "--dry-run", "-Werror", *c_files("*.[ch]"))
+    run("mypy")
+    python = output_of(
+        BIN / "python", "-c", "import sysconfig; print(sysconfig.get_path('include'))"
+    )
+    flags = [
+        "-std=gnu11",
+        "-fwrapv",
+        "-Icsrc",
+        "-isystem",
+        python,
+        "-isystem",
+        BIN.parent / "include",
+    ]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(
+            pool.map(
+                lambda file: run("clang-tidy", "--quiet", file, "--", *flags),
+                files or c_files("*.c"),
+            )
+        )
+
+
+def benchmark(*arguments):
+    build("benchmark", "release")
+    run("python", "-m", "benchmarks", *arguments)
+
+
+TASKS = {
+    "example": example,
+    "test": test,
+    "sanitize": sanitize,
+    "format": format_code,
+    "lint": lint,
+    "benchmark": benchmark,
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in TASKS:
+        sys.exit(__doc__)
+    TASKS[sys.argv[1]](*sys.argv[2:])

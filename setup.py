@@ -1,0 +1,80 @@
+"""Builds the C core. WARPSCRIPT_BUILD=checked adds assertions, and =sanitized ASan and UBSan."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+MODE = os.environ.get("WARPSCRIPT_BUILD", "release")
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+MODE_FLAGS = {
+    "release": ["-O3", "-g1", "-DNDEBUG"],
+    "checked": ["-O1", "-g1", "-UNDEBUG", "-Werror"],
+    "sanitized": ["-O1", "-g1", "-UNDEBUG", "-Werror", "-DSANITIZED", *SANITIZERS],
+}
+FLAGS = [
+    "-std=gnu11",
+    "-Wall",
+    "-Wextra",
+    "-Wshadow",
+    "-fvisibility=hidden",
+    "-fwrapv",  # LONGs wrap around
+    "-ffp-contract=off",  # Java rounds each operation
+    "-fno-tree-slp-vectorize",  # a value is read as the two halves that it was written as
+    "-MMD",
+]
+
+
+def pcre2_file(name):
+    paths = (Path(file.locate()).resolve() for file in metadata.files("pcre2") if file.name == name)
+    return next(path for path in paths if path.parent.name in ("include", "lib", "lib64"))
+
+
+def is_fresh(target):
+    rule = target.with_suffix(".d")
+    if not (target.exists() and rule.exists()):
+        return False
+    sources = [Path(__file__), *map(Path, rule.read_text().replace("\\\n", " ").split()[1:])]
+    return all(s.exists() and s.stat().st_mtime < target.stat().st_mtime for s in sources)
+
+
+class BuildCore(build_ext):
+    """Compiles on every core, and only what has changed."""
+
+    def finalize_options(self):
+        super().finalize_options()
+        self.build_temp = str(Path(self.build_temp, MODE))
+        self.force = True
+
+    def build_extension(self, extension):
+        extension.include_dirs.append(str(pcre2_file("pcre2.h").parent))
+        extension.extra_objects = [str(pcre2_file("libpcre2-8.a"))]
+        compile_serially = self.compiler.compile
+
+        def compile_in_parallel(sources, **options):
+            objects = self.compiler.object_filenames(sources, output_dir=options["output_dir"])
+            stale = [s for s, o in zip(sources, objects, strict=True) if not is_fresh(Path(o))]
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                list(pool.map(lambda source: compile_serially([source], **options), stale))
+            return objects
+
+        self.compiler.compile = compile_in_parallel
+        super().build_extension(extension)
+
+
+setup(
+    cmdclass={"build_ext": BuildCore},
+    ext_modules=[
+        Extension(
+            "warpscript_if._core",
+            sources=sorted(str(path) for path in Path("csrc").rglob("*.c")),
+            include_dirs=["csrc"],
+            libraries=["m"],
+            extra_compile_args=FLAGS + MODE_FLAGS[MODE],
+            extra_link_args=SANITIZERS if MODE == "sanitized" else [],
+        )
+    ],
+)

@@ -1,0 +1,25 @@
+"""What the C core asks of Python, through `vm_call_host`.
+
+A service is given the interpreter's Environment, then the core's arguments. It may run on any
+thread. The module of a service is imported when it is first called.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib import import_module
+
+_MODULES = {
+    "explain_unknown_function": "library",
+    "explain_unknown_variable": "library",
+    "load_functions": "library",
+}
+
+
+class _Services(dict[str, Callable[..., object]]):
+    def __missing__(self, name: str) -> Callable[..., object]:
+        self[name] = getattr(import_module(f"warpscript_if.{_MODULES[name]}"), name)
+        return self[name]
+
+
+SERVICES = _Services()

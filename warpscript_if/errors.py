@@ -1,0 +1,125 @@
+"""The package's exceptions, and how a script's failure is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+_WIDEST_EXCERPT = 100
+_WAYS_OUT = {
+    "BREAK": "BREAK is outside any loop",
+    "CONTINUE": "CONTINUE is outside any loop",
+    "RETURN": "RETURN has no macro left to leave",
+    "STOP": "STOP came before the script was ready",
+}
+
+
+class Place(NamedTuple):
+    """A token of a script. Lines and columns count from 1."""
+
+    origin: str | None
+    line: int
+    column: int
+    text: str
+
+    @classmethod
+    def at(cls, origin: str | None, script: str, offset: int) -> Place:
+        """The token that starts `offset` bytes into the script."""
+        encoded = script.encode(errors="surrogatepass")
+        before = (encoded[:offset] + b"^").splitlines()
+        column = len(before[-1].decode(errors="surrogatepass"))
+        lines = [*encoded.splitlines(), b""]
+        return cls(origin, len(before), column, lines[len(before) - 1].decode(errors="replace"))
+
+    def __str__(self) -> str:
+        return f"{self.origin}, line {self.line}" if self.origin else f"line {self.line}"
+
+    def excerpt(self) -> str:
+        """The line, or the part of a long one around the token, above a caret."""
+        text = self.text.replace("\t", " ")
+        indent = len(text) - len(text.lstrip())
+        start = max(min(indent, self.column - 1), self.column - _WIDEST_EXCERPT // 2)
+        shown = text[start : start + _WIDEST_EXCERPT]
+        token = shown[self.column - 1 - start :].split(" ")[0]
+        return f"    {shown}\n    {' ' * (self.column - 1 - start)}{'^' * max(len(token), 1)}"
+
+
+class BadRecord(NamedTuple):
+    """The record that a script failed on. In a text file, the key is the line's byte offset."""
+
+    path: str | None
+    key: Any
+    value: Any
+
+    def __str__(self) -> str:
+        where = f"{self.path}, offset {self.key}" if self.path else f"key {_shortened(self.key)}"
+        return f"{where}: {_shortened(self.value)}"
+
+
+class WarpScriptError(Exception):
+    """A script failed."""
+
+    def __init__(
+        self,
+        message: str,
+        function: str | None = None,
+        found: str | None = None,
+        places: Sequence[Place] = (),
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.function = function
+        """The function that failed."""
+        self.found = found
+        """The types that it was given, deepest first."""
+        self.places = list(places)
+        """Where it failed, then the calls that led there."""
+        self.record: BadRecord | None = None
+
+    def __str__(self) -> str:
+        headline = f"{self.function}: {self.message}" if self.function else self.message
+        lines = [f"{headline} (found {self.found})" if self.found else headline]
+        for depth, place in enumerate(self.places):
+            lines += [f"  {'called from' if depth else 'at'} {place}", place.excerpt()]
+        if self.record:
+            lines.append(f"  on the record at {self.record}")
+        return "\n".join(lines)
+
+
+class UnknownFunctionError(WarpScriptError):
+    """A script names a function that does not exist here."""
+
+
+class ConversionError(WarpScriptError, ValueError):
+    """A value cannot cross between Python and WarpScript, or into a typed column."""
+
+
+class InputError(Exception):
+    """The input or the configuration is bad."""
+
+
+def _shortened(value: object) -> str:
+    text = repr(value[:1000] if isinstance(value, str | bytes) else value)
+    return text if len(text) <= 2 * _WIDEST_EXCERPT else text[: 2 * _WIDEST_EXCERPT] + "..."
+
+
+def describe(exception: Exception) -> str:
+    """The message for a script error that a Python function caused."""
+    if isinstance(exception, WarpScriptError) and not exception.places:
+        return exception.message
+    return f"{type(exception).__name__}: {exception}"
+
+
+def from_failure(kind: str, details: list[Any]) -> BaseException:
+    """The exception for a failure of the C core."""
+    message, function, found, places, cause = details
+    if kind == "memory":
+        return MemoryError()
+    if kind == "interrupt":
+        return cause or KeyboardInterrupt()
+    error_class = UnknownFunctionError if kind == "unknown function" else WarpScriptError
+    located = [Place.at(*place) for place in places or ()]
+    distinct = [place for i, place in enumerate(located) if place not in located[i - 1 : i]]
+    error = error_class(_WAYS_OUT.get(kind, message), function, found, distinct)
+    error.__cause__ = None if isinstance(cause, WarpScriptError) else cause
+    return error

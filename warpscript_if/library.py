@@ -1,0 +1,90 @@
+"""The library of functions: adding to it from Python, and looking names up in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import import_module
+from typing import TypeVar
+
+from warpscript_if import _core
+from warpscript_if.environment import Environment
+
+Body = TypeVar("Body", bound=Callable[..., object])
+
+
+def function(name: str, *, results: int = 1) -> Callable[[Body], Body]:
+    """Makes a Python function a WarpScript function, for the scripts that are read from now on.
+
+    It takes one level for each parameter that has no default, the top of the stack last. It pushes
+    what it returns: nothing if `results` is 0, and each item of a tuple if it is more than 1. Its
+    exceptions become script errors. In a job it may be called from several threads.
+    """
+    if not isinstance(name, str) or len(name.split()) != 1:
+        raise ValueError(
+            f'a function needs a name with no spaces, as in @function("SHOUT"): {name!r}'
+        )
+
+    def declare(body: Body) -> Body:
+        import inspect
+
+        parameters = [
+            parameter.name
+            for parameter in inspect.signature(body).parameters.values()
+            if parameter.default is parameter.empty
+            and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+        ]
+        signature = " ".join([*parameters, "->", *["result"] * results])
+        _core.declare(name, signature, _first_line(body), body, False, True)
+        return body
+
+    return declare
+
+
+def builtin(names: str, signature: str, *, environment: bool = False) -> Callable[[Body], Body]:
+    """Declares a form of a built-in function, as FUNCTION does in C; the help is the docstring.
+
+    With `environment`, the interpreter's Environment comes before the arguments.
+    """
+
+    def declare(body: Body) -> Body:
+        _core.declare(names, signature, _first_line(body), body, environment, False)
+        return body
+
+    return declare
+
+
+def _first_line(body: Callable[..., object]) -> str:
+    return (body.__doc__ or "").strip().partition("\n")[0]
+
+
+@cache
+def _import_builtins() -> None:
+    import pkgutil
+
+    package = import_module("warpscript_if._builtins")
+    for module in pkgutil.iter_modules(package.__path__):
+        import_module(f"{package.__name__}.{module.name}")
+
+
+def load_functions(_: Environment) -> None:
+    """Declares the built-in functions that are written in Python."""
+    _import_builtins()
+
+
+def _nearest(name: str, known: Iterable[str], prefix: str = "") -> str:
+    from difflib import get_close_matches
+
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    matches = get_close_matches(name[:100].lower(), by_lower_case, n=3, cutoff=0.7)
+    names = " or ".join(prefix + by_lower_case[match] for match in matches)
+    return f": did you mean {names}?" if matches else ""
+
+
+def explain_unknown_function(_: Environment, name: str, defined: dict[str, object] | None) -> str:
+    known = [*(row[0] for row in _core.functions()), *(defined or ())]
+    return f"unknown function {name[:100]}{_nearest(name, known)}"
+
+
+def explain_unknown_variable(_: Environment, name: str, defined: list[str]) -> str:
+    return f"nothing is stored under {name[:100]!r}{_nearest(name, defined[:1000], '$')}"
