@@ -1,0 +1,16 @@
+"""Libraries that are installed only on request, as the extras of pyproject.toml."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+
+def require(module: str, extra: str) -> Any:
+    """Imports a module, or raises an ImportError that gives the command to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
+        message = f"needs the package {package}: pip install 'warpscript_if[{extra}]'"
+        raise ModuleNotFoundError(message, name=package) from error
