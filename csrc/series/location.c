@@ -31,9 +31,11 @@ int64_t location_of(double latitude, double longitude) {
     if (isnan(latitude) || isnan(longitude)) {
         return NO_LOCATION;
     }
-    return hhcode_interleave(
-        (uint32_t)double_to_long((latitude + 90) / DEGREES_PER_LATITUDE_UNIT),
-        (uint32_t)double_to_long((longitude + 180) / DEGREES_PER_LONGITUDE_UNIT));
+    int64_t north = double_to_long(floor((latitude + 90) / DEGREES_PER_LATITUDE_UNIT));
+    int64_t east = double_to_long(floor((longitude + 180) / DEGREES_PER_LONGITUDE_UNIT));
+    bool past_a_pole = north >> 32 & 1; // and so coming down the other side of the globe
+    return past_a_pole ? hhcode_interleave(~(uint32_t)north, (uint32_t)east ^ 1U << 31)
+                       : hhcode_interleave((uint32_t)north, (uint32_t)east);
 }
 
 Coordinates location_coordinates(int64_t location) {

@@ -10,7 +10,7 @@ typedef struct Coordinates {
     double latitude, longitude;
 } Coordinates;
 
-// NO_LOCATION if either is NaN.
+// NO_LOCATION if either is NaN. Angles out of range go on round the globe.
 int64_t location_of(double latitude, double longitude);
 
 // NaN twice for NO_LOCATION.

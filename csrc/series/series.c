@@ -45,6 +45,12 @@ Value series_like(const Series *model, Type type) {
     return like;
 }
 
+void series_copy_metadata(Series *series, const Series *model) {
+    assign(&series->name, share(model->name));
+    assign(&series->labels, share(model->labels));
+    assign(&series->attributes, share(model->attributes));
+}
+
 // Gives `empty` the points of `source`, and returns it.
 static Value share_points(Value empty, Series *source) {
     if (is_absent(empty)) {
@@ -62,6 +68,7 @@ static Value share_points(Value empty, Series *source) {
     series->size = source->size;
     series->type = source->type;
     series->ascending = source->ascending;
+    series->reversed = source->reversed;
     series->buckets = source->buckets;
     return empty;
 }
@@ -74,12 +81,18 @@ static Value copy_map(Heap *heap, Value map) {
     return map.map->size == 0 ? map_shared_empty(heap) : value_copy(heap, map);
 }
 
+void series_trim(Series *series) {
+    if (series->room > series->size) {
+        for (size_t i = 0; i < COUNT_OF(series->columns); i++) {
+            series->columns[i] = column_trim(series->columns[i], series->size * sizeof(Cell));
+        }
+        series->room = series->size;
+    }
+}
+
 static Value copy(Heap *heap, Value value) {
     Series *source = value.series;
-    // A series that leaves its interpreter has usually stopped growing.
-    for (size_t i = 0; source->room > 0 && i < COUNT_OF(source->columns); i++) {
-        source->columns[i] = column_trim(source->columns[i], source->size * sizeof(Cell));
-    }
+    series_trim(source); // a series that leaves its interpreter has usually stopped growing
     heap->copied_outside += 2 * source->size * sizeof(Cell) + source->text_size;
     return share_points(assemble(heap, type_of(value), view_copy(heap, source->name),
                                  copy_map(heap, source->labels),
@@ -173,14 +186,14 @@ static bool store_as_string(Series *series, Value value, Cell *cell) {
     return !text.failed && store_text(series, text.bytes, text.size, cell);
 }
 
-// The number that a GTS of numbers reads in a value.
-static Value number_in(Value value) {
+// The number that a GTS of `type` reads in a value.
+static Value number_in(Value value, Type type) {
     if (!is_string(value) && !is_bytes(value)) {
         return is_boolean(value) ? long_value(value.integer) : value;
     }
     int64_t integer;
     double real;
-    if (parse_long(value.bytes, size_of(value), 10, &integer)) {
+    if (type == TYPE_LONG && parse_long(value.bytes, size_of(value), 10, &integer)) {
         return long_value(integer);
     }
     return parse_double(value.bytes, size_of(value), &real) ? double_value(real) : long_value(0);
@@ -195,11 +208,11 @@ static bool make_cell(Series *series, Type type, Value value, Cell *cell) {
         return store_as_string(series, value, cell);
     }
     if (type == TYPE_DOUBLE) {
-        cell->real = as_double(number_in(value));
+        cell->real = as_double(number_in(value, type));
     } else if (type == TYPE_LONG) {
-        cell->integer = as_long(number_in(value));
+        cell->integer = as_long(number_in(value, type));
     } else {
-        cell->integer = textual ? size_of(value) > 0 : as_double(number_in(value)) != 0;
+        cell->integer = textual ? size_of(value) > 0 : as_double(number_in(value, type)) != 0;
     }
     return true;
 }
@@ -237,6 +250,9 @@ static bool add_one_by_one(Series *series, const Series *source, size_t start, s
         OWNED Value value = series_value(source, i);
         ok = series_add(series, (Point){source->ticks[i], series_location(source, i),
                                         series_elevation(source, i), value});
+        if (ok && series->types && source->types) {
+            series->types[series->size - 1] = source->types[i];
+        }
     }
     return ok;
 }
@@ -248,21 +264,23 @@ bool series_add_range(Series *series, const Series *source, size_t start, size_t
     if (!make_room(series, series->size + count, source->locations, source->elevations)) {
         return false;
     }
-    if (source->text || header_of(series)->type != header_of(source)->type ||
-        (series->type != source->type && series->type != TYPE_ABSENT)) {
+    bool same_type =
+        !source->types && (series->type == source->type || series->type == TYPE_ABSENT);
+    if (source->text || !(series->types || same_type)) {
         return add_one_by_one(series, source, start, count);
     }
+    const int64_t missing[] = {0, 0, NO_LOCATION, NO_ELEVATION, source->type};
     for (size_t c = 0; c < COUNT_OF(series->columns); c++) {
         int64_t *column = series->columns[c];
         if (source->columns[c]) {
             memcpy(column + series->size, source->columns[c] + start, count * sizeof(Cell));
         } else if (column) {
             for (size_t i = series->size; i < series->size + count; i++) {
-                column[i] = column == series->locations ? NO_LOCATION : NO_ELEVATION;
+                column[i] = missing[c];
             }
         }
     }
-    series->type = source->type;
+    series->type = series->types ? TYPE_ABSENT : source->type;
     series->size += count;
     return true;
 }
@@ -286,6 +304,24 @@ Value series_select(const Series *source, const uint32_t *indices, size_t count)
     series->type = source->type;
     series->size = count;
     return take(&result);
+}
+
+Value series_convert(Series *source, Type type) {
+    if (header_of(source)->type == type) {
+        return series_clone(source);
+    }
+    OWNED Value result = series_like(source, type);
+    bool ok = !is_absent(result) && series_add_range(result.series, source, 0, source->size);
+    return ok ? take(&result) : ABSENT;
+}
+
+bool series_rearrange(Series *series, const uint32_t *indices, size_t count) {
+    OWNED Value selected = series_select(series, indices, count);
+    if (is_absent(selected)) {
+        return false;
+    }
+    series_swap_points(series, selected.series);
+    return true;
 }
 
 void series_swap_points(Series *a, Series *b) {

@@ -18,6 +18,9 @@ typedef struct Buckets {
     int64_t last, span, count; // all 0 unless the series is bucketized
 } Buckets;
 
+// Added to the type of an encoder's DOUBLE that a wrapper is to hold as decimal digits.
+enum { AS_DECIMAL = 1 << 8 };
+
 // Read the columns freely. To write to them, first call series_reserve, which unshares them.
 typedef struct Series {
     Native native;
@@ -35,8 +38,8 @@ typedef struct Series {
     };
     char *text; // strings, each after its size in four bytes
     size_t text_size;
-    size_t
-        ascending; // this many leading ticks are known to be in order; lower it if you change one
+    size_t ascending; // this many leading ticks are known to be in order: lower it to change one
+    bool reversed;    // the latest sort was newest first
     Buckets buckets;
     Value name;               // a STRING that is not a view
     Value labels, attributes; // MAPs of STRINGs, shared between series: replace, never change them
@@ -63,6 +66,9 @@ Value series_new(Heap *heap, Type type);
 // No points, and the name, labels, attributes and buckets of `model`.
 Value series_like(const Series *model, Type type);
 
+// Gives a series the name, labels and attributes of another in the same heap.
+void series_copy_metadata(Series *series, const Series *model);
+
 // Shares the columns until either series changes.
 Value series_clone(Series *series);
 
@@ -73,8 +79,11 @@ Value series_select(const Series *source, const uint32_t *indices, size_t count)
 // afterwards if they did before or are asked for.
 MUST_CHECK bool series_reserve(Series *series, size_t capacity, bool located, bool elevated);
 
+// Gives back the room that the columns have to spare.
+void series_trim(Series *series);
+
 INLINE Type series_type_at(const Series *series, size_t index) {
-    return series->types ? (Type)series->types[index] : series->type;
+    return series->types ? (Type)(uint8_t)series->types[index] : series->type;
 }
 
 INLINE int64_t series_location(const Series *series, size_t index) {
@@ -127,10 +136,34 @@ MUST_CHECK INLINE bool series_add(Series *series, Point point) {
 // Appends `count` points of another series, converted as by series_set.
 MUST_CHECK bool series_add_range(Series *series, const Series *source, size_t start, size_t count);
 
+// The same points and metadata in a GTS or an ENCODER, which is a clone if the type is the same.
+Value series_convert(Series *source, Type type);
+
 // Exchanges the points of two series of one kind, to change one in place by way of a new one.
 void series_swap_points(Series *a, Series *b);
 
 bool series_is_ascending(Series *series);
 
-// In place, by tick. A series in the opposite order is reversed, as in Warp 10.
+// In place, by tick. Points of one tick end in the order that Warp 10 leaves them in.
 MUST_CHECK bool series_sort(Series *series, bool descending);
+
+// Fills `order` with the indices of the keys, least first. Equal keys keep their order.
+MUST_CHECK bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order);
+
+// Puts the points at `indices`, in that order, in place of the series' own.
+MUST_CHECK bool series_rearrange(Series *series, const uint32_t *indices, size_t count);
+
+// The first index of an ascending series whose tick is not before `tick`, or the size.
+size_t series_lower_bound(const Series *series, int64_t tick);
+
+// The index of a point at `tick` in an ascending series, or the size. Of several, it is the one
+// that bisection meets first, as in Warp 10.
+size_t series_bisect(const Series *series, int64_t tick);
+
+// The first index of a point at `tick`, or the size, whatever the order.
+size_t series_find_tick(Series *series, int64_t tick);
+
+// The least and greatest ticks, or the first and last buckets if it is bucketized. With neither,
+// INT64_MAX and INT64_MIN.
+int64_t series_first_tick(Series *series);
+int64_t series_last_tick(Series *series);

@@ -22,7 +22,11 @@ bool series_is_ascending(Series *series) {
     return series->ascending >= series->size;
 }
 
+// Equal ticks at the start count as ascending, unless a sort put them there.
 static bool is_descending(const Series *series) {
+    if (series->size < 2 || (!series->reversed && series->ticks[0] <= series->ticks[1])) {
+        return false;
+    }
     size_t end = 1;
     while (end < series->size && series->ticks[end - 1] >= series->ticks[end]) {
         end++;
@@ -58,8 +62,13 @@ static void merge(const Ranked *from, size_t start, size_t middle, size_t end, R
     memcpy(to + (middle - left), from + right, (end - right) * sizeof *to);
 }
 
-// Fills `order` with the indices of the ticks, ascending. It holds the runs' edges meanwhile.
-static bool rank(const int64_t *ticks, size_t size, uint32_t *order) {
+// The complement of a key sorts the other way.
+INLINE Ranked ranked(const int64_t *keys, size_t index, bool descending) {
+    return (Ranked){descending ? ~keys[index] : keys[index], (uint32_t)index};
+}
+
+// `order` holds the runs' edges meanwhile.
+bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
     SCRATCH Ranked *both = allocate(2 * size, sizeof *both);
     if (!both) {
         return false;
@@ -67,8 +76,8 @@ static bool rank(const int64_t *ticks, size_t size, uint32_t *order) {
     Ranked *from = both, *to = both + size;
     size_t runs = 0;
     for (size_t i = 0; i < size; i++) {
-        from[i] = (Ranked){ticks[i], (uint32_t)i};
-        if (i + 1 == size || ticks[i] > ticks[i + 1]) {
+        from[i] = ranked(keys, i, descending);
+        if (i + 1 == size || from[i].tick > ranked(keys, i + 1, descending).tick) {
             order[runs++] = (uint32_t)i + 1;
         }
     }
@@ -88,26 +97,127 @@ static bool rank(const int64_t *ticks, size_t size, uint32_t *order) {
     return true;
 }
 
-static bool sort_ascending(Series *series) {
+// Hoare's quicksort about the middle item. It gives up, with false, past `depth` levels.
+static bool quicksort(Ranked *items, ptrdiff_t low, ptrdiff_t high, int depth) {
+    if (low >= high || depth == 0) {
+        return low >= high;
+    }
+    int64_t pivot = items[(low + high) / 2].tick;
+    ptrdiff_t left = low, right = high;
+    while (left <= right) {
+        if (items[left].tick < pivot) {
+            left++;
+        } else if (items[right].tick > pivot) {
+            right--;
+        } else {
+            Ranked held = items[left];
+            items[left++] = items[right];
+            items[right--] = held;
+        }
+    }
+    return quicksort(items, low, right, depth - 1) && quicksort(items, left, high, depth - 1);
+}
+
+// Warp 10 sorts by quicksort, and scripts see how that leaves the points of one tick: DEDUP keeps
+// the last of them. On an input where quicksort would be quadratic, `order` stays as it is.
+static bool break_ties(const int64_t *ticks, size_t size, bool descending, uint32_t *order) {
+    enum { MOST_LEVELS = 128 };
+    size_t distinct = 1;
+    while (distinct < size && ticks[order[distinct - 1]] != ticks[order[distinct]]) {
+        distinct++;
+    }
+    if (distinct >= size) {
+        return true;
+    }
+    SCRATCH Ranked *items = allocate(size, sizeof *items);
+    for (size_t i = 0; items && i < size; i++) {
+        items[i] = ranked(ticks, i, descending);
+    }
+    if (items && quicksort(items, 0, (ptrdiff_t)size - 1, MOST_LEVELS)) {
+        for (size_t i = 0; i < size; i++) {
+            order[i] = items[i].index;
+        }
+    }
+    return items;
+}
+
+static bool put_in_order(Series *series, bool descending) {
+    bool newest_first = is_descending(series);
+    if (newest_first || series_is_ascending(series)) {
+        return newest_first == descending || series->size < 2 || reverse(series);
+    }
     SCRATCH uint32_t *order = allocate(series->size, sizeof *order);
-    if (!order || !rank(series->ticks, series->size, order)) {
-        return false;
-    }
-    OWNED Value sorted = series_select(series, order, series->size);
-    if (is_absent(sorted)) {
-        return false;
-    }
-    series_swap_points(series, sorted.series);
-    series->ascending = series->size;
-    return true;
+    return order && rank_keys(series->ticks, series->size, descending, order) &&
+           break_ties(series->ticks, series->size, descending, order) &&
+           series_rearrange(series, order, series->size);
 }
 
 bool series_sort(Series *series, bool descending) {
-    if (descending ? is_descending(series) : series_is_ascending(series)) {
-        return true;
+    if (!put_in_order(series, descending)) {
+        return false;
     }
-    if (descending ? series_is_ascending(series) : is_descending(series)) {
-        return reverse(series);
+    series->reversed = descending;
+    series->ascending = descending ? 0 : series->size;
+    return true;
+}
+
+size_t series_lower_bound(const Series *series, int64_t tick) {
+    size_t low = 0, high = series->size;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (series->ticks[middle] < tick) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
     }
-    return sort_ascending(series) && (!descending || reverse(series));
+    return low;
+}
+
+size_t series_bisect(const Series *series, int64_t tick) {
+    for (size_t low = 0, high = series->size; low < high;) {
+        size_t middle = (low + high - 1) / 2;
+        if (series->ticks[middle] == tick) {
+            return middle;
+        }
+        if (series->ticks[middle] < tick) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return series->size;
+}
+
+size_t series_find_tick(Series *series, int64_t tick) {
+    bool ascending = series_is_ascending(series);
+    size_t index = ascending ? series_lower_bound(series, tick) : 0;
+    while (!ascending && index < series->size && series->ticks[index] != tick) {
+        index++;
+    }
+    return index < series->size && series->ticks[index] == tick ? index : series->size;
+}
+
+int64_t series_first_tick(Series *series) {
+    if (series_is_bucketized(series)) {
+        return series->buckets.last - (series->buckets.count - 1) * series->buckets.span;
+    }
+    int64_t first = INT64_MAX;
+    size_t end = series_is_ascending(series) ? MIN(series->size, 1) : series->size;
+    for (size_t i = 0; i < end; i++) {
+        first = MIN(first, series->ticks[i]);
+    }
+    return first;
+}
+
+int64_t series_last_tick(Series *series) {
+    if (series_is_bucketized(series)) {
+        return series->buckets.last;
+    }
+    int64_t last = INT64_MIN;
+    size_t start = series->size > 0 && series_is_ascending(series) ? series->size - 1 : 0;
+    for (size_t i = start; i < series->size; i++) {
+        last = MAX(last, series->ticks[i]);
+    }
+    return last;
 }

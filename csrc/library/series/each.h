@@ -11,4 +11,15 @@ typedef Value SeriesOperation(Vm *vm, Value series, const Value *args);
 // of `types`.
 MUST_CHECK bool push_for_each(Vm *vm, const Value *args, TypeSet types, SeriesOperation *operation);
 
-enum { ONLY_GTS = TYPE_BIT(TYPE_GTS), GTS_OR_ENCODER = ONLY_GTS | TYPE_BIT(TYPE_ENCODER) };
+// The same, but an item may be a list in its turn. The result has the same shape.
+MUST_CHECK bool push_for_each_nested(Vm *vm, const Value *args, TypeSet types,
+                                     SeriesOperation *operation);
+
+// Fails unless every item of a list has one of `types`.
+MUST_CHECK bool require_items(Vm *vm, const List *list, TypeSet types);
+
+enum {
+    ONLY_GTS = TYPE_BIT(TYPE_GTS),
+    GTS_OR_ENCODER = ONLY_GTS | TYPE_BIT(TYPE_ENCODER),
+    WRAPPERS = TYPE_BIT(TYPE_STRING) | TYPE_BIT(TYPE_BYTES),
+};
