@@ -77,6 +77,21 @@ Value series_clone(Series *series) {
     return share_points(series_like(series, header_of(series)->type), series);
 }
 
+Value series_with_new_values(Series *gts, Type type) {
+    OWNED Value clone = series_clone(gts);
+    if (is_absent(clone)) {
+        return ABSENT;
+    }
+    Series *series = clone.series;
+    column_release(series->values);
+    column_release(series->text);
+    series->values = column_own(NULL, 0, series->size * sizeof(Cell));
+    series->text = NULL;
+    series->text_size = 0;
+    series->type = type;
+    return series->values ? take(&clone) : ABSENT;
+}
+
 static Value copy_map(Heap *heap, Value map) {
     return map.map->size == 0 ? map_shared_empty(heap) : value_copy(heap, map);
 }

@@ -72,6 +72,9 @@ void series_copy_metadata(Series *series, const Series *model);
 // Shares the columns until either series changes.
 Value series_clone(Series *series);
 
+// A clone of a GTS with a new column of BOOLEANs, LONGs or DOUBLEs, for the caller to fill.
+Value series_with_new_values(Series *gts, Type type);
+
 // The points at `indices`, in that order, in a series otherwise like the source.
 Value series_select(const Series *source, const uint32_t *indices, size_t count);
 
