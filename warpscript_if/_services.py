@@ -10,6 +10,12 @@ from collections.abc import Callable
 from importlib import import_module
 
 _MODULES = {
+    "decode_text": "_codecs",
+    "deflate": "_codecs",
+    "encode_text": "_codecs",
+    "gunzip": "_codecs",
+    "gzip": "_codecs",
+    "inflate": "_codecs",
     "explain_unknown_function": "library",
     "explain_unknown_variable": "library",
     "load_functions": "library",
