@@ -21,6 +21,31 @@ INLINE int64_t as_long(Value number) {
     return is_long(number) ? number.integer : double_to_long(number.real);
 }
 
+INLINE uint64_t double_bits(double number) { return load64(&number); }
+INLINE double double_from_bits(uint64_t bits) { return long_value((int64_t)bits).real; }
+
+// To the nearest whole number, and upwards from a half.
+INLINE double round_half_up(double number) {
+    double below = floor(number);
+    return number - below >= 0.5 ? below + 1 : below;
+}
+
+// Unlike fmin and fmax, these give NaN if either is NaN, and put -0.0 below 0.0.
+INLINE double double_min(double a, double b) {
+    return a < b || isnan(a) || (a == b && signbit(a)) ? a : b;
+}
+INLINE double double_max(double a, double b) {
+    return a > b || isnan(a) || (a == b && signbit(b)) ? a : b;
+}
+
+// Unlike pow, it gives NaN for 1 or -1 to a power that is not finite.
+INLINE double double_power(double base, double exponent) {
+    if (exponent == 2) {
+        return base * base;
+    }
+    return fabs(base) == 1 && !isfinite(exponent) ? NAN : pow(base, exponent);
+}
+
 typedef enum Arithmetic { ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER } Arithmetic;
 
 // LONGs wrap around, which the build's -fwrapv makes defined. `b` is not 0 in a division.
@@ -64,6 +89,22 @@ INLINE Value number_arithmetic(Arithmetic operation, Value a, Value b) {
         return double_value(double_arithmetic(operation, as_double(a), as_double(b)));
     }
     return ABSENT;
+}
+
+// 0 to 35 for a digit or an ASCII letter, and 36 for anything else.
+INLINE int digit_value(char character) {
+    unsigned figure = (unsigned)character - '0', letter = ((unsigned)character | 0x20) - 'a';
+    return figure < 10 ? (int)figure : letter < 26 ? (int)letter + 10 : 36;
+}
+
+// Drops spaces and control characters from both ends, as Java's trim does.
+INLINE void trim_blanks(const char **text, size_t *size) {
+    for (; *size > 0 && (unsigned char)**text <= ' '; --*size) {
+        ++*text;
+    }
+    while (*size > 0 && (unsigned char)(*text)[*size - 1] <= ' ') {
+        --*size;
+    }
 }
 
 // Whole digits in a radix of 2 to 36, after an optional sign. False past 64 bits.
