@@ -1,4 +1,4 @@
-// The arithmetic operators on numbers, and `+` on strings.
+// The arithmetic operators on numbers, `+` on strings and bytes, and constants.
 #include "library/library.h"
 
 FUNCTION_BODY(calculate) {
@@ -22,6 +22,24 @@ FUNCTION(concatenate, "+", "a:STRING b:STRING -> STRING", "Joins two strings.") 
     return push(vm, string_concat(vm->heap, args[0], args[1]));
 }
 
-FUNCTION(not_a_number, "NaN", "-> DOUBLE", "The DOUBLE that is not a number.") {
-    return push_double(vm, NAN);
+FUNCTION(concatenate_bytes, "+", "a:BYTES b:BYTES -> BYTES", "Joins two byte arrays.") {
+    char *bytes;
+    Value sum = string_reserve(vm->heap, TYPE_BYTES, size_of(args[0]) + size_of(args[1]), &bytes);
+    if (bytes) {
+        memcpy(bytes, args[0].bytes, size_of(args[0]));
+        memcpy(bytes + size_of(args[0]), args[1].bytes, size_of(args[1]));
+    }
+    return push(vm, sum);
 }
+
+FUNCTION_BODY(push_constant) { return push(vm, *(const Value *)form->data); }
+
+#define CONSTANT(id, names, type, field, number, help)                                             \
+    static const Value id = {.tag = TYPE_##type, .field = (number)};                               \
+    FAMILY_MEMBER(push_constant, &(id), names, "-> " #type, help)
+
+CONSTANT(not_a_number, "NaN", DOUBLE, real, NAN, "The DOUBLE that is not a number.")
+CONSTANT(euler, "E e", DOUBLE, real, M_E, "The base of natural logarithms.")
+CONSTANT(pi, "PI pi", DOUBLE, real, M_PI, "Half a turn, in radians.")
+CONSTANT(greatest, "MAXLONG", LONG, integer, INT64_MAX, "The greatest LONG, 2^63 - 1.")
+CONSTANT(least, "MINLONG", LONG, integer, INT64_MIN, "The least LONG, -2^63.")

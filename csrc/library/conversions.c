@@ -2,21 +2,22 @@
 #include "library/library.h"
 #include "value/digits.h"
 
+#include <strings.h>
+
 // As Java's Long.decode: 0x, 0X and # start hexadecimal digits, and 0 starts octal ones.
 static bool decode_long(Vm *vm, Value string, int64_t *number) {
-    const char *text = string.bytes, *end = text + size_of(string);
-    while (text < end && (unsigned char)*text <= ' ') {
-        text++;
-    }
-    while (text < end && (unsigned char)end[-1] <= ' ') {
-        end--;
-    }
+    const char *text = string.bytes;
+    size_t size = size_of(string);
+    trim_blanks(&text, &size);
+    const char *end = text + size;
     OWNED_BUFFER Buffer digits = {0};
     buffer_add_byte(&digits, text < end && (*text == '-' || *text == '+') ? *text++ : '+');
-    int radix = end - text < 2 || (*text != '0' && *text != '#') ? 10
-                : *text == '#' || (text[1] | 0x20) == 'x'        ? 16
-                                                                 : 8;
-    text += radix == 10 ? 0 : radix == 16 && *text == '0' ? 2 : 1;
+    int radix = 10;
+    if (end - text >= 2 && (*text == '0' || *text == '#')) {
+        bool has_x = *text == '0' && (text[1] | 0x20) == 'x';
+        radix = has_x || *text == '#' ? 16 : 8;
+        text += 1 + has_x;
+    }
     buffer_add(&digits, text, (size_t)(end - text));
     if (digits.failed) {
         return false;
@@ -41,6 +42,30 @@ FUNCTION(text_to_long, "TOLONG", "text:STRING -> LONG",
            push_long(vm, number);
 }
 
+static Value as_number(Value scalar) {
+    return is_boolean(scalar) ? long_value(scalar.integer) : scalar;
+}
+
+FUNCTION(number_to_long, "TOLONG", "value:NUMBER|BOOLEAN -> LONG",
+         "Rounds towards 0, to the nearest LONG. NaN and false are 0, and true is 1.") {
+    return push_long(vm, as_long(as_number(args[0])));
+}
+
+FUNCTION(bytes_to_long, "TOLONG", "bytes:BYTES -> LONG",
+         "Reads up to eight bytes as a signed number, the highest first.") {
+    size_t size = size_of(args[0]);
+    if (size > 8) {
+        return fail(vm, "needs at most 8 bytes, not %zu", size);
+    }
+    int64_t word = (int64_t)__builtin_bswap64(load64(args[0].bytes));
+    return push_long(vm, size > 0 ? word >> (64 - 8 * size) : 0);
+}
+
+FUNCTION(number_to_double, "TODOUBLE", "value:NUMBER|BOOLEAN -> DOUBLE",
+         "The nearest DOUBLE. False is 0.0, and true is 1.0.") {
+    return push_double(vm, as_double(as_number(args[0])));
+}
+
 FUNCTION(text_to_double, "TODOUBLE", "text:STRING -> DOUBLE", "Reads a number.") {
     double number;
     if (!parse_plain_double(args[0].bytes, size_of(args[0]), &number) &&
@@ -50,8 +75,74 @@ FUNCTION(text_to_double, "TODOUBLE", "text:STRING -> DOUBLE", "Reads a number.")
     return push_double(vm, number);
 }
 
+FUNCTION(number_to_boolean, "TOBOOLEAN", "value:NUMBER|BOOLEAN -> BOOLEAN",
+         "Whether a number's whole part is other than 0.") {
+    return push_boolean(vm, as_long(as_number(args[0])) != 0);
+}
+
+static bool spells_falsehood(Value string) {
+    static const char *const words[] = {"false", "f", "no", "n", "off", "0", "0.0"};
+    const char *text = string.bytes;
+    size_t size = size_of(string);
+    trim_blanks(&text, &size);
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strlen(words[i]) == size && strncasecmp(text, words[i], size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+FUNCTION(text_to_boolean, "TOBOOLEAN", "text:STRING -> BOOLEAN",
+         "Whether a string has any characters, so that even 'false' is true.") {
+    if (vm->settings.strict && spells_falsehood(args[0])) {
+        return fail(vm,
+                    "would read '%.*s' as true, like any string that is not empty: compare "
+                    "instead, as in 'true' ==, or pass strict=False",
+                    SHOWN(args[0]));
+    }
+    return push_boolean(vm, size_of(args[0]) > 0);
+}
+
 FUNCTION(to_string, "TOSTRING", "value:SCALAR -> STRING", "Writes a number or boolean as text.") {
     OWNED_BUFFER Buffer text = {0};
     buffer_add_scalar(&text, args[0]);
     return push(vm, buffer_string(vm->heap, &text));
 }
+
+static const int BINARY = 1, HEXADECIMAL = 4; // bits in a digit
+
+FUNCTION_BODY(write_word) {
+    int width = *(const int *)form->data;
+    char digits[64], *end = digits;
+    for (int shift = 64 - width; shift >= 0; shift -= width) {
+        *end++ = "0123456789abcdef"[args[0].integer >> shift & ((1 << width) - 1)];
+    }
+    return push(vm, string_new(vm->heap, digits, (size_t)(end - digits)));
+}
+FAMILY_MEMBER(write_word, &BINARY, "TOBIN ->BIN", "number:LONG -> STRING",
+              "The 64 binary digits of a LONG.")
+FAMILY_MEMBER(write_word, &HEXADECIMAL, "TOHEX ->HEX", "number:LONG -> STRING",
+              "The 16 hexadecimal digits of a LONG.")
+
+// Unlike parse_long, it lets the digits fill the sign bit.
+FUNCTION_BODY(read_word) {
+    int width = *(const int *)form->data;
+    const char *text = args[0].bytes;
+    size_t size = size_of(args[0]), start = size > 0 && (text[0] == '-' || text[0] == '+');
+    bool valid = start < size && size <= (size_t)(64 / width);
+    uint64_t word = 0;
+    for (size_t i = start; valid && i < size; i++) {
+        valid = digit_value(text[i]) < 1 << width;
+        word = word << width | (uint64_t)digit_value(text[i]);
+    }
+    if (!valid) {
+        return fail(vm, "needs 1 to %d digits in base %d, not '%.*s'", 64 / width, 1 << width,
+                    SHOWN(args[0]));
+    }
+    return push_long(vm, (int64_t)(text[0] == '-' ? -word : word));
+}
+FAMILY_MEMBER(read_word, &BINARY, "FROMBIN", "digits:STRING -> LONG",
+              "Reads up to 64 binary digits.")
+FAMILY_MEMBER(read_word, &HEXADECIMAL, "FROMHEX", "digits:STRING -> LONG",
+              "Reads up to 16 hexadecimal digits.")

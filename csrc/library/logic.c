@@ -46,3 +46,46 @@ FUNCTION(negate, "NOT !", "truth:BOOLEAN -> BOOLEAN", "The opposite.") {
 FUNCTION(test_null, "ISNULL", "value -> BOOLEAN", "Whether a value is NULL.") {
     return push_boolean(vm, is_null(args[0]));
 }
+
+FUNCTION(test_nan, "ISNaN", "value -> BOOLEAN", "Whether a value is NaN.") {
+    return push_boolean(vm, is_nan(args[0]));
+}
+
+FUNCTION(almost_equal, "~=", "a:NUMBER b:NUMBER tolerance:NUMBER -> BOOLEAN",
+         "Whether two numbers differ by no more than a tolerance, or are both NaN.") {
+    double distance = fabs(as_double(args[0]) - as_double(args[1]));
+    return push_boolean(vm, distance <= fabs(as_double(args[2])) ||
+                                (is_nan(args[0]) && is_nan(args[1])));
+}
+
+// The truth that settles the answer as soon as one operand has it.
+static const bool SETTLES_AND = false, SETTLES_OR = true;
+
+FUNCTION_BODY(connect_pair) {
+    bool settling = *(const bool *)form->data;
+    return push_boolean(vm, args[0].integer == settling ? settling : args[1].integer);
+}
+FAMILY_MEMBER(connect_pair, &SETTLES_AND, "AND &&", "a:BOOLEAN b:BOOLEAN -> BOOLEAN",
+              "Whether both are true.")
+FAMILY_MEMBER(connect_pair, &SETTLES_OR, "OR ||", "a:BOOLEAN b:BOOLEAN -> BOOLEAN",
+              "Whether either is true.")
+
+FUNCTION_BODY(connect_list) {
+    bool settling = *(const bool *)form->data, truth = !settling;
+    for (size_t i = 0; truth != settling && i < args[0].list->size; i++) {
+        OWNED Value condition = share(args[0].list->items[i]);
+        if (is_boolean(condition)) {
+            truth = condition.integer;
+        } else if (!is_macro(condition)) {
+            return fail(vm, "needs a list of booleans and macros, but item %zu is a %s", i,
+                        type_name(type_of(condition)));
+        } else if (!vm_call(vm, condition) || !vm_pop_condition(vm, &truth)) {
+            return false;
+        }
+    }
+    return push_boolean(vm, truth);
+}
+DECLARE_FORM(connect_list, &SETTLES_AND, REACH_STACK, "AND &&", "conditions:LIST -> BOOLEAN",
+             "Whether all the booleans and macros give true. It stops at the first false.")
+DECLARE_FORM(connect_list, &SETTLES_OR, REACH_STACK, "OR ||", "conditions:LIST -> BOOLEAN",
+             "Whether any of the booleans and macros gives true. It stops at the first true.")
