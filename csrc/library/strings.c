@@ -32,3 +32,71 @@ FUNCTION(split, "SPLIT", "text:STRING separator:STRING limit:LONG? -> LIST",
                            string_slice(vm->heap, text, start, size_of(text) - start)) &&
            push(vm, take(&parts));
 }
+
+FUNCTION(count_characters, "SIZE", "sequence:STRING|BYTES -> LONG",
+         "Counts the bytes, or the UTF-16 units of a string.") {
+    return push_long(vm, (int64_t)sequence_length(args[0]));
+}
+
+FUNCTION(substring, "SUBSTRING", "sequence:STRING|BYTES start:LONG length:LONG? -> part",
+         "The part from an index, which counts from the end if negative, of at most a length.") {
+    Value whole = args[0];
+    int64_t most = is_absent(args[2]) ? INT64_MAX : args[2].integer;
+    size_t start, length = sequence_length(whole);
+    if (!require_index(vm, args[1].integer, length, &start)) {
+        return false;
+    }
+    if (most < 0) {
+        return fail(vm, "needs a length that is not negative, not %" PRId64, most);
+    }
+    length = MIN(length - start, (size_t)most);
+    return push(vm, is_bytes(whole) ? bytes_new(vm->heap, whole.bytes + start, length)
+                                    : string_slice_units(vm->heap, whole, start, start + length));
+}
+
+FUNCTION(trim, "TRIM", "text:STRING -> STRING",
+         "Removes spaces and ASCII control characters from both ends.") {
+    const unsigned char *bytes = (const unsigned char *)args[0].bytes;
+    size_t start = 0, end = size_of(args[0]);
+    while (start < end && bytes[start] <= ' ') {
+        start++;
+    }
+    while (start < end && bytes[end - 1] <= ' ') {
+        end--;
+    }
+    return push(vm, end - start == size_of(args[0])
+                        ? share(args[0])
+                        : string_slice(vm->heap, args[0], start, end - start));
+}
+
+// Takes a STRING or BYTES that is not a view.
+static Value reverse_bytes(Value sequence) {
+    char *bytes = sequence.object;
+    for (size_t i = 0, end = size_of(sequence); i + 1 < end; i++, end--) {
+        char held = bytes[i];
+        bytes[i] = bytes[end - 1];
+        bytes[end - 1] = held;
+    }
+    return sequence;
+}
+
+FUNCTION(reverse_in_place, "REVERSE", "bytes:BYTES -> BYTES", "Reverses bytes, in place.") {
+    return push(vm, reverse_bytes(settle(vm->heap, share(args[0]))));
+}
+
+FUNCTION(reversed_bytes, "CLONEREVERSE", "bytes:BYTES -> BYTES", "A reversed copy of bytes.") {
+    return push(vm, reverse_bytes(view_copy(vm->heap, args[0])));
+}
+
+FUNCTION(reversed_string, "REVERSE CLONEREVERSE", "text:STRING -> STRING",
+         "The UTF-16 units of a string, last first.") {
+    if (is_ascii(args[0])) {
+        return push(vm, reverse_bytes(view_copy(vm->heap, args[0])));
+    }
+    OWNED Value units = string_units(vm->heap, args[0]);
+    OWNED_BUFFER Buffer reversed = {.failed = is_absent(units)};
+    for (size_t i = size_of(units) / sizeof(uint16_t); i-- > 0;) {
+        buffer_add_code_point(&reversed, ((const uint16_t *)units.object)[i]);
+    }
+    return push(vm, buffer_string(vm->heap, &reversed));
+}

@@ -56,16 +56,6 @@ static Value map_from_python(Heap *heap, PyObject *dict, int depth) {
     return take(&map);
 }
 
-static Value set_of(Heap *heap, const List *items) {
-    OWNED Value set = set_new(heap, items->size);
-    for (size_t i = 0; !is_absent(set) && i < items->size; i++) {
-        if (!set_add(set.map, share(items->items[i]))) {
-            return ABSENT;
-        }
-    }
-    return take(&set);
-}
-
 // Python sorts out the rarer types, and answers with a type's name, or None, and what to convert.
 static Value other_from_python(Heap *heap, PyObject *object, int depth) {
     PyObject *classify = PACKAGE_ATTRIBUTE("_values", "classify"), *content;
@@ -90,7 +80,7 @@ static Value other_from_python(Heap *heap, PyObject *object, int depth) {
         return ABSENT;
     }
     return type == TYPE_MAP ? map_of(heap, items.list->items, items.list->size)
-                            : set_of(heap, items.list);
+                            : set_of(heap, items.list->items, items.list->size);
 }
 
 static Value convert(Heap *heap, PyObject *object, int depth) {

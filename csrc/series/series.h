@@ -5,6 +5,7 @@
 #include "series/column.h"
 #include "series/location.h"
 #include "value/map.h"
+#include "value/sort.h"
 
 enum { MAX_SERIES_SIZE = INT32_MAX };
 
@@ -149,9 +150,6 @@ bool series_is_ascending(Series *series);
 
 // In place, by tick. Points of one tick end in the order that Warp 10 leaves them in.
 MUST_CHECK bool series_sort(Series *series, bool descending);
-
-// Fills `order` with the indices of the keys, least first. Equal keys keep their order.
-MUST_CHECK bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order);
 
 // Puts the points at `indices`, in that order, in place of the series' own.
 MUST_CHECK bool series_rearrange(Series *series, const uint32_t *indices, size_t count);

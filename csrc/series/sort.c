@@ -1,10 +1,5 @@
-// Sorting a series by tick. Most arrive in order, or as a few ordered runs, so it is a merge sort.
+// Sorting a series by tick.
 #include "series/series.h"
-
-typedef struct Ranked {
-    int64_t tick;
-    uint32_t index;
-} Ranked;
 
 // Where the ordered run that starts at `start` ends.
 static size_t run_end(const int64_t *ticks, size_t start, size_t size) {
@@ -50,64 +45,17 @@ static bool reverse(Series *series) {
     return true;
 }
 
-static void merge(const Ranked *from, size_t start, size_t middle, size_t end, Ranked *to) {
-    size_t left = start, right = middle;
-    for (to += start; left < middle && right < end; to++) {
-        bool from_right = from[right].tick < from[left].tick;
-        *to = from[from_right ? right : left];
-        right += from_right;
-        left += !from_right;
-    }
-    memcpy(to, from + left, (middle - left) * sizeof *to);
-    memcpy(to + (middle - left), from + right, (end - right) * sizeof *to);
-}
-
-// The complement of a key sorts the other way.
-INLINE Ranked ranked(const int64_t *keys, size_t index, bool descending) {
-    return (Ranked){descending ? ~keys[index] : keys[index], (uint32_t)index};
-}
-
-// `order` holds the runs' edges meanwhile.
-bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
-    SCRATCH Ranked *both = allocate(2 * size, sizeof *both);
-    if (!both) {
-        return false;
-    }
-    Ranked *from = both, *to = both + size;
-    size_t runs = 0;
-    for (size_t i = 0; i < size; i++) {
-        from[i] = ranked(keys, i, descending);
-        if (i + 1 == size || from[i].tick > ranked(keys, i + 1, descending).tick) {
-            order[runs++] = (uint32_t)i + 1;
-        }
-    }
-    for (; runs > 1; runs = (runs + 1) / 2) {
-        for (size_t run = 0, start = 0; run < runs; run += 2) {
-            uint32_t end = order[MIN(run + 1, runs - 1)];
-            merge(from, start, order[run], end, to);
-            start = order[run / 2] = end;
-        }
-        Ranked *merged = to;
-        to = from;
-        from = merged;
-    }
-    for (size_t i = 0; i < size; i++) {
-        order[i] = from[i].index;
-    }
-    return true;
-}
-
 // Hoare's quicksort about the middle item. It gives up, with false, past `depth` levels.
 static bool quicksort(Ranked *items, ptrdiff_t low, ptrdiff_t high, int depth) {
     if (low >= high || depth == 0) {
         return low >= high;
     }
-    int64_t pivot = items[(low + high) / 2].tick;
+    int64_t pivot = items[(low + high) / 2].key;
     ptrdiff_t left = low, right = high;
     while (left <= right) {
-        if (items[left].tick < pivot) {
+        if (items[left].key < pivot) {
             left++;
-        } else if (items[right].tick > pivot) {
+        } else if (items[right].key > pivot) {
             right--;
         } else {
             Ranked held = items[left];

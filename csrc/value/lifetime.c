@@ -17,7 +17,8 @@ static void free_container(Heap *heap, Ring *container) {
     if (header->type == TYPE_LIST || header->type == TYPE_VLIST) {
         const List *list = (List *)container;
         if (!list_is_in_place(list)) {
-            heap_free(heap, list->items, list->capacity * sizeof(Value));
+            heap_free(heap, list->items - list->skipped,
+                      (list->skipped + list->capacity) * sizeof(Value));
         }
     } else if (header->type == TYPE_MAP || header->type == TYPE_SET) {
         map_free_tables(heap, (Map *)container);

@@ -5,8 +5,8 @@ Value list_new_large(Heap *heap, Type type, size_t capacity) {
     return !is_absent(list) && list_reserve(list.list, capacity) ? take(&list) : ABSENT;
 }
 
-Value list_of(Heap *heap, const Value *items, size_t size) {
-    OWNED Value list = list_new(heap, size);
+Value list_of_typed(Heap *heap, Type type, const Value *items, size_t size) {
+    OWNED Value list = list_new_typed(heap, type, size);
     for (size_t i = 0; i < size; i++) {
         if (is_absent(list) || !list_push_fresh(list.list, share(items[i]))) {
             return ABSENT;
@@ -22,8 +22,16 @@ bool list_reserve(List *list, size_t capacity) {
     if (capacity > MAX_LIST_SIZE) {
         return false;
     }
-    capacity = MAX(capacity, MIN(2 * (size_t)list->capacity + 2, MAX_LIST_SIZE));
     bool in_place = list_is_in_place(list);
+    if (!in_place && list->skipped > 0) {
+        list->items = memmove(list->items - list->skipped, list->items, list->size * sizeof(Value));
+        list->capacity += list->skipped;
+        list->skipped = 0;
+        if (capacity + capacity / 2 <= list->capacity) {
+            return true;
+        }
+    }
+    capacity = MAX(capacity, MIN(2 * (size_t)list->capacity + 2, MAX_LIST_SIZE));
     size_t old_size = in_place ? 0 : list->capacity * sizeof(Value);
     Value *items = heap_reallocate(heap_of(list), list->items, old_size, capacity * sizeof(Value));
     if (!items) {
@@ -34,6 +42,7 @@ bool list_reserve(List *list, size_t capacity) {
     }
     list->items = items;
     list->capacity = (uint32_t)capacity;
+    list->skipped = 0;
     return true;
 }
 
@@ -44,6 +53,19 @@ bool list_set(List *list, size_t index, Value item) {
     }
     assign(&list->items[index], item);
     return true;
+}
+
+Value list_remove(List *list, size_t index) {
+    Value item = list->items[index];
+    list->size--;
+    if (index < list->size / 2 && !list_is_in_place(list)) {
+        list->items = memmove(list->items + 1, list->items, index * sizeof(Value));
+        list->capacity--;
+        list->skipped++;
+    } else {
+        memmove(list->items + index, list->items + index + 1, (list->size - index) * sizeof(Value));
+    }
+    return item;
 }
 
 bool list_extend(List *list, const List *other) {

@@ -9,6 +9,7 @@ typedef struct List {
     Ring ring;
     Value *items; // just after the List, until it outgrows the room that it was made with
     uint32_t size, capacity;
+    uint32_t skipped; // places before `items` that list_remove has left; not set while in place
 } List;
 
 INLINE bool list_is_in_place(const List *list) { return list->items == (const Value *)(list + 1); }
@@ -34,8 +35,11 @@ INLINE Value list_new(Heap *heap, size_t capacity) {
     return list_new_typed(heap, TYPE_LIST, capacity);
 }
 
-// A new LIST that shares `items`.
-Value list_of(Heap *heap, const Value *items, size_t size);
+// A new list that shares `items`.
+Value list_of_typed(Heap *heap, Type type, const Value *items, size_t size);
+INLINE Value list_of(Heap *heap, const Value *items, size_t size) {
+    return list_of_typed(heap, TYPE_LIST, items, size);
+}
 
 MUST_CHECK bool list_reserve(List *list, size_t capacity);
 
@@ -60,6 +64,9 @@ MUST_CHECK INLINE bool list_push(List *list, Value item) {
 
 // Takes `item`. `index` is below the size.
 MUST_CHECK bool list_set(List *list, size_t index, Value item);
+
+// Hands over the item at `index`, which is below the size. It is quick near either end.
+Value list_remove(List *list, size_t index);
 
 // Shares the items of `other`, which may be the list itself.
 MUST_CHECK bool list_extend(List *list, const List *other);

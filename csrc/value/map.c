@@ -1,5 +1,7 @@
 #include "value/map.h"
 
+#include "value/list.h"
+
 enum { MOST_UNINDEXED = 8, MAX_MAP_CAPACITY = 1 << 30 };
 
 static size_t slots_size(size_t capacity) { return 2 * capacity * sizeof(Slot); }
@@ -97,14 +99,62 @@ Value map_of(Heap *heap, const Value *items, size_t count) {
     return take(&map);
 }
 
-Value map_clone(Value map) {
-    OWNED Value clone = map_new_typed(heap_of(map.map), type_of(map), map.map->size);
-    FOR_ENTRIES (entry, map.map) {
-        if (is_absent(clone) || !map_put(clone.map, share(entry->key), share(entry->value))) {
+Value set_of(Heap *heap, const Value *items, size_t count) {
+    enum { MOST_RESERVED = 1024 }; // a long list may have few distinct items
+    OWNED Value set = set_new(heap, MIN(count, MOST_RESERVED));
+    for (size_t i = 0; i < count; i++) {
+        if (is_absent(set) || !map_put_fresh(set.map, share(items[i]), NULL_VALUE)) {
             return ABSENT;
         }
     }
-    return take(&clone);
+    return take(&set);
+}
+
+static Value list_entries(const Map *map, bool keys) {
+    Value list = list_new(heap_of(map), map->size);
+    if (!is_absent(list)) {
+        FOR_ENTRIES (entry, map) {
+            list.list->items[list.list->size++] = share(keys ? entry->key : entry->value);
+        }
+    }
+    return list;
+}
+
+Value map_keys(const Map *map) { return list_entries(map, true); }
+Value map_values(const Map *map) { return list_entries(map, false); }
+
+Value map_select(Value map, const Map *keys, bool present) {
+    OWNED Value chosen = map_new_typed(heap_of(map.map), type_of(map), 0);
+    FOR_ENTRIES (entry, map.map) {
+        if (is_absent(chosen) || ((map_find(keys, entry->key) != NULL) == present &&
+                                  !map_put(chosen.map, share(entry->key), share(entry->value)))) {
+            return ABSENT;
+        }
+    }
+    return take(&chosen);
+}
+
+bool map_extend(Map *map, const Map *other) {
+    FOR_ENTRIES (entry, other) {
+        if (map != other && !map_put(map, share(entry->key), share(entry->value))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Value map_clone(Value map) {
+    OWNED Value clone = map_new_typed(heap_of(map.map), type_of(map), map.map->size);
+    return !is_absent(clone) && map_extend(clone.map, map.map) ? take(&clone) : ABSENT;
+}
+
+void map_clear(Map *map) {
+    FOR_ENTRIES (entry, map) {
+        release(take(&entry->key));
+        release(take(&entry->value));
+    }
+    map->size = 0;
+    reindex(map, map->slots, map->capacity);
 }
 
 Value *map_find(const Map *map, Value key) { return map_find_inline(map, key); }

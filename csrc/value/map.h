@@ -55,6 +55,16 @@ Value map_shared_empty(Heap *heap);
 // A MAP that shares `count` alternating keys and values.
 Value map_of(Heap *heap, const Value *items, size_t count);
 
+// A SET that shares `items`.
+Value set_of(Heap *heap, const Value *items, size_t count);
+
+// A LIST of the keys of a MAP or the items of a SET, and a LIST of the values of a MAP.
+Value map_keys(const Map *map);
+Value map_values(const Map *map);
+
+// A MAP or SET of the entries whose keys another has, or lacks.
+Value map_select(Value map, const Map *keys, bool present);
+
 // A MAP or SET that shares the keys and values of another.
 Value map_clone(Value map);
 
@@ -98,6 +108,11 @@ MUST_CHECK bool map_put_text(Map *map, const char *key, Value value);
 MUST_CHECK bool map_put_fresh(Map *map, Value key, Value value);
 
 MUST_CHECK INLINE bool set_add(Map *set, Value item) { return map_put(set, item, NULL_VALUE); }
+
+// Shares the entries of `other`, which may be the map itself.
+MUST_CHECK bool map_extend(Map *map, const Map *other);
+
+void map_clear(Map *map);
 
 // Hands over the value that the key had, or returns ABSENT.
 Value map_remove(Map *map, Value key);

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE // for memmem
 #include "value/string.h"
 
 #include "value/buffer.h"
@@ -132,6 +133,27 @@ size_t utf16_length(const char *text, size_t size) {
     return units;
 }
 
+bool string_has_pairs(Value string) {
+    unsigned char highest = 0;
+    for (size_t i = 0; !is_ascii(string) && i < size_of(string); i++) {
+        highest = MAX(highest, (unsigned char)string.bytes[i]);
+    }
+    return highest >= 0xF0;
+}
+
+bool string_has_surrogates(Value string) {
+    const unsigned char *bytes = (const unsigned char *)string.bytes;
+    unsigned char found = 0;
+    for (size_t i = 1; !is_ascii(string) && i < size_of(string); i++) {
+        found |= (bytes[i - 1] == 0xED) & (bytes[i] >= 0xA0);
+    }
+    return found;
+}
+
+const char *bytes_find(const char *bytes, size_t size, const char *part, size_t part_size) {
+    return memmem(bytes, size, part, part_size);
+}
+
 // Walks a string by UTF-16 unit.
 typedef struct Units {
     const char *next, *end;
@@ -158,6 +180,18 @@ static int32_t next_unit(Units *units) {
 
 static Units units_from(Value string, size_t offset) {
     return (Units){.next = string.bytes + offset, .end = string.bytes + size_of(string)};
+}
+
+Value string_units(Heap *heap, Value string) {
+    char *out;
+    size_t length = string_length(string);
+    Value encoded = string_reserve(heap, TYPE_BYTES, length * sizeof(uint16_t), &out);
+    Units units = units_from(string, 0);
+    for (size_t i = 0; out && i < length; i++) {
+        uint16_t unit = (uint16_t)next_unit(&units);
+        memcpy(out + i * sizeof unit, &unit, sizeof unit);
+    }
+    return encoded;
 }
 
 Value string_slice_units(Heap *heap, Value string, size_t start, size_t end) {

@@ -56,6 +56,21 @@ INLINE size_t string_length(Value string) {
     return is_ascii(string) ? size_of(string) : utf16_length(string.bytes, size_of(string));
 }
 
+// The length of a STRING, or the size of BYTES.
+INLINE size_t sequence_length(Value value) {
+    return is_bytes(value) ? size_of(value) : string_length(value);
+}
+
+// Whether any character takes two UTF-16 units, and whether any is a lone half of such a pair.
+bool string_has_pairs(Value string);
+bool string_has_surrogates(Value string);
+
+// BYTES that hold the UTF-16 units of a string, in the machine's order.
+Value string_units(Heap *heap, Value string);
+
+// Where `part` first occurs in `bytes`, or NULL. It takes linear time.
+const char *bytes_find(const char *bytes, size_t size, const char *part, size_t part_size);
+
 // Reads the code point or lone surrogate at `*text` and moves past it.
 uint32_t utf8_next(const char **text);
 

@@ -49,8 +49,11 @@ static Value make(Vm *vm, const Instruction *in) {
     if (!gather(in, items)) {
         return ABSENT;
     }
-    return in->opcode == OP_MAKE_LIST ? list_of(vm->heap, items, in->count)
-                                      : map_of(vm->heap, items, in->count);
+    if (in->opcode == OP_MAKE_LIST) {
+        return list_of(vm->heap, items, in->count);
+    }
+    OWNED Value map = map_of(vm->heap, items, in->count);
+    return is_absent(map) || map.map->size < in->count / 2U ? ABSENT : take(&map);
 }
 
 static bool unpack(const Instruction *in) {

@@ -1,0 +1,195 @@
+#include "value/sort.h"
+
+#include "value/string.h"
+
+// By key
+
+static void merge(const Ranked *from, size_t start, size_t middle, size_t end, Ranked *to) {
+    size_t left = start, right = middle;
+    for (to += start; left < middle && right < end; to++) {
+        bool from_right = from[right].key < from[left].key;
+        *to = from[from_right ? right : left];
+        right += from_right;
+        left += !from_right;
+    }
+    memcpy(to, from + left, (middle - left) * sizeof *to);
+    memcpy(to + (middle - left), from + right, (end - right) * sizeof *to);
+}
+
+// `order` holds the runs' edges meanwhile.
+bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
+    SCRATCH Ranked *both = allocate(2 * size, sizeof *both);
+    if (!both) {
+        return false;
+    }
+    Ranked *from = both, *to = both + size;
+    size_t runs = 0;
+    for (size_t i = 0; i < size; i++) {
+        from[i] = ranked(keys, i, descending);
+        if (i + 1 == size || from[i].key > ranked(keys, i + 1, descending).key) {
+            order[runs++] = (uint32_t)i + 1;
+        }
+    }
+    for (; runs > 1; runs = (runs + 1) / 2) {
+        for (size_t run = 0, start = 0; run < runs; run += 2) {
+            uint32_t end = order[MIN(run + 1, runs - 1)];
+            merge(from, start, order[run], end, to);
+            start = order[run / 2] = end;
+        }
+        Ranked *merged = to;
+        to = from;
+        from = merged;
+    }
+    for (size_t i = 0; i < size; i++) {
+        order[i] = from[i].index;
+    }
+    return true;
+}
+
+// By comparison
+
+enum { MOST_INSERTED = 31 };
+
+typedef struct Sorter {
+    Comparison *compare;
+    void *context;
+    uint32_t *spare;
+} Sorter;
+
+// As in Java, the question is always whether the later item goes first. A script's comparison that
+// never answers "equal" then puts the ties of a short list in the same order as there.
+static bool overtakes(const Sorter *sorter, uint32_t later, uint32_t earlier) {
+    return sorter->compare(sorter->context, later, earlier) < 0;
+}
+
+// The size of the run that starts two or more items, after turning it round if it descends.
+static size_t take_run(const Sorter *sorter, uint32_t *items, size_t size) {
+    bool descends = overtakes(sorter, items[1], items[0]);
+    size_t end = 2;
+    while (end < size && overtakes(sorter, items[end], items[end - 1]) == descends) {
+        end++;
+    }
+    for (size_t i = 0, j = end - 1; descends && i < j; i++, j--) {
+        uint32_t held = items[i];
+        items[i] = items[j];
+        items[j] = held;
+    }
+    return end;
+}
+
+static void insertion_sort(const Sorter *sorter, uint32_t *items, size_t size) {
+    for (size_t next = size > 1 ? take_run(sorter, items, size) : size; next < size; next++) {
+        uint32_t item = items[next];
+        size_t low = 0;
+        for (size_t high = next; low < high;) {
+            size_t middle = (low + high) / 2;
+            if (overtakes(sorter, item, items[middle])) {
+                high = middle;
+            } else {
+                low = middle + 1;
+            }
+        }
+        memmove(items + low + 1, items + low, (next - low) * sizeof *items);
+        items[low] = item;
+    }
+}
+
+static void merge_sort(const Sorter *sorter, uint32_t *items, size_t size) {
+    if (size <= MOST_INSERTED) {
+        insertion_sort(sorter, items, size);
+        return;
+    }
+    size_t half = size / 2;
+    merge_sort(sorter, items, half);
+    merge_sort(sorter, items + half, size - half);
+    if (!overtakes(sorter, items[half], items[half - 1])) {
+        return;
+    }
+    const uint32_t *first = memcpy(sorter->spare, items, half * sizeof *items);
+    for (size_t left = 0, right = half, to = 0; left < half; to++) {
+        bool from_right = right < size && overtakes(sorter, items[right], first[left]);
+        items[to] = from_right ? items[right++] : first[left++];
+    }
+}
+
+static void count_up(uint32_t *order, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        order[i] = (uint32_t)i;
+    }
+}
+
+static bool sort_indices(Comparison *compare, void *context, uint32_t *indices, size_t size) {
+    SCRATCH uint32_t *spare = allocate(size / 2, sizeof *spare);
+    if (spare) {
+        merge_sort(&(Sorter){compare, context, spare}, indices, size);
+    }
+    return spare != NULL;
+}
+
+bool rank_by_comparison(Comparison *compare, void *context, size_t size, uint32_t *order) {
+    count_up(order, size);
+    return sort_indices(compare, context, order, size);
+}
+
+// Strings are sorted by a key made of their first bytes, then those that tie by their next bytes.
+
+enum { KEY_BYTES = 7, MOST_KEYED_BYTES = 16 * KEY_BYTES, FEWEST_KEYED = 8 };
+
+static int compare_strings(void *strings, uint32_t a, uint32_t b) {
+    return string_compare(((const Value *)strings)[a], ((const Value *)strings)[b]);
+}
+
+// The last byte counts those that are left, up to one more than the key holds.
+static int64_t string_key(Value string, size_t offset) {
+    size_t left = size_of(string) - offset;
+    uint64_t bytes = low_bytes(load64(string.bytes + offset), MIN(left, KEY_BYTES));
+    return (int64_t)(__builtin_bswap64(bytes) | MIN(left, KEY_BYTES + 1)) ^ INT64_MIN;
+}
+
+// Sorts the indices of strings whose first `offset` bytes are the same.
+static bool sort_strings(const Value *strings, uint32_t *indices, size_t size, size_t offset) {
+    if (size < FEWEST_KEYED || offset > MOST_KEYED_BYTES) {
+        return sort_indices(compare_strings, (void *)strings, indices, size);
+    }
+    SCRATCH int64_t *keys = allocate(size, sizeof *keys);
+    SCRATCH uint32_t *order = allocate(2 * size, sizeof *order);
+    if (!keys || !order) {
+        return false;
+    }
+    const uint32_t *unsorted = memcpy(order + size, indices, size * sizeof *order);
+    for (size_t i = 0; i < size; i++) {
+        keys[i] = string_key(strings[indices[i]], offset);
+    }
+    bool ok = rank_keys(keys, size, false, order);
+    for (size_t start = 0, end = 0; ok && start < size; start = end) {
+        int64_t key = keys[order[start]];
+        for (; end < size && keys[order[end]] == key; end++) {
+            indices[end] = unsorted[order[end]];
+        }
+        if (end - start > 1 && (key & 0xFF) > KEY_BYTES) {
+            ok = sort_strings(strings, indices + start, end - start, offset + KEY_BYTES);
+        }
+    }
+    return ok;
+}
+
+static bool rank_strings(const Value *strings, size_t size, uint32_t *order) {
+    for (size_t i = 0; i < size; i++) {
+        if (string_has_pairs(strings[i])) { // its bytes are not in the order of its units
+            return rank_by_comparison(compare_strings, (void *)strings, size, order);
+        }
+    }
+    count_up(order, size);
+    return sort_strings(strings, order, size, 0);
+}
+
+bool rank_scalars(const Value *values, size_t size, uint32_t *order) {
+    if (size == 0 || is_string(values[0])) {
+        return rank_strings(values, size, order);
+    }
+    SCRATCH int64_t *keys = allocate(size, sizeof *keys);
+    for (size_t i = 0; keys && i < size; i++) {
+        keys[i] = is_double(values[i]) ? double_sort_key(values[i].real) : values[i].integer;
+    }
+    return keys && rank_keys(keys, size, false, order);
+}
