@@ -17,8 +17,11 @@ _MODULES = {
     "gzip": "_codecs",
     "inflate": "_codecs",
     "explain_unknown_function": "library",
+    "explain_unknown_macro": "_macros",
     "explain_unknown_variable": "library",
+    "function_names": "library",
     "load_functions": "library",
+    "read_library_macro": "_macros",
 }
 
 

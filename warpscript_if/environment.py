@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable, Mapping
+
 from warpscript_if.errors import InputError
 
 TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+
+Folder = str | os.PathLike[str]
 
 
 class Environment:
@@ -13,13 +18,43 @@ class Environment:
     hot = 16
     """Code is optimised when it has run this often. Tests compare 0, for never, with 1."""
 
-    def __init__(self, *, timeunits: str = "us", strict: bool = False) -> None:
-        if timeunits not in TICKS_PER_SECOND:
-            raise InputError(f"the time units must be ms, us or ns, not {timeunits!r}")
-        self.timeunits = timeunits
+    def __init__(
+        self,
+        *,
+        timeunits: str | None = None,
+        strict: bool = False,
+        macros: Folder | Iterable[Folder] | None = None,
+        conf: Mapping[str, str] | None = None,
+    ) -> None:
+        self.conf = _with_warp10_config(conf) if conf else {}
+        """The caller's keys, over those of the file that warp10.config names."""
+        self.timeunits = self.conf.get("warp.timeunits", "us") if timeunits is None else timeunits
+        if self.timeunits not in TICKS_PER_SECOND:
+            raise InputError(f"the time units must be ms, us or ns, not {self.timeunits!r}")
         self.strict = strict
+        self.macros = () if macros is None else macro_folders(macros)
+        """The real paths of the macro libraries, in the order of search."""
 
     @property
     def settings(self) -> tuple[int, bool, int]:
         """The part that the C core reads."""
         return TICKS_PER_SECOND[self.timeunits], self.strict, self.hot
+
+
+def macro_folders(macros: Folder | Iterable[Folder]) -> tuple[str, ...]:
+    """The real paths of one folder or of several, without repeats."""
+    from pathlib import Path
+
+    folders = [macros] if isinstance(macros, str | os.PathLike) else list(macros)
+    for folder in folders:
+        if not Path(folder).is_dir():
+            raise InputError(f"the macro library {os.fspath(folder)!r} is not a folder")
+    return tuple(dict.fromkeys(str(Path(folder).resolve()) for folder in folders))
+
+
+def _with_warp10_config(conf: Mapping[str, str]) -> dict[str, str]:
+    if "warp10.config" not in conf:
+        return dict(conf)
+    from warpscript_if._warp10_config import read_warp10_config
+
+    return {**read_warp10_config(conf["warp10.config"], conf), **conf}

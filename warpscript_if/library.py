@@ -72,7 +72,7 @@ def load_functions(_: Environment) -> None:
     _import_builtins()
 
 
-def _nearest(name: str, known: Iterable[str], prefix: str = "") -> str:
+def nearest(name: str, known: Iterable[str], prefix: str = "") -> str:
     from difflib import get_close_matches
 
     by_lower_case = {candidate.lower(): candidate for candidate in known}
@@ -83,8 +83,13 @@ def _nearest(name: str, known: Iterable[str], prefix: str = "") -> str:
 
 def explain_unknown_function(_: Environment, name: str, defined: dict[str, object] | None) -> str:
     known = [*(row[0] for row in _core.functions()), *(defined or ())]
-    return f"unknown function {name[:100]}{_nearest(name, known)}"
+    return f"unknown function {name[:100]}{nearest(name, known)}"
 
 
 def explain_unknown_variable(_: Environment, name: str, defined: list[str]) -> str:
-    return f"nothing is stored under {name[:100]!r}{_nearest(name, defined[:1000], '$')}"
+    return f"nothing is stored under {name[:100]!r}{nearest(name, defined[:1000], '$')}"
+
+
+def function_names(_: Environment) -> list[str]:
+    _import_builtins()
+    return sorted({row[0] for row in _core.functions()})

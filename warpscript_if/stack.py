@@ -38,7 +38,8 @@ class Stack:
     """An interpreter whose stack and variables last from one script to the next.
 
     `timeunits` is "ms", "us" or "ns". With `strict`, the conversions that lose data without a word
-    in Warp 10 are errors.
+    in Warp 10 are errors. `macros` is a folder, or several, where `@dir/name` finds dir/name.mc2.
+    `conf` maps configuration keys to strings, for MACROCONFIG.
     """
 
     def __init__(self, **options: Any) -> None:

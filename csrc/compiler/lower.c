@@ -323,19 +323,35 @@ static size_t lower_names(Compiler *compiler, const Value *rest, size_t left) {
     return end + 1;
 }
 
+static void add_access(Compiler *compiler, Access access, Value name, uint8_t ops) {
+    Step *step = add(compiler, access == ACCESS_LOAD  ? STEP_LOAD
+                               : access == ACCESS_RUN ? STEP_RUN
+                                                      : STEP_STORE);
+    step->ops = ops;
+    step->operand = name;
+    step->variable = vm_variable(compiler->vm, name);
+    compiler->failed |= !step->variable;
+}
+
+static size_t lower_register(Compiler *compiler, const Function *function) {
+    Access access = function->register_access;
+    if (access == ACCESS_NONE || access == ACCESS_STORE_IF_UNDEFINED) {
+        return 0;
+    }
+    add_access(compiler, access, long_value(function->register_number), 1);
+    return 1;
+}
+
 static size_t lower_name(Compiler *compiler, const Value *rest, size_t left) {
     const Function *function = left > 1 && is_builtin(rest[1]) ? rest[1].function : NULL;
     if (function != known.load && function != known.store && function != known.run) {
         return 0;
     }
     compiler->statement++;
-    Step *step = add(compiler, function == known.load  ? STEP_LOAD
-                               : function == known.run ? STEP_RUN
-                                                       : STEP_STORE);
-    step->ops = 2;
-    step->operand = rest[0];
-    step->variable = vm_variable(compiler->vm, rest[0]);
-    compiler->failed |= !step->variable;
+    Access access = function == known.load  ? ACCESS_LOAD
+                    : function == known.run ? ACCESS_RUN
+                                            : ACCESS_STORE;
+    add_access(compiler, access, rest[0], 2);
     return 2;
 }
 
@@ -343,6 +359,7 @@ static size_t lower_statement(Compiler *compiler, const Value *rest, size_t left
     size_t done = is_macro(*rest)              ? lower_macros(compiler, rest, left)
                   : is_string(*rest)           ? lower_name(compiler, rest, left)
                   : is(*rest, known.open_list) ? lower_names(compiler, rest, left)
+                  : is_builtin(*rest)          ? lower_register(compiler, rest->function)
                                                : 0;
     if (done > 0) {
         return done;

@@ -325,8 +325,12 @@ static bool is_inside(const Tracer *tracer, const Step *call) {
 
 // Goes on into the macro that the name means now, behind a check that it still does.
 static Step *trace_run_macro(Tracer *tracer, Step *step) {
-    const Value *place = &step->variable->value;
-    Value macro = *place;
+    const Variable *variable = vm_macro_variable(tracer->vm, step->operand);
+    if (!variable) {
+        return NULL;
+    }
+    const Value *place = &variable->value;
+    Value macro = is_absent(*place) ? vm_loaded_macro(tracer->vm, variable->name) : *place;
     if (!is_macro(macro) || !macro.bundle->cache || !traces_pin(tracer->vm, macro)) {
         return NULL;
     }

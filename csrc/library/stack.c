@@ -79,3 +79,90 @@ FUNCTION(mark, "MARK [ { ( [[", "-> MARK",
 FUNCTION(null, "NULL", "-> NULL", "The value that stands for nothing.") {
     return push(vm, NULL_VALUE);
 }
+
+FUNCTION(do_nothing, "NOOP", "->", "Does nothing.") { return true; }
+
+FUNCTION(reset, "RESET", "... depth:LONG -> ...", "Removes the levels above a depth.") {
+    if (args[0].integer < 0) {
+        return fail(vm, "needs a depth that is not negative, not %" PRId64, args[0].integer);
+    }
+    vm_drop(vm, vm_depth(vm) - MIN(vm_depth(vm), (size_t)args[0].integer));
+    return true;
+}
+
+FUNCTION(count_to_mark, "COUNTTOMARK", "... -> ... LONG", "Counts the levels above the top MARK.") {
+    size_t count;
+    return vm_count_to_mark(vm, &count) && push_long(vm, (int64_t)count);
+}
+
+FUNCTION(clear_to_mark, "CLEARTOMARK", "... -> ...", "Removes the top MARK and all above it.") {
+    size_t count;
+    bool found = vm_count_to_mark(vm, &count);
+    vm_drop(vm, count + found);
+    return found;
+}
+
+// `count` is HIDE's argument. Returns how many levels it hid.
+static int64_t hide_levels(Vm *vm, Value count) {
+    int64_t depth = (int64_t)vm_depth(vm), wanted = is_null(count) ? depth : count.integer;
+    int64_t hidden = wanted < 0 ? MAX(depth + wanted, 0) : MIN(wanted, depth);
+    vm->base += hidden;
+    return hidden;
+}
+
+static void show_levels(Vm *vm, Value count) {
+    int64_t hidden = vm->base - vm->stack, wanted = is_null(count) ? hidden : count.integer;
+    if (wanted < 0) {
+        wanted = -MAX(wanted, -INT64_MAX) - (int64_t)vm_depth(vm);
+    }
+    vm->base -= MIN(MAX(wanted, 0), hidden);
+}
+
+STATEFUL_FUNCTION(hide, "HIDE", "... count:LONG|NULL -> ... LONG",
+                  "Hides the deepest `count` levels, all but `-count`, or all; says how many.") {
+    return push_long(vm, hide_levels(vm, args[0]));
+}
+
+STATEFUL_FUNCTION(show, "SHOW", "... count:LONG|NULL -> ...",
+                  "Shows `count` hidden levels, enough for a depth of `-count`, or all.") {
+    show_levels(vm, args[0]);
+    return true;
+}
+
+// An empty list stands for every variable and register.
+static bool forget_listed(Vm *vm, const List *names) {
+    if (names->size == 0) {
+        vm_forget_variables(vm);
+        vm_forget_registers(vm);
+    }
+    for (size_t i = 0; i < names->size; i++) {
+        if (is_string(names->items[i]) || is_long(names->items[i])) {
+            Variable *variable = vm_variable(vm, names->items[i]);
+            if (!variable) {
+                return false;
+            }
+            vm_forget(vm, variable);
+        }
+    }
+    return true;
+}
+
+FUNCTION_BODY(guard) {
+    Value last = args[form->arity - 1], cleanup = form->arity > 1 ? args[1] : ABSENT;
+    int64_t hidden = is_long(last) || is_null(last) ? hide_levels(vm, last) : 0;
+    bool ok = vm_call(vm, args[0]);
+    if (!ok && vm->failure.signal >= SIGNAL_ERROR) {
+        vm_drop(vm, vm_depth(vm));
+        vm_record_error(vm, "ran a macro that failed, and keeps the reason to itself");
+    }
+    bool cleaned = is_list(cleanup) ? forget_listed(vm, cleanup.list)
+                                    : type_of(cleanup) != TYPE_CONTEXT || vm_restore(vm, cleanup);
+    show_levels(vm, long_value(hidden));
+    return ok && cleaned;
+}
+DECLARE_FORM(guard, NULL, REACH_STATE, "GUARD", "... code:MACRO hide:LONG|NULL? -> ...",
+             "Runs a macro with levels hidden as by HIDE; a failure clears what it could see.")
+DECLARE_FORM(guard, NULL, REACH_STATE, "GUARD",
+             "... code:MACRO cleanup:LIST|CONTEXT hide:LONG|NULL? -> ...",
+             "As the other form, then forgets the listed variables (all, for an empty list) or "
+             "restores a context.")

@@ -7,6 +7,13 @@
 
 enum { NANOSECONDS_PER_SECOND = 1000000000 };
 
+// Nanoseconds since some fixed moment. It never goes back.
+INLINE int64_t clock_steady(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+}
+
 // Ticks since the start of 1970.
 INLINE int64_t clock_now(int64_t ticks_per_second) {
     struct timespec now;

@@ -43,12 +43,23 @@ struct Form {
     TypeSet types[MAX_ARITY];
 };
 
+// What a function does with a variable or register.
+typedef enum Access {
+    ACCESS_NONE,
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_STORE_IF_UNDEFINED,
+    ACCESS_RUN,
+} Access;
+
 typedef struct Function {
     const char *name;
     _Atomic(Form *) forms;
     struct Function *next_in_bucket;
     const struct Lowering *lowering; // how the compiler turns it into jumps, if it does
     const struct Rule *rule;         // how the optimiser does without a call, if it does
+    Access register_access;          // of PUSHR0, POPR1 and their kin
+    uint8_t register_number;
 } Function;
 
 #define PASTE_(a, b) a##b
@@ -95,4 +106,9 @@ const Function *function_next(const Function *previous);
 
 INLINE Value function_value(const Function *function) {
     return (Value){.tag = TYPE_FUNCTION, .function = function};
+}
+
+// A built-in FUNCTION that is known to exist.
+INLINE Value function_named(const char *name) {
+    return function_value(function_find(name, strlen(name)));
 }

@@ -8,7 +8,7 @@
 
 enum MacroField {
     MACRO_STATEMENTS,
-    MACRO_SOURCE,  // the LIST [ origin text ], or NULL if the macro was not read from text
+    MACRO_SOURCE,  // the LIST [ origin text ], then its name in a library; NULL if it had no text
     MACRO_OFFSETS, // BYTES: where each statement starts in the text, in four bytes
     MACRO_SECURE,  // a BOOLEAN, which is false when NULL
     MACRO_FIELD_COUNT
@@ -31,6 +31,8 @@ INLINE Value macro_new(Heap *heap, Value statements) {
 INLINE const List *macro_statements(Value macro) {
     return macro.bundle->fields[MACRO_STATEMENTS].list;
 }
+
+INLINE bool macro_is_secure(Value macro) { return macro.bundle->fields[MACRO_SECURE].integer; }
 
 INLINE bool is_builtin(Value value) { return value.tag == TYPE_FUNCTION; }
 INLINE bool is_definition(Value value) { return value.tag == (TYPE_FUNCTION | TAG_COUNTED); }

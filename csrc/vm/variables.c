@@ -14,7 +14,11 @@ static Variable *find_register(Vm *vm, int64_t number) {
             vm->registers[i] = (Variable){.value = NULL_VALUE, .name = long_value(i)};
         }
     }
-    return vm->registers ? &vm->registers[number] : NULL;
+    if (!vm->registers) {
+        return NULL;
+    }
+    vm->registers_used = MAX(vm->registers_used, (size_t)number + 1);
+    return &vm->registers[number];
 }
 
 static Variable *add_variable(Vm *vm, Value name) {
@@ -56,7 +60,7 @@ Variable *vm_next_variable(const Vm *vm, size_t *position) {
     return entry ? address_in(&entry->value) : NULL;
 }
 
-static Value defined_names(Vm *vm) {
+Value vm_defined_names(Vm *vm) {
     OWNED Value names = list_new(vm->heap, 0);
     size_t position = 0;
     for (const Variable *variable;
@@ -69,7 +73,7 @@ static Value defined_names(Vm *vm) {
 }
 
 static bool has_room_for_symbol(Vm *vm) {
-    OWNED Value names = defined_names(vm);
+    OWNED Value names = vm_defined_names(vm);
     return !is_absent(names) &&
            (names.list->size < vm->limits.symbols ||
             fail(vm, "would make more than the %" PRId64 " variables that MAXSYMBOLS allows",
@@ -95,37 +99,160 @@ static bool fail_unknown(Vm *vm, const char *service, Value name, Value known) {
     return is_string(message) && fail(vm, "%.*s", (int)size_of(message), message.bytes);
 }
 
-static bool fail_undefined(Vm *vm, const Variable *variable) {
-    OWNED Value known = defined_names(vm);
-    fail_unknown(vm, "explain_unknown_variable", variable->name, known);
+static bool fail_undefined(Vm *vm, const char *service, const Variable *variable) {
+    OWNED Value known = vm_defined_names(vm);
+    fail_unknown(vm, service, variable->name, known);
     assign(&vm->failure.function, NULL_VALUE);
     return false;
 }
 
 bool vm_load(Vm *vm, const Variable *variable) {
-    return is_absent(variable->value) ? fail_undefined(vm, variable)
+    return is_absent(variable->value) ? fail_undefined(vm, "explain_unknown_variable", variable)
                                       : push(vm, share(variable->value));
 }
 
 void vm_forget(Vm *vm, Variable *variable) {
-    if (variable->assumed && !is_absent(variable->value)) {
+    bool is_register = is_long(variable->name);
+    if (variable->assumed && !is_register) {
+        variable->assumed = false;
         variable->unstable = true;
         traces_discard(vm);
     }
-    assign(&variable->value, is_long(variable->name) ? NULL_VALUE : ABSENT);
+    assign(&variable->value, is_register ? NULL_VALUE : ABSENT);
+}
+
+void vm_forget_variables(Vm *vm) {
+    size_t position = 0;
+    for (Variable *variable; (variable = vm_next_variable(vm, &position));) {
+        vm_forget(vm, variable);
+    }
+}
+
+void vm_forget_registers(Vm *vm) {
+    for (size_t i = 0; i < vm->registers_used; i++) {
+        vm_forget(vm, &vm->registers[i]);
+    }
+}
+
+// The fields of a CONTEXT go on with a value for each of the first names, then the registers'.
+enum ContextField { CONTEXT_DEFINITIONS, CONTEXT_NAMES, CONTEXT_NAME_COUNT, CONTEXT_VALUES };
+
+static size_t count_names(const Vm *vm) {
+    return is_absent(vm->variable_addresses) ? 0 : vm->variable_addresses.map->size;
+}
+
+// Names are never removed, so each keeps its place.
+static Variable *variable_at(const Vm *vm, size_t place) {
+    return address_in(&vm->variable_addresses.map->entries[place].value);
+}
+
+Value vm_save(Vm *vm) {
+    size_t count = count_names(vm), size = CONTEXT_VALUES + count + vm->registers_used;
+    Value context = bundle_new(vm->heap, TYPE_CONTEXT, NULL, NULL, size);
+    if (is_absent(context)) {
+        return ABSENT;
+    }
+    Value *field = context.bundle->fields;
+    *field++ = share(vm->definitions);
+    *field++ = share(vm->variable_addresses);
+    *field++ = long_value((int64_t)count);
+    for (size_t i = 0; i < count; i++) {
+        *field++ = share(variable_at(vm, i)->value);
+    }
+    for (size_t i = 0; i < vm->registers_used; i++) {
+        *field++ = share(vm->registers[i].value);
+    }
+    return context;
+}
+
+static void restore_by_place(Vm *vm, const Value *values, size_t count) {
+    for (size_t i = 0, all = count_names(vm); i < all; i++) {
+        Variable *variable = variable_at(vm, i);
+        if (i < count && !is_absent(values[i])) {
+            assign(&variable->value, share(values[i]));
+        } else if (!is_absent(variable->value)) {
+            vm_forget(vm, variable);
+        }
+    }
+}
+
+// For a context that was copied from another interpreter.
+static bool restore_by_name(Vm *vm, const Entry *names, const Value *values, size_t count) {
+    vm_forget_variables(vm);
+    for (size_t i = 0; i < count; i++) {
+        Variable *variable = vm_variable(vm, names[i].key);
+        if (!variable) {
+            return false;
+        }
+        variable->value = share(values[i]);
+    }
+    return true;
+}
+
+bool vm_restore(Vm *vm, Value context) {
+    const Value *fields = context.bundle->fields, *values = fields + CONTEXT_VALUES;
+    size_t count = (size_t)fields[CONTEXT_NAME_COUNT].integer;
+    size_t registers = context.bundle->size - CONTEXT_VALUES - count;
+    if (registers > vm->registers_used && !find_register(vm, (int64_t)registers - 1)) {
+        return false;
+    }
+    for (size_t i = 0; i < vm->registers_used; i++) {
+        assign(&vm->registers[i].value, i < registers ? share(values[count + i]) : NULL_VALUE);
+    }
+    assign(&vm->definitions, share(fields[CONTEXT_DEFINITIONS]));
+    if (count > 0 && fields[CONTEXT_NAMES].map != vm->variable_addresses.map) {
+        return restore_by_name(vm, fields[CONTEXT_NAMES].map->entries, values, count);
+    }
+    restore_by_place(vm, values, count);
+    return true;
+}
+
+// The longest alias that starts the name, or NULL.
+static const Entry *find_import(const Vm *vm, Value name) {
+    const Entry *best = NULL;
+    FOR_ENTRIES (rule, vm->imports.map) {
+        size_t size = size_of(rule->key);
+        if (size <= size_of(name) && memcmp(name.bytes, rule->key.bytes, size) == 0 &&
+            (!best || size > size_of(best->key))) {
+            best = rule;
+        }
+    }
+    return best;
+}
+
+Variable *vm_macro_variable(Vm *vm, Value name) {
+    const Entry *rule = is_absent(vm->imports) || !is_string(name) ? NULL : find_import(vm, name);
+    if (!rule) {
+        return vm_variable(vm, name);
+    }
+    size_t skipped = size_of(rule->key);
+    Value rest = string_view(name.bytes + skipped, size_of(name) - skipped, is_ascii(name));
+    OWNED Value renamed = string_concat(vm->heap, rule->value, rest);
+    return is_absent(renamed) ? NULL : vm_variable(vm, renamed);
+}
+
+static Value macro_behind(Vm *vm, const Variable *variable) {
+    bool empty = is_absent(variable->value) || is_null(variable->value);
+    return empty && is_string(variable->name) ? vm_library_macro(vm, variable->name)
+           : is_macro(variable->value)        ? share(variable->value)
+                                              : NULL_VALUE;
+}
+
+Value vm_look_up_macro(Vm *vm, Value name) {
+    const Variable *variable = vm_macro_variable(vm, name);
+    return variable ? macro_behind(vm, variable) : ABSENT;
 }
 
 Value vm_find_macro(Vm *vm, Value name) {
-    const Variable *variable = vm_variable(vm, name);
-    if (!variable) {
-        return ABSENT;
+    const Variable *variable = vm_macro_variable(vm, name);
+    Value macro = variable ? macro_behind(vm, variable) : ABSENT;
+    if (!is_null(macro)) {
+        return macro;
     }
     if (is_absent(variable->value)) {
-        fail_undefined(vm, variable);
-    } else if (!is_macro(variable->value)) {
-        vm_record_error(vm, "needs a MACRO to run, not %s", type_name(type_of(variable->value)));
+        fail_undefined(vm, "explain_unknown_macro", variable);
     } else {
-        return share(variable->value);
+        vm_record_error(vm, "needs a MACRO to run, not %s", type_name(type_of(variable->value)));
     }
     return ABSENT;
 }
@@ -164,7 +291,7 @@ bool vm_settle(Vm *vm) {
     for (Variable *variable; (variable = vm_next_variable(vm, &position));) {
         ok &= settle_all(vm->heap, &variable->value, 1);
     }
-    for (size_t i = 0; vm->registers && i < REGISTER_COUNT; i++) {
+    for (size_t i = 0; i < vm->registers_used; i++) {
         ok &= settle_all(vm->heap, &vm->registers[i].value, 1);
     }
     return heap_settle(vm->heap) && ok;
@@ -177,7 +304,7 @@ void vm_free_variables(Vm *vm) {
         release(variable->name);
         heap_free(vm->heap, variable, sizeof *variable);
     }
-    for (size_t i = 0; vm->registers && i < REGISTER_COUNT; i++) {
+    for (size_t i = 0; i < vm->registers_used; i++) {
         release(vm->registers[i].value);
     }
     free(vm->registers);

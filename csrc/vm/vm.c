@@ -1,10 +1,9 @@
 // An interpreter's life, its stack and its limits.
 #include "vm/vm.h"
 
+#include "time/clock.h"
 #include "vm/loop.h"
 #include "vm/trace.h"
-
-#include <time.h>
 
 enum { SHORTEST_POLL_INTERVAL = 16, LONGEST_POLL_INTERVAL = 16384, POLL_NANOSECONDS = 1000000 };
 
@@ -19,7 +18,7 @@ Vm *vm_new(Settings settings) {
         .next_poll = SHORTEST_POLL_INTERVAL,
         .poll_interval = SHORTEST_POLL_INTERVAL,
         .limits = {INT64_MAX, MAX_STACK_DEPTH, MAX_CALL_DEPTH, INT64_MAX, INT64_MAX, INT64_MAX,
-                   INT64_MAX, INT64_MAX},
+                   INT64_MAX, INT64_MAX, INT64_MAX},
         .section = NULL_VALUE,
     };
     heap_init(vm->heap, true);
@@ -41,6 +40,9 @@ void vm_free(Vm *vm) {
     failure_clear(&vm->failure);
     failure_clear(&vm->caught);
     release(vm->definitions);
+    release(vm->imports);
+    release(vm->library);
+    release(vm->loading);
     release(vm->state);
     release(vm->section);
     heap_finalize(vm->heap);
@@ -135,9 +137,7 @@ static bool check_loop_durations(Vm *vm, int64_t now) {
 }
 
 bool vm_poll(Vm *vm) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    int64_t now = time.tv_sec * 1000000000 + time.tv_nsec;
+    int64_t now = clock_steady();
     // An operation may take a nanosecond or a second, so the interval follows the pace.
     bool slow = now - vm->last_poll_time > POLL_NANOSECONDS;
     vm->poll_interval =
@@ -151,6 +151,10 @@ bool vm_poll(Vm *vm) {
     if (vm->ops > vm->limits.ops) {
         return fail(vm, "the script ran more than the %" PRId64 " operations that MAXOPS allows",
                     vm->limits.ops);
+    }
+    if (now > vm->limits.deadline) {
+        vm->next_poll = 0; // so that a TRY inside the box cannot carry on
+        return fail(vm, "a macro ran for longer than TIMEBOX allows");
     }
     return vm->settings.host->poll(vm) &&
            (vm->limits.loop_milliseconds == INT64_MAX || check_loop_durations(vm, now));

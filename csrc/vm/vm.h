@@ -57,6 +57,7 @@ typedef struct Settings {
 // What MAXOPS and its kin have set. Change them through vm_set_limit.
 typedef struct Limits {
     int64_t ops, depth, recursion, symbols, loop_milliseconds, buckets, series, json_size;
+    int64_t deadline; // TIMEBOX's, on the steady clock
 } Limits;
 
 typedef struct Variable {
@@ -87,7 +88,12 @@ struct Vm {
     Failure caught;           // by the latest TRY
     Value variable_addresses; // a MAP by name, in order of first mention
     Variable *registers;      // made on first use
-    Value definitions;        // a MAP of what DEF has made, or ABSENT
+    size_t registers_used;    // the rest have never been mentioned
+    Value definitions;        // a MAP of what DEF has made, shared with contexts, or ABSENT
+    Value imports;            // a MAP from IMPORT's aliases to their prefixes, or ABSENT
+    Value library;            // a MAP of the library macros that have been loaded, or ABSENT
+    const Vm *parent;         // for which this interpreter is loading a macro
+    Value loading;            // the name of that macro, if it is of a library
     Value state;              // see vm_state
     Value section;
     size_t reentries, evaluations;
@@ -178,6 +184,22 @@ Value vm_find_function(Vm *vm, Value name);
 // The MACRO that `@name` means now. Fails and returns ABSENT if there is none.
 Value vm_find_macro(Vm *vm, Value name);
 
+// As vm_find_macro, but with NULL where there is none.
+Value vm_look_up_macro(Vm *vm, Value name);
+
+// The variable that `@name` tries before the libraries, once IMPORT has had its say, or NULL.
+Variable *vm_macro_variable(Vm *vm, Value name);
+
+// Runs code on a new interpreter, which has of the caller's variables only `$.conf`, and copies
+// back the one macro that it must leave. Fails and returns ABSENT otherwise.
+Value vm_load_macro(Vm *vm, Value code, Value origin);
+
+// The macro in the libraries' file for a name, or NULL if there is none. It is loaded only once.
+Value vm_library_macro(Vm *vm, Value name);
+
+// Borrows a library macro, or gives ABSENT if it has not been loaded.
+Value vm_loaded_macro(const Vm *vm, Value name);
+
 // Pops the BOOLEAN that a condition left.
 MUST_CHECK bool vm_pop_condition(Vm *vm, bool *truth);
 
@@ -213,6 +235,15 @@ MUST_CHECK bool vm_store(Vm *vm, Variable *variable, Value value);
 MUST_CHECK bool vm_load(Vm *vm, const Variable *variable);
 
 void vm_forget(Vm *vm, Variable *variable);
+void vm_forget_variables(Vm *vm);
+void vm_forget_registers(Vm *vm);
+
+// A LIST of the names of the variables that are defined.
+Value vm_defined_names(Vm *vm);
+
+// A CONTEXT that shares what the variables and registers hold, and what DEF has made.
+Value vm_save(Vm *vm);
+MUST_CHECK bool vm_restore(Vm *vm, Value context);
 
 // Copies every view that the interpreter still holds, before the input block goes.
 MUST_CHECK bool vm_settle(Vm *vm);
