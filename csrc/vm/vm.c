@@ -175,3 +175,17 @@ Value *vm_state(Vm *vm, const char *key) {
     }
     return place;
 }
+
+Value vm_remember(Vm *vm, const char *topic, Value key, Value (*make)(Vm *vm, Value key)) {
+    Value *place = vm_state(vm, topic);
+    if (!place || (!is_map(*place) && is_absent(*place = map_new(vm->heap, 0)))) {
+        return ABSENT;
+    }
+    Map *remembered = place->map;
+    const Value *known = map_find(remembered, key);
+    if (known) {
+        return *known;
+    }
+    Value made = make(vm, key);
+    return map_put(remembered, share(key), made) ? made : ABSENT;
+}

@@ -219,6 +219,10 @@ Value vm_call_host(Vm *vm, const char *service, const Value *args, size_t count)
 // is good until the next call. NULL if memory runs out.
 Value *vm_state(Vm *vm, const char *key);
 
+// What `make` returned for a key the first time, which the interpreter keeps and still owns. ABSENT
+// if `make` fails. Each `topic` has its own keys.
+Value vm_remember(Vm *vm, const char *topic, Value key, Value (*make)(Vm *vm, Value key));
+
 // Variables
 
 // The variable that a STRING names, defined or not, or the register that a LONG numbers. Its
