@@ -22,6 +22,7 @@ _MODULES = {
     "function_names": "library",
     "load_functions": "library",
     "read_library_macro": "_macros",
+    "read_time_zone": "_time_zones",
 }
 
 

@@ -1,0 +1,31 @@
+// Zones, dates and durations as scripts write them. Each of these fails with a message.
+#pragma once
+
+#include "library/library.h"
+#include "time/period.h"
+
+// The zone that a STRING names, such as Europe/Paris or +05:30, or UTC for ABSENT. It lasts as long
+// as the interpreter. NULL on failure.
+const Zone *find_zone(Vm *vm, Value name);
+
+// An ISO 8601 date and time with an offset, as for TOTIMESTAMP.
+MUST_CHECK bool parse_timestamp(Vm *vm, Value text, int64_t *timestamp);
+
+// As period_parse.
+MUST_CHECK bool parse_period(Vm *vm, Value text, Period *period);
+
+COLD bool fail_beyond_timestamps(Vm *vm);
+
+// As timestamp_of.
+MUST_CHECK INLINE bool make_timestamp(Vm *vm, int64_t seconds, int64_t fraction,
+                                      int64_t *timestamp) {
+    return timestamp_of(seconds, fraction, vm->settings.ticks_per_second, timestamp) ||
+           fail_beyond_timestamps(vm);
+}
+
+// As period_add.
+MUST_CHECK INLINE bool add_period(Vm *vm, const Period *period, int64_t times, const Zone *zone,
+                                  int64_t *timestamp) {
+    return period_add(period, times, zone, vm->settings.ticks_per_second, timestamp) ||
+           fail_beyond_timestamps(vm);
+}

@@ -1,0 +1,195 @@
+#include "time/zone.h"
+
+#include "time/cursor.h"
+
+const Zone UTC_ZONE = {0};
+
+static Value zone_new(Heap *heap, size_t count, Zone **zone) {
+    char *bytes;
+    Value value =
+        string_reserve(heap, TYPE_BYTES, sizeof(Zone) + count * sizeof(Transition), &bytes);
+    *zone = (Zone *)bytes;
+    if (*zone) {
+        **zone = (Zone){.count = count};
+    }
+    return value;
+}
+
+Value zone_of_offset(Heap *heap, int64_t offset) {
+    Zone *zone;
+    Value value = zone_new(heap, 0, &zone);
+    if (zone) {
+        zone->standard_offset = zone->summer_offset = offset;
+    }
+    return value;
+}
+
+// The rule that ends a file, such as CET-1CEST,M3.5.0,M10.5.0/3
+
+static bool skip_abbreviation(Cursor *rule) {
+    const char *start = rule->at;
+    bool quoted = skip_byte(rule, '<');
+    while (!at_end(rule) && (quoted ? !skip_byte(rule, '>') : *rule->at >= 'A')) {
+        rule->at++;
+    }
+    return rule->at > start;
+}
+
+static bool read_clock_time(Cursor *rule, int64_t *seconds) {
+    int64_t sign = read_sign(rule) < 0 ? -1 : 1, unit = SECONDS_PER_HOUR, part;
+    *seconds = 0;
+    do {
+        if (!read_digits(rule, 1, 3, &part)) {
+            return false;
+        }
+        *seconds += sign * part * unit;
+        unit /= 60;
+    } while (skip_byte(rule, ':'));
+    return true;
+}
+
+// Rules write an offset as the time to add to reach UTC.
+static bool read_rule_offset(Cursor *rule, int64_t *offset) {
+    bool valid = read_clock_time(rule, offset);
+    *offset = -*offset;
+    return valid;
+}
+
+static bool read_change(Cursor *rule, YearlyChange *change) {
+    change->time = 2 * (int64_t)SECONDS_PER_HOUR;
+    return skip_byte(rule, ',') && skip_byte(rule, 'M') &&
+           read_digits(rule, 1, 2, &change->month) && skip_byte(rule, '.') &&
+           read_digits(rule, 1, 1, &change->nth) && skip_byte(rule, '.') &&
+           read_digits(rule, 1, 1, &change->weekday) &&
+           (!skip_byte(rule, '/') || read_clock_time(rule, &change->time));
+}
+
+static bool read_rule(Cursor *rule, Zone *zone) {
+    if (!skip_abbreviation(rule) || !read_rule_offset(rule, &zone->standard_offset)) {
+        return false;
+    }
+    zone->summer_offset = zone->standard_offset;
+    if (!skip_abbreviation(rule)) {
+        return true;
+    }
+    zone->summer_offset += SECONDS_PER_HOUR;
+    return !at_end(rule) && (*rule->at == ',' || read_rule_offset(rule, &zone->summer_offset)) &&
+           read_change(rule, &zone->to_summer) && read_change(rule, &zone->to_standard);
+}
+
+// The file
+
+enum { TZIF_HEADER_SIZE = 44, TZIF_TYPE_SIZE = 6 };
+
+// A file has a block with times of four bytes, then one with times of eight, then the rule.
+typedef struct Block {
+    size_t time_count, type_count;
+    const char *times, *type_indices, *types;
+} Block;
+
+static uint32_t big_endian32(const char *bytes) {
+    return __builtin_bswap32((uint32_t)load64(bytes));
+}
+
+static bool read_block(Cursor *file, size_t time_size, Block *block) {
+    if (file->end - file->at < TZIF_HEADER_SIZE || memcmp(file->at, "TZif", 4) != 0) {
+        return false;
+    }
+    enum { UT_FLAGS, STANDARD_FLAGS, LEAP_SECONDS, TIMES, TYPES, NAME_BYTES, FIELD_COUNT };
+    size_t counts[FIELD_COUNT];
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        counts[i] = big_endian32(file->at + TZIF_HEADER_SIZE - 4 * (FIELD_COUNT - i));
+    }
+    file->at += TZIF_HEADER_SIZE;
+    size_t size = counts[TIMES] * (time_size + 1) + counts[TYPES] * TZIF_TYPE_SIZE +
+                  counts[NAME_BYTES] + counts[LEAP_SECONDS] * (time_size + 4) +
+                  counts[STANDARD_FLAGS] + counts[UT_FLAGS];
+    if (size > (size_t)(file->end - file->at)) {
+        return false;
+    }
+    const char *type_indices = file->at + counts[TIMES] * time_size;
+    *block =
+        (Block){counts[TIMES], counts[TYPES], file->at, type_indices, type_indices + counts[TIMES]};
+    file->at += size;
+    return true;
+}
+
+static bool read_transitions(const Block *block, Zone *zone) {
+    for (size_t i = 0; i < zone->count; i++) {
+        size_t type = i == 0 ? 0 : (uint8_t)block->type_indices[i - 1];
+        if (type >= block->type_count) {
+            return false;
+        }
+        zone->transitions[i] = (Transition){
+            i == 0 ? INT64_MIN : (int64_t)__builtin_bswap64(load64(block->times + 8 * (i - 1))),
+            (int32_t)big_endian32(block->types + type * TZIF_TYPE_SIZE)};
+    }
+    return true;
+}
+
+Value zone_of_file(Heap *heap, Value file) {
+    Cursor cursor = cursor_new(file.bytes, size_of(file));
+    Block block;
+    if (!read_block(&cursor, 4, &block) || !read_block(&cursor, 8, &block)) {
+        return NULL_VALUE;
+    }
+    Zone *zone;
+    OWNED Value value = zone_new(heap, block.time_count + 1, &zone);
+    if (zone &&
+        !(read_transitions(&block, zone) && skip_byte(&cursor, '\n') && read_rule(&cursor, zone))) {
+        return NULL_VALUE;
+    }
+    return take(&value);
+}
+
+// Looking up
+
+static int64_t change_in_year(const YearlyChange *change, int64_t year) {
+    int64_t first = days_of_date((Date){year, change->month, 1});
+    int64_t day =
+        floor_remainder(change->weekday - weekday_of_days(first), 7) + 7 * (change->nth - 1);
+    day -= day >= days_in_month(year, change->month) ? 7 : 0;
+    return (first + day) * SECONDS_PER_DAY + change->time;
+}
+
+static int64_t offset_by_rule(const Zone *zone, int64_t seconds) {
+    if (zone->summer_offset == zone->standard_offset) {
+        return zone->standard_offset;
+    }
+    int64_t year = date_of_days(floor_divide(seconds, SECONDS_PER_DAY)).year;
+    int64_t start = change_in_year(&zone->to_summer, year) - zone->standard_offset;
+    int64_t end = change_in_year(&zone->to_standard, year) - zone->summer_offset;
+    bool summer =
+        start < end ? seconds >= start && seconds < end : seconds >= start || seconds < end;
+    return summer ? zone->summer_offset : zone->standard_offset;
+}
+
+int64_t zone_offset(const Zone *zone, int64_t seconds) {
+    if (zone->count == 0 || seconds >= zone->transitions[zone->count - 1].start) {
+        return offset_by_rule(zone, seconds);
+    }
+    const Transition *found = zone->transitions;
+    for (size_t count = zone->count; count > 1; count -= count / 2) {
+        found += found[count / 2].start <= seconds ? count / 2 : 0;
+    }
+    return found->offset;
+}
+
+int64_t zone_resolve(const Zone *zone, int64_t local) {
+    int64_t earlier = zone_offset(zone, local - SECONDS_PER_DAY);
+    int64_t later = zone_offset(zone, local - earlier);
+    bool changed = later != earlier && zone_offset(zone, local - later) == later;
+    return local - (changed ? later : earlier);
+}
+
+DateTime zone_date_time(const Zone *zone, int64_t timestamp, int64_t ticks_per_second) {
+    int64_t seconds = floor_divide(timestamp, ticks_per_second);
+    int64_t offset = zone_offset(zone, seconds);
+    int64_t of_day = floor_remainder(seconds + offset, SECONDS_PER_DAY);
+    return (DateTime){.date = date_of_days(floor_divide(seconds + offset, SECONDS_PER_DAY)),
+                      .hour = of_day / SECONDS_PER_HOUR,
+                      .minute = of_day / SECONDS_PER_MINUTE % 60,
+                      .second = of_day % 60,
+                      .fraction = timestamp - seconds * ticks_per_second,
+                      .offset = offset};
+}
