@@ -113,6 +113,16 @@ bool parse_long(const char *text, size_t size, int radix, int64_t *number);
 // All that Java's Double.valueOf accepts.
 bool parse_double(const char *text, size_t size, double *number);
 
+typedef struct Decimal {
+    uint64_t digits;
+    int exponent;
+} Decimal;
+
+// The shortest that reads back as a finite and positive number. Its digits may end in zeros.
+Decimal decimal_of(double number);
+
+double decimal_to_double(Decimal decimal);
+
 void buffer_add_long(Buffer *buffer, int64_t number);
 
 // The shortest digits that read back the same, laid out as by Java's Double.toString.

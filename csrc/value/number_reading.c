@@ -3,6 +3,9 @@
 #include "value/number.h"
 #include "value/powers.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 bool parse_long(const char *text, size_t size, int radix, int64_t *number) {
     bool negative = size > 0 && text[0] == '-';
     size_t start = size > 0 && (negative || text[0] == '+');
@@ -133,4 +136,14 @@ bool parse_double(const char *text, size_t size, double *number) {
     bool valid = parse_magnitude(text + start, size - start, number);
     *number = negative && !isnan(*number) ? -*number : *number;
     return valid;
+}
+
+double decimal_to_double(Decimal decimal) {
+    double number = 0;
+    if (decimal.digits > 0 && !scale_digits(decimal.digits, decimal.exponent, &number)) {
+        char text[48 + READ_SLACK] = "";
+        int size = snprintf(text, sizeof text, "%" PRIu64 "e%d", decimal.digits, decimal.exponent);
+        parse_double(text, (size_t)size, &number);
+    }
+    return number;
 }

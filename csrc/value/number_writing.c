@@ -42,11 +42,6 @@ void buffer_add_long(Buffer *buffer, int64_t number) {
     }
 }
 
-typedef struct Decimal {
-    uint64_t digits;
-    int exponent;
-} Decimal;
-
 // The lowest bit says whether anything was cut off.
 INLINE uint64_t multiply_to_odd(__uint128_t power, uint64_t number) {
     __uint128_t product = multiply_high(power, number);
@@ -75,8 +70,7 @@ static Decimal shortest_decimal(uint64_t significand, int exponent, bool is_near
     return (Decimal){digits + (down_fits != up_fits ? up_fits : is_nearer_up), scale};
 }
 
-// `number` is finite and positive.
-static Decimal decimal_of(double number) {
+Decimal decimal_of(double number) {
     const uint64_t hidden_bit = (uint64_t)1 << 52;
     uint64_t fraction = double_bits(number) % hidden_bit;
     int biased = (int)(double_bits(number) >> 52);

@@ -243,3 +243,20 @@ int string_compare(Value a, Value b) {
     } while (unit == other && unit >= 0);
     return unit - other;
 }
+
+// 1 if the bytes start with a high surrogate, 2 for a low one, or else 0.
+static int surrogate_at(const char *bytes, size_t size) {
+    bool found = size >= 3 && (unsigned char)bytes[0] == 0xED && (bytes[1] & 0xE0) == 0xA0 &&
+                 (bytes[2] & 0xC0) == 0x80;
+    return !found ? 0 : bytes[1] & 0x10 ? 2 : 1;
+}
+
+Value string_from_wtf8(Heap *heap, const char *bytes, size_t size) {
+    for (size_t at = 0; (at += utf8_valid_prefix(bytes + at, size - at)) < size; at += 3) {
+        int half = surrogate_at(bytes + at, size - at);
+        if (half == 0 || (half == 1 && surrogate_at(bytes + at + 3, size - at - 3) == 2)) {
+            return string_decode(heap, bytes, size);
+        }
+    }
+    return string_new(heap, bytes, size);
+}

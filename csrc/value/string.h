@@ -28,6 +28,9 @@ Value bytes_new(Heap *heap, const void *bytes, size_t size);
 // Replaces what is not UTF-8 with U+FFFD, as Java does.
 Value string_decode(Heap *heap, const char *bytes, size_t size);
 
+// As string_decode, but lone surrogates are kept if all the rest is valid.
+Value string_from_wtf8(Heap *heap, const char *bytes, size_t size);
+
 // The size of the longest prefix that is valid UTF-8.
 size_t utf8_valid_prefix(const char *bytes, size_t size);
 
