@@ -255,8 +255,6 @@ static bool push_offsets(Vm *vm, Text whole, Text part, size_t width, Value most
     return push_finds(vm, &finds);
 }
 
-static Text text_of(Value string) { return (Text){string.bytes, size_of(string)}; }
-
 // As a LIST of indices on the stack.
 static bool find_in_string(Vm *vm, Value text, Value part, Value most) {
     if (is_ascii(text)) {

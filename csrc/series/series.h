@@ -4,6 +4,7 @@
 
 #include "series/column.h"
 #include "series/location.h"
+#include "series/text.h"
 #include "value/map.h"
 #include "value/sort.h"
 
@@ -51,11 +52,6 @@ typedef struct Point {
     Value value; // BOOLEAN, LONG, DOUBLE, STRING or BYTES
 } Point;
 
-typedef struct Text {
-    const char *bytes;
-    size_t size;
-} Text;
-
 INLINE bool is_gts(Value value) { return type_of(value) == TYPE_GTS; }
 INLINE bool is_encoder(Value value) { return type_of(value) == TYPE_ENCODER; }
 INLINE bool is_series(Value value) { return is_gts(value) || is_encoder(value); }
@@ -88,6 +84,13 @@ void series_trim(Series *series);
 
 INLINE Type series_type_at(const Series *series, size_t index) {
     return series->types ? (Type)(uint8_t)series->types[index] : series->type;
+}
+
+// For a point that has just been added. It does nothing to a GTS, or to a value that is no DOUBLE.
+INLINE void series_mark_decimal(Series *series, size_t index) {
+    if (series->types && series->types[index] == TYPE_DOUBLE) {
+        series->types[index] |= AS_DECIMAL;
+    }
 }
 
 INLINE int64_t series_location(const Series *series, size_t index) {

@@ -1,6 +1,8 @@
 // Making series and putting points in them.
 #include "library/series/building.h"
 
+#include "series/wrapper.h"
+
 FUNCTION(new_gts, "NEWGTS", "-> GTS", "A new series with no name and no points.") {
     return push(vm, series_new(vm->heap, TYPE_GTS));
 }
@@ -38,25 +40,17 @@ FUNCTION(optimize, "OPTIMIZE", "series:SERIES|LIST ratio:NUMBER -> SERIES|LIST",
 
 // Points
 
-bool require_storable(Vm *vm, const Series *series, Type type) {
-    Type held = series->type, given = type == TYPE_BYTES ? TYPE_STRING : type;
-    if (!vm->settings.strict || held == TYPE_ABSENT || held == given ||
-        (held == TYPE_DOUBLE && given == TYPE_LONG)) {
-        return true;
-    }
-    return fail(vm,
-                "would convert a %s to %s, the type of the series' first value: give every value "
-                "one type, as with TODOUBLE",
-                type_name(given), type_name(held));
-}
-
 bool store_point(Vm *vm, Series *series, size_t index, Point point) {
     Type type = type_of(point.value);
     if (type == TYPE_NULL) {
         return !vm->settings.strict ||
                fail(vm, "would drop a point whose value is NULL: leave it out, as with ISNULL");
     }
-    if (type == TYPE_MARK || type > TYPE_BYTES) {
+    OWNED Value wrapper = ABSENT;
+    if (is_series(point.value)) {
+        point.value = wrapper = wrapper_new(vm, point.value.series, WRAP_GZIP | WRAP_NO_COUNT);
+        type = TYPE_BYTES;
+    } else if (type == TYPE_MARK || type > TYPE_BYTES) {
         return fail(vm, "cannot put a %s in a series", type_name(type));
     }
     return require_storable(vm, series, type) && series_set(series, index, point);
@@ -64,21 +58,6 @@ bool store_point(Vm *vm, Series *series, size_t index, Point point) {
 
 static bool add_point(Vm *vm, Series *series, Point point) {
     return series_add_in_place(series, point) || store_point(vm, series, series->size, point);
-}
-
-bool append_series(Vm *vm, Series *series, const Series *source) {
-    size_t start = series->size;
-    if (!series_add_range(series, source, 0, source->size)) {
-        return false;
-    }
-    size_t types = source->types && vm->settings.strict ? source->size : MIN(source->size, 1);
-    for (size_t i = 0; i < types; i++) {
-        if (!require_storable(vm, series, series_type_at(source, i))) {
-            series->size = start;
-            return false;
-        }
-    }
-    return true;
 }
 
 bool point_from_list(Vm *vm, const List *list, Point *point) {

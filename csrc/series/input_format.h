@@ -1,0 +1,18 @@
+// Warp 10's text for series, a point on each line: `tick/latitude:longitude/elevation name{labels}
+// value`. A line that starts with `=` has no name, and goes on with the series before it.
+#pragma once
+
+#include "series/series.h"
+#include "vm/vm.h"
+
+// A LIST with a GTS or an ENCODER, by `type`, for each run of lines with one name and one set of
+// labels. Fails and returns ABSENT on a bad line.
+Value parse_series(Vm *vm, Text text, Type type);
+
+// A BOOLEAN, LONG, DOUBLE, STRING or BYTES; a multivalue is the BYTES of a wrapper.
+Value parse_point_value(Vm *vm, Text text);
+
+// Every point, on lines that end in CR LF.
+void buffer_add_series(Buffer *buffer, const Series *series);
+
+void buffer_add_point_value(Buffer *buffer, const Series *series, size_t index);

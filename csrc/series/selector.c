@@ -1,0 +1,123 @@
+#include "series/selector.h"
+
+#include "series/canonical.h"
+#include "value/codec.h"
+
+static Value unescape_after(Vm *vm, const char *prefix, Text text) {
+    if (!*prefix && !memchr(text.bytes, '%', text.size)) {
+        return string_new(vm->heap, text.bytes, text.size);
+    }
+    OWNED_BUFFER Buffer bytes = {0};
+    buffer_add_text(&bytes, prefix);
+    if (!buffer_add_percent_decoded(&bytes, text.bytes, text.size)) {
+        vm_record_error(vm, "needs two hexadecimal digits after each %% in '%.*s'",
+                        SHOWN_TEXT(text));
+        return ABSENT;
+    }
+    return bytes.failed ? ABSENT : string_decode(vm->heap, bytes.bytes, bytes.size);
+}
+
+Value parse_escaped(Vm *vm, Text text) { return unescape_after(vm, "", text); }
+
+static bool add_label(Vm *vm, Map *labels, Text text, bool conditions) {
+    Text key;
+    bool exact = text_cut(&text, '=', &key);
+    if (!exact && !(conditions && text_cut(&text, '~', &key))) {
+        return fail(vm, "needs labels of the form name=value%s, not '%.*s'",
+                    conditions ? " or name~regex" : "", SHOWN_TEXT(text));
+    }
+    Value name = parse_escaped(vm, key);
+    const char *operator= !conditions ? "" : exact ? "=" : "~";
+    return !is_absent(name) && map_put(labels, name, unescape_after(vm, operator, text));
+}
+
+Value parse_labels(Vm *vm, Text text, bool conditions) {
+    OWNED Value labels = map_new(vm->heap, 0);
+    while (!is_absent(labels) && text.size > 0) {
+        Text label = text_trimmed(text_next(&text, ','));
+        if (label.size > 0 && !add_label(vm, labels.map, label, conditions)) {
+            return ABSENT;
+        }
+    }
+    return take(&labels);
+}
+
+bool selector_parse(Vm *vm, Value text, Selector *selector) {
+    Text rest = text_of(text), name;
+    if (!text_cut(&rest, '{', &name) || name.size == 0 || rest.size == 0 ||
+        rest.bytes[--rest.size] != '}') {
+        return fail(vm, "needs a selector such as 'name{label=value}', not '%.*s'", SHOWN(text));
+    }
+    // Any other braces belong to a regular expression.
+    Text attributes = rest, labels = rest;
+    bool has_attributes = text_cut(&attributes, '}', &labels) && text_skip(&attributes, "{");
+    return !is_absent(selector->name = parse_escaped(vm, name)) &&
+           !is_absent(selector->labels = parse_labels(vm, has_attributes ? labels : rest, true)) &&
+           (!has_attributes ||
+            !is_absent(selector->attributes = parse_labels(vm, attributes, true)));
+}
+
+bool condition_holds(Vm *vm, Value condition, Value text, bool *holds) {
+    Text wanted = text_of(condition);
+    if (!text_skip(&wanted, "~")) {
+        text_skip(&wanted, "=");
+        *holds = wanted.size == size_of(text) && memcmp(wanted.bytes, text.bytes, wanted.size) == 0;
+        return true;
+    }
+    OWNED Value pattern = string_slice(vm->heap, condition, 1, wanted.size);
+    return !is_absent(pattern) &&
+           ((*holds = string_is(pattern, ".*")) || fail(vm, "has no regular expressions yet"));
+}
+
+// Leaves `*hold` false if it is already.
+static bool conditions_hold(Vm *vm, const Map *conditions, const Map *texts, const Map *otherwise,
+                            bool *hold) {
+    FOR_ENTRIES (entry, conditions) {
+        const Value *text = map_find(texts, entry->key);
+        text = text || !otherwise ? text : map_find(otherwise, entry->key);
+        *hold = *hold && text;
+        if (!*hold) {
+            return true;
+        }
+        if (!condition_holds(vm, entry->value, *text, hold)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool selector_matches(Vm *vm, const Selector *selector, const Series *series, bool *matches) {
+    const Map *attributes = series->attributes.map;
+    bool apart = !is_absent(selector->attributes);
+    return condition_holds(vm, selector->name, series->name, matches) &&
+           conditions_hold(vm, selector->labels.map, series->labels.map, apart ? NULL : attributes,
+                           matches) &&
+           (!apart || conditions_hold(vm, selector->attributes.map, attributes, NULL, matches));
+}
+
+// `empty` is what stands between a key and an empty value.
+static void add_labels(Buffer *buffer, const Map *labels, const char *empty) {
+    SCRATCH Entry *entries = sorted_labels(labels);
+    buffer->failed |= !entries;
+    buffer_add_byte(buffer, '{');
+    for (size_t i = 0; entries && i < labels->size; i++) {
+        buffer_add_text(buffer, i > 0 ? "," : "");
+        buffer_add_percent_encoded(buffer, entries[i].key.bytes, size_of(entries[i].key));
+        buffer_add_text(buffer, size_of(entries[i].value) > 0 ? "=" : empty);
+        buffer_add_percent_encoded(buffer, entries[i].value.bytes, size_of(entries[i].value));
+    }
+    buffer_add_byte(buffer, '}');
+}
+
+void buffer_add_labels(Buffer *buffer, const Map *labels) { add_labels(buffer, labels, "="); }
+
+Value selector_of(Heap *heap, const Series *series) {
+    OWNED_BUFFER Buffer text = {0};
+    Text name = text_of(series->name);
+    if (name.size > 0 && (name.bytes[0] == '=' || name.bytes[0] == '~')) {
+        buffer_add_byte(&text, '='); // or it would be taken for an operator
+    }
+    buffer_add_percent_encoded(&text, name.bytes, name.size);
+    add_labels(&text, series->labels.map, "~$");
+    return buffer_string(heap, &text);
+}
