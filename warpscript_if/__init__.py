@@ -3,7 +3,10 @@
 from warpscript_if._core import Opaque
 from warpscript_if._values import ReadOnlyMap, ReadOnlySet, VList
 from warpscript_if.errors import ConversionError, InputError, UnknownFunctionError, WarpScriptError
+from warpscript_if.formats import FileSplit, InputFormat, WarpScriptInputFormat, input_format
+from warpscript_if.jobs import read, wrap
 from warpscript_if.library import function
+from warpscript_if.records import Records
 from warpscript_if.series import GTS, Encoder
 from warpscript_if.stack import Stack, run
 
@@ -13,14 +16,21 @@ __all__ = [
     "GTS",
     "ConversionError",
     "Encoder",
+    "FileSplit",
     "InputError",
+    "InputFormat",
     "Opaque",
     "ReadOnlyMap",
     "ReadOnlySet",
+    "Records",
     "Stack",
     "UnknownFunctionError",
     "VList",
     "WarpScriptError",
+    "WarpScriptInputFormat",
     "function",
+    "input_format",
+    "read",
     "run",
+    "wrap",
 ]

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from warpscript_if.environment import Environment
@@ -49,3 +49,48 @@ def declare(
     /,
 ) -> None: ...
 def functions() -> list[tuple[str, str, str]]: ...
+
+class Source:
+    """Records for a Task. It is read once."""
+
+    @property
+    def covered(self) -> int:
+        """The bytes of its split that it has passed."""
+
+class Batch(Source):
+    @property
+    def bytes(self) -> int: ...
+    def __iter__(self) -> Iterator[tuple[Any, Any]]: ...
+    def __len__(self) -> int: ...
+
+class Groups:
+    """The values of each key, in first-seen order. For one thread at a time."""
+
+    def add(self, batch: Batch, /) -> None: ...
+    def take(self) -> list[Batch]: ...
+
+class Task(Stack):
+    def configure(self, changes: dict[str, list[str]], /) -> None:
+        """Adds to the map in `$.conf`."""
+    def push_macro(self, code: str, origin: str | None, /) -> None: ...
+    def start(self) -> None:
+        """Takes the macro that is alone on the stack as the script."""
+    def is_stateless(self) -> bool: ...
+    def run(self, source: Source, /) -> tuple[Batch, bool]:
+        """Some output, and whether to call again. After a script's error, it goes on."""
+    def finish(self) -> Batch: ...
+    def cancel(self) -> None:
+        """From any thread."""
+
+def open_lines(
+    file: object,
+    offset: int,
+    start: int,
+    end: int,
+    delimiter: bytes,
+    skip_from_size: int,
+    strict: bool,
+) -> Source:
+    """`file` is a descriptor or has `readinto`. The rest is as in csrc/hadoop/lines.h."""
+
+def pull_batch(pairs: Iterator[object], most: int, /) -> tuple[Batch, BaseException | None]: ...

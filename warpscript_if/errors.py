@@ -123,3 +123,15 @@ def from_failure(kind: str, details: list[Any]) -> BaseException:
     error = error_class(_WAYS_OUT.get(kind, message), function, found, distinct)
     error.__cause__ = None if isinstance(cause, WarpScriptError) else cause
     return error
+
+
+def from_task(error: BaseException, of_source: bool, record: list[Any] | None) -> BaseException:
+    """Makes a reader's failure an InputError, and gives a script's failure its record."""
+    if not isinstance(error, WarpScriptError):
+        return error
+    if of_source:
+        bad_input = InputError(error.message)
+        bad_input.__cause__ = error.__cause__
+        return error.__cause__ if isinstance(error.__cause__, InputError) else bad_input
+    error.record = BadRecord(None, *record) if record else None
+    return error

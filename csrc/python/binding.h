@@ -56,7 +56,7 @@ typedef struct Session {
     PyObject *environment;
     _Atomic bool cancelled;
     bool busy;
-    bool checks_signals;
+    unsigned long deaf_thread; // known not to be the main one, which alone gets signals
     int64_t last_signal_check;
 } Session;
 
@@ -66,6 +66,9 @@ void session_close(Session *session);
 // Claims the interpreter for this thread. It fails, rather than wait, if it is in use.
 MUST_CHECK bool session_enter(Session *session);
 void session_leave(Session *session);
+
+// Hands over the current exception, which is then no longer set.
+PyObject *take_exception(void);
 
 // The exception for the interpreter's pending failure, which it clears; NULL if that fails too.
 PyObject *exception_of_failure(Vm *vm);
@@ -79,6 +82,26 @@ bool fail_with_exception(Vm *vm);
 // Calls Python with the interpreter's environment, if wanted, and then `args`.
 PyObject *call_with_values(const Vm *vm, PyObject *callable, bool with_environment,
                            const Value *args, size_t count);
+
+// stack.c
+
+typedef struct Stack {
+    PyObject_HEAD
+    Session session;
+} Stack;
+
+// A method's body, which has the interpreter to itself.
+#define EXCLUSIVE_METHOD(name)                                                                     \
+    static PyObject *name##_body(Vm *vm, PyObject *args);                                          \
+    static PyObject *name(PyObject *self, PyObject *args) {                                        \
+        return with_interpreter(&((Stack *)self)->session, name##_body, args);                     \
+    }                                                                                              \
+    static PyObject *name##_body(Vm *vm, MAYBE_UNUSED PyObject *args)
+
+PyObject *with_interpreter(Session *session, PyObject *(*body)(Vm *, PyObject *), PyObject *args);
+
+// None, or NULL with Python's exception if it has one, and else with the interpreter's failure.
+PyObject *none_or_failure(Vm *vm, bool ok);
 
 // The other files.
 

@@ -10,7 +10,7 @@ PyObject *import_attribute(const char *module, const char *name) {
     return imported ? PyObject_GetAttrString(imported, name) : NULL;
 }
 
-static PyObject *take_exception(void) {
+PyObject *take_exception(void) {
     PyObject *type, *exception, *traceback;
     PyErr_Fetch(&type, &exception, &traceback);
     PyErr_NormalizeException(&type, &exception, &traceback);
@@ -95,6 +95,16 @@ static bool call_service(Vm *vm, const char *service, const Value *args, size_t 
     return ok;
 }
 
+static bool check_signals(Session *session) {
+    if (PyErr_CheckSignals() < 0) {
+        return false;
+    }
+    PyObject *ask = PACKAGE_ATTRIBUTE("_threads", "is_main_thread");
+    REFERENCE PyObject *is_main = ask ? PyObject_CallNoArgs(ask) : NULL;
+    session->deaf_thread = is_main == Py_False ? PyThread_get_thread_ident() : 0;
+    return is_main;
+}
+
 static bool poll_python(Vm *vm) {
     Session *session = vm->settings.host_state;
     if (session->cancelled) {
@@ -103,13 +113,13 @@ static bool poll_python(Vm *vm) {
     if (session->last_signal_check == 0) {
         session->last_signal_check = vm->last_poll_time;
     }
-    if (!session->checks_signals ||
+    if (session->deaf_thread == PyThread_get_thread_ident() ||
         vm->last_poll_time - session->last_signal_check < SIGNAL_CHECK_NANOSECONDS) {
         return true;
     }
     session->last_signal_check = vm->last_poll_time;
     PyGILState_STATE gil = PyGILState_Ensure();
-    bool ok = PyErr_CheckSignals() == 0 || interrupt(vm);
+    bool ok = check_signals(session) || interrupt(vm);
     PyGILState_Release(gil);
     return ok;
 }
@@ -125,7 +135,6 @@ bool session_open(Session *session, PyObject *environment) {
         return false;
     }
     session->environment = Py_NewRef(environment);
-    session->checks_signals = true;
     session->vm = vm_new((Settings){&python_host, session, ticks_per_second, strict, hot});
     return session->vm || PyErr_NoMemory();
 }

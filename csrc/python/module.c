@@ -1,5 +1,5 @@
 // The extension module, warpscript_if._core. Its interface is in _core.pyi.
-#include "python/binding.h"
+#include "python/source.h"
 
 #include "compiler/program.h"
 
@@ -10,6 +10,8 @@ static PyModuleDef definition = {
     .m_methods =
         (PyMethodDef[]){
             {"declare", declare_function, METH_VARARGS, NULL},
+            {"open_lines", METHOD(open_lines), METH_VARARGS | METH_KEYWORDS, NULL},
+            {"pull_batch", pull_batch, METH_VARARGS, NULL},
             {"functions", list_functions, METH_NOARGS, NULL},
             {0},
         },
@@ -17,10 +19,8 @@ static PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyTypeObject *const types[] = {
-        &HandleType,
-        &SeriesType,
-        &ColumnType,
-        &StackType,
+        &HandleType, &SeriesType,        &ColumnType, &StackType, &SourceType,
+        &BatchType,  &BatchIteratorType, &GroupsType, &TaskType,
     };
     REFERENCE PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < COUNT_OF(types); i++) {

@@ -1,11 +1,6 @@
 // The base of ws.Stack.
 #include "python/binding.h"
 
-typedef struct Stack {
-    PyObject_HEAD
-    Session session;
-} Stack;
-
 static int stack_init(PyObject *self, PyObject *args, MAYBE_UNUSED PyObject *keywords) {
     Session *session = &((Stack *)self)->session;
     PyObject *environment;
@@ -21,16 +16,7 @@ static void stack_free(PyObject *self) {
     Py_TYPE(self)->tp_free(self);
 }
 
-// A method's body, which has the interpreter to itself.
-#define EXCLUSIVE_METHOD(name)                                                                     \
-    static PyObject *name##_body(Vm *vm, PyObject *args);                                          \
-    static PyObject *name(PyObject *self, PyObject *args) {                                        \
-        return with_interpreter(&((Stack *)self)->session, name##_body, args);                     \
-    }                                                                                              \
-    static PyObject *name##_body(Vm *vm, MAYBE_UNUSED PyObject *args)
-
-static PyObject *with_interpreter(Session *session, PyObject *(*body)(Vm *, PyObject *),
-                                  PyObject *args) {
+PyObject *with_interpreter(Session *session, PyObject *(*body)(Vm *, PyObject *), PyObject *args) {
     if (!session_enter(session)) {
         return NULL;
     }
@@ -39,7 +25,7 @@ static PyObject *with_interpreter(Session *session, PyObject *(*body)(Vm *, PyOb
     return result;
 }
 
-static PyObject *none_or_failure(Vm *vm, bool ok) {
+PyObject *none_or_failure(Vm *vm, bool ok) {
     return ok ? Py_NewRef(Py_None) : PyErr_Occurred() ? NULL : raise_failure(vm);
 }
 

@@ -60,6 +60,9 @@ void heap_init(Heap *heap, bool pooled);
 // All references from outside the heap must have been released.
 void heap_finalize(Heap *heap);
 
+// The memory that the values of a heap keep in use, if they were all copied into it.
+INLINE size_t heap_weight(const Heap *heap) { return heap->footprint + heap->copied_outside; }
+
 void heap_schedule_collection(Heap *heap);
 void *heap_allocate_slowly(Heap *heap, size_t size);
 void heap_free_single(void *block);

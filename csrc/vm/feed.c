@@ -2,9 +2,6 @@
 
 #include "vm/macro.h"
 
-// Enough that handing over a batch costs little, and little enough to stay in the cache.
-enum { FULL_OUTPUT_BYTES = 512 << 10 };
-
 Value feed_loop_new(Heap *heap, Value script) {
     OWNED Value statements = list_of(heap, &script, 1);
     Value loop = macro_new(heap, statements);
@@ -12,11 +9,6 @@ Value feed_loop_new(Heap *heap, Value script) {
         loop.bundle->kind = &FEED_LOOP_MACRO;
     }
     return loop;
-}
-
-bool feed_is_full(const Feed *feed) {
-    const Heap *heap = heap_of(feed->output);
-    return heap->footprint + heap->copied_outside >= FULL_OUTPUT_BYTES;
 }
 
 bool feed_emit(Vm *vm, Value key, Value value) {

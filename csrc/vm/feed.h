@@ -4,6 +4,9 @@
 
 #include "vm/vm.h"
 
+// Enough that handing over a batch costs little, and little enough to stay in the cache.
+enum { FULL_BATCH_BYTES = 512 << 10 };
+
 typedef struct Record {
     Value key, value;
 } Record;
@@ -23,4 +26,6 @@ MUST_CHECK bool feed_emit(Vm *vm, Value key, Value value);
 // Emits every level of the stack, or none if one is not a pair, and clears it.
 MUST_CHECK bool feed_emit_stack(Vm *vm);
 
-bool feed_is_full(const Feed *feed);
+INLINE bool feed_is_full(const Feed *feed) {
+    return heap_weight(heap_of(feed->output)) >= FULL_BATCH_BYTES;
+}

@@ -1,0 +1,247 @@
+#define _GNU_SOURCE // memmem
+#include "hadoop/lines.h"
+
+#include "value/scan.h"
+
+enum {
+    BLOCK_SIZE = 128 << 10, // stays in the second-level cache between the kernel and the script
+    WINDOW_SIZE = 4 << 10,  // bytes that are searched for line breaks in one go
+    BOM_SIZE = 3,
+};
+
+// Places in `block` are size_t; places in the file are int64_t.
+typedef struct Lines {
+    Source source;
+    Stream *stream;
+    LineOptions options;
+    char *block;
+    size_t capacity, filled;
+    size_t line;     // where the next line starts, or what is left of it
+    size_t searched; // terminators that start before this have been found
+    int64_t base;    // the offset of `block`
+    int64_t key; // of the next record, which is that of the first line that was left out before it
+    int64_t owner; // the byte that says which split has the next line; -1 for a file's first
+    bool dropped;  // the start of the next line is gone, as it will be left out
+    bool ascii;    // the whole block is
+    bool started, ended;
+    size_t next_break, break_count;
+    uint32_t breaks[WINDOW_SIZE + 4];
+    char delimiter[];
+} Lines;
+
+// Notes every CR and LF in the next window. Lines are rarely so short that the inner loop turns
+// twice, so the search has no branch that depends on the text.
+static void find_breaks(Lines *lines) {
+    size_t count = 0, end = MIN(lines->searched + WINDOW_SIZE, lines->filled);
+    for (size_t at = lines->searched; at < end; at += 2 * (size_t)SCAN_WIDTH) {
+        uint64_t found = scan_wide(lines->block + at, end - at, '\n') |
+                         scan_wide(lines->block + at, end - at, '\r');
+        do {
+            for (int i = 0; i < 3; i++) {
+                lines->breaks[count] = (uint32_t)at + (uint32_t)__builtin_ctzll(found | 1ULL << 63);
+                count += found != 0;
+                found &= found - 1;
+            }
+        } while (found);
+    }
+    lines->searched = end;
+    lines->next_break = 0;
+    lines->break_count = count;
+}
+
+// These two find the terminator of the next line, and return its size: 0 if the block has none.
+
+INLINE size_t next_line_break(Lines *lines, size_t *at) {
+    do {
+        while (UNLIKELY(lines->next_break == lines->break_count)) {
+            if (lines->searched == lines->filled) {
+                return 0;
+            }
+            find_breaks(lines);
+        }
+        *at = lines->breaks[lines->next_break++];
+    } while (UNLIKELY(*at < lines->line)); // the LF of a CRLF
+    if (LIKELY(lines->block[*at] == '\n')) {
+        return 1;
+    }
+    if (*at + 1 == lines->filled && !lines->ended) { // an LF may be still to come
+        lines->searched = *at;
+        return 0;
+    }
+    return 1 + (*at + 1 < lines->filled && lines->block[*at + 1] == '\n');
+}
+
+static size_t next_delimiter(Lines *lines, size_t *at) {
+    size_t size = lines->options.delimiter_size, from = MAX(lines->searched, lines->line);
+    const char *found = memmem(lines->block + from, lines->filled - from, lines->delimiter, size);
+    if (!found) {
+        lines->searched = MAX(from, lines->filled - MIN(lines->filled, size - 1));
+        return 0;
+    }
+    *at = (size_t)(found - lines->block);
+    return size;
+}
+
+static bool belongs_to_earlier_split(const Lines *lines) {
+    return lines->options.start > 0 && lines->owner < lines->options.start;
+}
+
+// Moves the unfinished line to the front of the block, and makes the block larger if it fills it.
+static bool make_room(Lines *lines, Vm *vm) {
+    size_t line = lines->line, searched = MAX(lines->searched, line);
+    if (searched > line && (belongs_to_earlier_split(lines) ||
+                            (int64_t)(searched - line) >= lines->options.skip_from_size)) {
+        lines->dropped = true;
+        line = searched;
+    }
+    if (line > 0) {
+        memmove(lines->block, lines->block + line, lines->filled - line);
+    }
+    lines->base += (int64_t)line;
+    lines->filled -= line;
+    lines->searched = searched - line;
+    lines->line = 0;
+    if (lines->filled > MAX_LINE_SIZE) {
+        return fail(vm, "the line at offset %" PRId64 " is longer than the limit of %d MiB",
+                    lines->base, MAX_LINE_SIZE >> 20);
+    }
+    if (lines->filled >= lines->capacity / 2) {
+        size_t capacity =
+            MAX(MIN(2 * lines->capacity, (size_t)MAX_LINE_SIZE + BLOCK_SIZE), BLOCK_SIZE);
+        char *block = realloc(lines->block, capacity + READ_SLACK);
+        if (!block) {
+            return false;
+        }
+        lines->block = block;
+        lines->capacity = capacity;
+    }
+    return true;
+}
+
+static bool read_more(Lines *lines, Vm *vm) {
+    bool kept_ascii =
+        lines->ascii || bytes_are_ascii(lines->block + lines->line, lines->filled - lines->line);
+    if (!vm_settle(vm) || !vm_poll(vm) || !make_room(lines, vm)) {
+        return false;
+    }
+    size_t wanted = lines->capacity - lines->filled, size = wanted;
+    if (!lines->stream->read(lines->stream, vm, lines->block + lines->filled, &size)) {
+        return false;
+    }
+    lines->ascii = kept_ascii && bytes_are_ascii(lines->block + lines->filled, size);
+    lines->filled += size;
+    lines->ended = size == 0;
+    lines->source.may_wait = size < wanted;
+    lines->source.covered = MAX(
+        MIN(lines->base + (int64_t)lines->filled, lines->options.end) - lines->options.start, 0);
+    return true;
+}
+
+static bool start(Lines *lines, Vm *vm) {
+    static const char BOM[] = "\xEF\xBB\xBF";
+    do {
+        if (!read_more(lines, vm)) {
+            return false;
+        }
+    } while (!lines->ended && lines->filled < BOM_SIZE && lines->block[0] == BOM[0]);
+    if (lines->base == 0 && lines->options.start == 0 && lines->filled >= BOM_SIZE &&
+        memcmp(lines->block, BOM, BOM_SIZE) == 0) {
+        lines->line = BOM_SIZE;
+    }
+    lines->started = true;
+    return true;
+}
+
+static Value decode(const Lines *lines, Vm *vm, const char *text, size_t size) {
+    bool ascii = bytes_are_ascii(text, size);
+    size_t valid = ascii ? size : utf8_valid_prefix(text, size);
+    if (valid == size) {
+        return string_view(text, size, ascii);
+    }
+    if (!lines->options.strict) {
+        return string_decode(vm->heap, text, size);
+    }
+    vm_record_error(vm, "the byte 0x%02X at offset %" PRId64 " is not UTF-8",
+                    (unsigned char)text[valid], lines->base + (text + valid - lines->block));
+    return ABSENT;
+}
+
+// Gives the lines that are whole in the block. It stops before one that it cannot decode, and fails
+// only if that is the first.
+static bool give_lines(Lines *lines, Vm *vm, Record *records, size_t *count, size_t most) {
+    const LineOptions options = lines->options;
+    size_t given = 0;
+    while (given < most && lines->owner < options.end) {
+        size_t end = 0, break_before = lines->next_break;
+        size_t terminator =
+            options.delimiter_size ? next_delimiter(lines, &end) : next_line_break(lines, &end);
+        if (UNLIKELY(terminator == 0)) {
+            if (!lines->ended || lines->line == lines->filled) {
+                break;
+            }
+            end = lines->filled;
+        }
+        size_t size = end - lines->line;
+        bool foreign = belongs_to_earlier_split(lines);
+        bool wanted =
+            !foreign && !lines->dropped && (int64_t)(size + terminator) < options.skip_from_size;
+        if (LIKELY(wanted)) {
+            const char *text = lines->block + lines->line;
+            Value value =
+                lines->ascii ? string_view(text, size, true) : decode(lines, vm, text, size);
+            if (UNLIKELY(is_absent(value))) {
+                lines->next_break = lines->break_count = break_before;
+                lines->searched = lines->line;
+                *count = given;
+                return given > 0;
+            }
+            records[given++] = (Record){long_value(lines->key), value};
+        }
+        lines->line = end + terminator;
+        lines->owner = lines->base + (int64_t)(options.delimiter_size ? end : lines->line - 1);
+        lines->key = wanted || foreign ? lines->base + (int64_t)lines->line : lines->key;
+        lines->dropped = false;
+    }
+    *count = given;
+    return true;
+}
+
+static bool read_lines(Source *source, Vm *vm, Record *records, size_t *count) {
+    Lines *lines = (Lines *)source;
+    size_t most = *count;
+    bool ok = (lines->started || start(lines, vm)) && give_lines(lines, vm, records, count, most);
+    while (ok && *count == 0 && !lines->ended && lines->owner < lines->options.end) {
+        ok = read_more(lines, vm) && give_lines(lines, vm, records, count, most);
+    }
+    if (ok) {
+        failure_clear(&vm->failure); // of a bad line that the next call will come to
+    }
+    return ok;
+}
+
+static void free_lines(Source *source) {
+    Lines *lines = (Lines *)source;
+    lines->stream->free(lines->stream);
+    free(lines->block);
+    free(lines);
+}
+
+Source *lines_new(Stream *stream, LineOptions options) {
+    Lines *lines = stream ? malloc(sizeof *lines + options.delimiter_size) : NULL;
+    if (!lines) {
+        if (stream) {
+            stream->free(stream);
+        }
+        return NULL;
+    }
+    memset(lines, 0, offsetof(Lines, breaks));
+    memcpy(lines->delimiter, options.delimiter, options.delimiter_size);
+    lines->source.read = read_lines;
+    lines->source.free = free_lines;
+    lines->stream = stream;
+    lines->options = options;
+    lines->base = lines->key = options.offset;
+    lines->owner = -1;
+    lines->ascii = true;
+    return &lines->source;
+}

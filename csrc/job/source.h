@@ -1,0 +1,25 @@
+// Where a job's records come from.
+#pragma once
+
+#include "vm/feed.h"
+
+typedef struct Source {
+    // Gives up to `*count` records, which the caller releases, and sets `*count` to how many: 0
+    // only at the end. Strings may be views of the source's memory; it calls vm_settle before it
+    // reuses that. For bad input it fails with the cause and the offset, having first given all the
+    // records before that.
+    bool (*read)(struct Source *source, Vm *vm, Record *records, size_t *count);
+    void (*free)(struct Source *source);
+    bool may_wait; // the next read could wait for a pipe, so what is ready should go out first
+    _Atomic int64_t covered; // bytes of its split that it has passed, for a progress bar
+} Source;
+
+// Where a reader's bytes come from.
+typedef struct Stream {
+    // Reads up to `*size` bytes and sets `*size` to how many: 0 only at the end.
+    bool (*read)(struct Stream *stream, Vm *vm, char *bytes, size_t *size);
+    void (*free)(struct Stream *stream);
+} Stream;
+
+// Reads from where the descriptor stands, and leaves it open. NULL if memory runs out.
+Stream *descriptor_stream_new(int descriptor);

@@ -1,0 +1,93 @@
+#include "job/task.h"
+
+enum { LONGEST_DELAY_NANOSECONDS = 50000000 }; // before a record that is ready goes out
+
+bool task_start(Task *task, Vm *vm, Value script) {
+    task->vm = vm;
+    task->script = script;
+    task->loop = feed_loop_new(vm->heap, script);
+    task->feed.next = task->records;
+    return !is_absent(task->loop);
+}
+
+static void release_records(Task *task) {
+    for (const Record *record = task->records; record < task->records + task->count; record++) {
+        release(record->key);
+        release(record->value);
+    }
+    task->count = 0;
+    task->feed.next = task->records;
+}
+
+void task_finalize(Task *task) {
+    release_records(task);
+    release(take(&task->loop));
+    release(take(&task->script));
+}
+
+static bool has_records_left(const Task *task) {
+    return task->feed.next < task->records + task->count;
+}
+
+static bool refill(Task *task, Source *source) {
+    release_records(task);
+    size_t count = RECORDS_AT_A_TIME;
+    bool ok = source->read(source, task->vm, task->records, &count);
+    task->count = ok ? count : 0;
+    return ok && (count > 0 || vm_settle(task->vm));
+}
+
+// Calls a macro that emits into `output`. What a failed call leaves on the stack is dropped.
+static bool call_with_output(Task *task, Batch *output, bool (*call)(Task *task)) {
+    Vm *vm = task->vm;
+    task->feed.output = output->items;
+    vm->feed = &task->feed;
+    bool ok = call(task);
+    vm->feed = NULL;
+    vm_drop(vm, vm_depth(vm));
+    return ok;
+}
+
+static bool call_on_records(Task *task) {
+    task->feed.end = task->records + task->count;
+    return vm_call(task->vm, task->loop);
+}
+
+Outcome task_run(Task *task, Source *source, Batch *output) {
+    Vm *vm = task->vm;
+    task->failed = NULL;
+    if (!vm_poll(vm)) {
+        return OUTCOME_SOURCE_FAILED;
+    }
+    int64_t started = vm->last_poll_time;
+    do {
+        if (!has_records_left(task) && !refill(task, source)) {
+            return OUTCOME_SOURCE_FAILED;
+        }
+        if (task->count == 0) {
+            return OUTCOME_EXHAUSTED;
+        }
+        if (!call_with_output(task, output, call_on_records)) {
+            task->failed = task->feed.next > task->records ? task->feed.next - 1 : NULL;
+            return OUTCOME_SCRIPT_FAILED;
+        }
+    } while (batch_size(output) == 0 ||
+             !(feed_is_full(&task->feed) || source->may_wait ||
+               vm->last_poll_time - started > LONGEST_DELAY_NANOSECONDS));
+    return OUTCOME_MORE;
+}
+
+static bool call_at_end(Task *task) {
+    Vm *vm = task->vm;
+    if (!(push_boolean(vm, true) && vm_call(vm, task->script)) &&
+        vm->failure.signal != SIGNAL_STOP) {
+        return false;
+    }
+    failure_clear(&vm->failure);
+    return feed_emit_stack(vm);
+}
+
+bool task_finish(Task *task, Batch *output) {
+    task->failed = NULL;
+    return call_with_output(task, output, call_at_end);
+}

@@ -1,0 +1,32 @@
+// One script over one split: the calling convention of WarpScriptInputFormat.
+#pragma once
+
+#include "job/batch.h"
+
+enum { RECORDS_AT_A_TIME = 256 }; // they stay in the first-level cache between reader and script
+
+typedef struct Task {
+    Vm *vm;
+    Value script, loop;
+    Feed feed;
+    const Record *failed; // the record that the script failed on, until the next run
+    size_t count;
+    Record records[RECORDS_AT_A_TIME];
+} Task;
+
+typedef enum Outcome {
+    OUTCOME_MORE, // the output should be passed on before the source is run again
+    OUTCOME_EXHAUSTED,
+    OUTCOME_SCRIPT_FAILED, // running again goes on with the next record
+    OUTCOME_SOURCE_FAILED,
+} Outcome;
+
+// Takes `script`. The task starts as all zeros.
+MUST_CHECK bool task_start(Task *task, Vm *vm, Value script);
+void task_finalize(Task *task);
+
+// Until this returns OUTCOME_EXHAUSTED, the task may hold views of the source, and runs no other.
+Outcome task_run(Task *task, Source *source, Batch *output);
+
+// Makes the last call, with only `true` on the stack.
+MUST_CHECK bool task_finish(Task *task, Batch *output);

@@ -1,0 +1,162 @@
+// Batches of records: to Python, from Python, and grouped by key.
+#include "python/source.h"
+
+#include "job/groups.h"
+
+typedef struct BatchIterator {
+    PyObject_HEAD
+    PyObject *batch;
+    size_t next;
+} BatchIterator;
+
+static void iterator_free(PyObject *self) {
+    Py_DECREF(((BatchIterator *)self)->batch);
+    PyObject_Free(self);
+}
+
+static PyObject *iterator_next(PyObject *self) {
+    BatchIterator *iterator = (BatchIterator *)self;
+    const Batch *batch = batch_of(iterator->batch);
+    if (iterator->next == batch_size(batch)) {
+        return NULL;
+    }
+    Record record = batch_record(batch, iterator->next++);
+    REFERENCE PyObject *key = to_python(record.key);
+    REFERENCE PyObject *value = key ? to_python(record.value) : NULL;
+    PyObject *pair = value ? PyTuple_New(2) : NULL;
+    if (pair) {
+        PyTuple_SET_ITEM(pair, 0, Py_NewRef(key));
+        PyTuple_SET_ITEM(pair, 1, Py_NewRef(value));
+    }
+    return pair;
+}
+
+PyTypeObject BatchIteratorType = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if._core.BatchIterator",
+    .tp_basicsize = sizeof(BatchIterator),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_dealloc = iterator_free,
+    .tp_iter = PyObject_SelfIter,
+    .tp_iternext = iterator_next,
+};
+
+static PyObject *batch_iterate(PyObject *self) {
+    BatchIterator *iterator = PyObject_New(BatchIterator, &BatchIteratorType);
+    if (iterator) {
+        iterator->batch = Py_NewRef(self);
+        iterator->next = 0;
+    }
+    return (PyObject *)iterator;
+}
+
+static Py_ssize_t batch_length(PyObject *self) { return (Py_ssize_t)batch_size(batch_of(self)); }
+
+static PyObject *get_bytes(PyObject *self, MAYBE_UNUSED void *unused) {
+    return PyLong_FromSize_t(heap_weight(&batch_of(self)->heap));
+}
+
+PyTypeObject BatchType = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if._core.Batch",
+    .tp_base = &SourceType,
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_iter = batch_iterate,
+    .tp_as_sequence = &(PySequenceMethods){.sq_length = batch_length},
+    .tp_getset = (PyGetSetDef[]){{.name = "bytes", .get = get_bytes}, {0}},
+};
+
+static bool add_pair(Batch *batch, PyObject *pair) {
+    if (!(PyTuple_Check(pair) || PyList_Check(pair)) || PySequence_Fast_GET_SIZE(pair) != 2) {
+        PyObject *class = PACKAGE_ATTRIBUTE("errors", "InputError");
+        return class && PyErr_Format(class,
+                                     "a record must be a (key, value) pair, not %.200R: for bare "
+                                     "values, wrap enumerate(values)",
+                                     pair);
+    }
+    REFERENCE PyObject *value = Py_NewRef(PySequence_Fast_GET_ITEM(pair, 1));
+    Value key = from_python(&batch->heap, PySequence_Fast_GET_ITEM(pair, 0));
+    return !is_absent(key) && (batch_add(batch, key, from_python(&batch->heap, value)) ||
+                               (!PyErr_Occurred() && PyErr_NoMemory()));
+}
+
+// Returns (batch, exception or None), so that the records before a failure are not lost.
+PyObject *pull_batch(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    PyObject *iterator;
+    Py_ssize_t most;
+    if (!PyArg_ParseTuple(args, "On", &iterator, &most)) {
+        return NULL;
+    }
+    if (!PyIter_Check(iterator)) {
+        return PyErr_Format(PyExc_TypeError, "not an iterator: %R", iterator);
+    }
+    REFERENCE PyObject *object = batch_object_new(batch_new());
+    if (!object) {
+        return NULL;
+    }
+    Batch *batch = batch_of(object);
+    while ((Py_ssize_t)batch_size(batch) < most && heap_weight(&batch->heap) < FULL_BATCH_BYTES) {
+        REFERENCE PyObject *pair = PyIter_Next(iterator);
+        if (!pair || !add_pair(batch, pair)) {
+            break;
+        }
+    }
+    return Py_BuildValue("ON", object, PyErr_Occurred() ? take_exception() : Py_NewRef(Py_None));
+}
+
+typedef struct GroupsObject {
+    PyObject_HEAD
+    Groups groups;
+} GroupsObject;
+
+static PyObject *groups_new(PyTypeObject *type, MAYBE_UNUSED PyObject *args,
+                            MAYBE_UNUSED PyObject *keywords) {
+    GroupsObject *object = PyObject_New(GroupsObject, type);
+    if (object) {
+        groups_init(&object->groups);
+    }
+    return (PyObject *)object;
+}
+
+static void groups_free(PyObject *self) {
+    groups_finalize(&((GroupsObject *)self)->groups);
+    PyObject_Free(self);
+}
+
+static PyObject *groups_add_batch(PyObject *self, PyObject *args) {
+    PyObject *batch;
+    if (!PyArg_ParseTuple(args, "O!", &BatchType, &batch)) {
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ok = groups_add(&((GroupsObject *)self)->groups, batch_of(batch));
+    PyEval_RestoreThread(thread);
+    return ok ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static PyObject *groups_take(PyObject *self, MAYBE_UNUSED PyObject *unused) {
+    Groups *groups = &((GroupsObject *)self)->groups;
+    PyObject *batches = PyList_New(0);
+    for (size_t i = 0; batches && i < groups->batch_count; i++) {
+        REFERENCE PyObject *batch = batch_object_new(groups->batches[i]);
+        groups->batches[i] = NULL;
+        if (!batch || PyList_Append(batches, batch) < 0) {
+            Py_CLEAR(batches);
+        }
+    }
+    groups_finalize(groups);
+    groups_init(groups);
+    return batches;
+}
+
+PyTypeObject GroupsType = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if._core.Groups",
+    .tp_basicsize = sizeof(GroupsObject),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = groups_new,
+    .tp_dealloc = groups_free,
+    .tp_methods =
+        (PyMethodDef[]){
+            {"add", groups_add_batch, METH_VARARGS, NULL},
+            {"take", groups_take, METH_NOARGS, NULL},
+            {0},
+        },
+};

@@ -1,0 +1,104 @@
+"""What every InputFormat has."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from warpscript_if import _core
+from warpscript_if._threads import Batches, Control
+from warpscript_if.environment import Environment
+from warpscript_if.errors import ConversionError, InputError
+from warpscript_if.formats.conf import Conf
+from warpscript_if.records import Pairs, pairs_of
+from warpscript_if.script import IDENTITY, Runner, Sources
+
+_MOST_PULLED = 8192
+_LONGEST_PULL_SECONDS = 0.02
+
+
+class InputFormat:
+    """Cuts an input into splits, and reads the (key, value) records of each.
+
+    A format written in Python needs only `get_splits` and `create_record_reader`, and need not
+    inherit from this. A native one defines `open_sources` instead of the latter.
+    """
+
+    is_native = False
+    """It runs none of the user's code, so its splits may be read on any thread."""
+
+    def __init__(self, conf: Mapping[str, object] | None = None) -> None:
+        self.conf = Conf(conf)
+
+    def get_splits(self) -> Sequence[Any]:
+        """Objects that pickle, each of which says where some of the records are."""
+        raise NotImplementedError
+
+    def get_splits_of(self, size: int) -> Sequence[Any]:
+        """Splits of about `size` bytes, from a format that reads files."""
+        raise InputError("this InputFormat makes its own splits, so split_size cannot apply")
+
+    def create_record_reader(self, split: Any) -> Iterable[tuple[Any, Any]]:
+        raise NotImplementedError
+
+    def open_sources(self, split: Any, control: Control) -> Sources:
+        raise NotImplementedError
+
+
+class NativeInputFormat(InputFormat):
+    is_native = True
+
+    def create_record_reader(self, split: Any) -> Pairs:
+        return pairs_of(self.read_batches(split, Control()))
+
+    def read_batches(self, split: Any, control: Control) -> Batches:
+        runner = Runner(IDENTITY, Environment())
+        return runner.run(lambda: self.open_sources(split, control), control)
+
+
+class _Adapter(InputFormat):
+    def __init__(self, source: Any) -> None:
+        super().__init__()
+        self._source = source
+
+    def get_splits(self) -> Sequence[Any]:
+        return list(self._source.get_splits())
+
+    def open_sources(self, split: Any, control: Control) -> Sources:
+        reader = self._source.create_record_reader(split)
+        try:
+            for source, _ in pull(reader):
+                yield source, getattr(split, "path", None) and str(split.path)
+        finally:
+            if hasattr(reader, "close"):
+                reader.close()
+
+
+def is_input_format(source: object) -> bool:
+    return hasattr(source, "get_splits") and hasattr(source, "create_record_reader")
+
+
+def as_input_format(source: Any) -> InputFormat:
+    """A native format as it is, and one with a reader of the user's behind an adapter."""
+    reader = getattr(type(source), "create_record_reader", None)
+    return source if reader is NativeInputFormat.create_record_reader else _Adapter(source)
+
+
+def pull(pairs: Iterable[object]) -> Sources:
+    """Batches of a Python iterable: large while it is quick, so that a slow one is not held up."""
+    iterator, most, pulled = iter(pairs), 1, 0
+    while True:
+        started = time.monotonic()
+        batch, error = _core.pull_batch(iterator, most)
+        is_quick = time.monotonic() - started < _LONGEST_PULL_SECONDS
+        most = min(2 * most, _MOST_PULLED) if is_quick else 1
+        pulled += len(batch)
+        if batch:
+            yield batch, None
+        if isinstance(error, ConversionError):
+            raise InputError(f"record {pulled + 1}: {error}") from error
+        if error:
+            raise error
+        if not batch:
+            return

@@ -1,0 +1,42 @@
+"""A Hadoop configuration: keys and values that are strings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from warpscript_if.errors import InputError
+
+FILE_INPUT = "mapreduce.input.fileinputformat."
+
+# Hadoop reads each of these keys under its version 1 name too.
+_OLD_NAMES = {
+    FILE_INPUT + "inputdir": "mapred.input.dir",
+    FILE_INPUT + "input.dir.recursive": "mapred.input.dir.recursive",
+    FILE_INPUT + "split.maxsize": "mapred.max.split.size",
+    FILE_INPUT + "split.minsize": "mapred.min.split.size",
+    "mapreduce.input.linerecordreader.line.maxlength": "mapred.linerecordreader.maxlength",
+}
+
+
+def _spelling(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Conf(dict[str, str]):
+    """A copy of the caller's configuration."""
+
+    def __init__(self, conf: Mapping[str, object] | None = None) -> None:
+        super().__init__((key, _spelling(value)) for key, value in (conf or {}).items())
+
+    def text(self, key: str) -> str | None:
+        return self.get(key, self.get(_OLD_NAMES.get(key, key)))
+
+    def flag(self, key: str) -> bool:
+        return (self.text(key) or "").strip().lower() == "true"
+
+    def integer(self, key: str, default: int) -> int:
+        text = self.text(key)
+        try:
+            return default if text is None else int(text, 16 if "x" in text.lower() else 10)
+        except ValueError:
+            raise InputError(f"{key} must be a whole number, not {text!r}") from None

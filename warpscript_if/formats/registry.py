@@ -1,0 +1,40 @@
+"""InputFormats by name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from warpscript_if.errors import InputError
+
+_MAPREDUCE = "org.apache.hadoop.mapreduce.lib.input."
+_MAPRED = "org.apache.hadoop.mapred."
+
+# Each class, as module.Class within this package, with the names that it goes by.
+_NAMES = {
+    "text.TextInputFormat": ["text", _MAPREDUCE + "TextInputFormat", _MAPRED + "TextInputFormat"],
+    "warpscript.WarpScriptInputFormat": ["io.warp10.hadoop.WarpScriptInputFormat"],
+}
+_CLASSES = {name: f"{__package__}.{target}" for target, names in _NAMES.items() for name in names}
+
+
+def format_class(name: str) -> Any:
+    """The class with a short name, a Hadoop class name, or the name module.Class in Python."""
+    module, _, attribute = _CLASSES.get(name.strip(), name.strip()).rpartition(".")
+    try:
+        found = getattr(import_module(module), attribute)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        short_names = ", ".join(name for name in _CLASSES if "." not in name)
+        raise InputError(
+            f"unknown InputFormat {name!r}: give one of {short_names}, its Hadoop class name, "
+            "or module.Class for one written in Python"
+        ) from error
+    if not hasattr(found, "get_splits"):
+        raise InputError(f"{name} is not an InputFormat: it has no get_splits")
+    return found
+
+
+def input_format(name: str, conf: Mapping[str, object] | None = None) -> Any:
+    """The InputFormat of that name, with a configuration of Hadoop's keys."""
+    return format_class(name)(dict(conf or {}))

@@ -1,0 +1,89 @@
+"""Warp 10's WarpScriptInputFormat."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+from warpscript_if._threads import Batches, Control
+from warpscript_if.errors import InputError
+from warpscript_if.formats.base import NativeInputFormat, as_input_format
+from warpscript_if.formats.conf import Conf
+from warpscript_if.formats.registry import format_class
+from warpscript_if.script import Runner, Script, Sources, environment_for
+
+PREFIX = "warpscript.inputformat."
+
+
+class _Layer:
+    """The keys of one WarpScriptInputFormat, read with its suffix."""
+
+    def __init__(self, conf: Conf, suffix: str) -> None:
+        self.conf = Conf(conf)
+        self.suffix = suffix or conf.get(PREFIX + "suffix", "")
+        if ending := self.get("conf.suffix"):
+            for key, value in conf.items():
+                if key.endswith(f".{ending}"):
+                    self.conf[key.removesuffix(f".{ending}")] = value
+
+    def get(self, name: str) -> str | None:
+        plain = self.conf.get(PREFIX + name)
+        return self.conf.get(f"{PREFIX}{name}.{self.suffix}", plain) if self.suffix else plain
+
+    def wrapped_class(self) -> Any:
+        if not (name := self.get("class")):
+            raise InputError(f"{PREFIX}class must name the InputFormat to wrap")
+        return format_class(name)
+
+    def script(self) -> Script:
+        script, macro = self.get("script"), self.get("macro")
+        if script is not None and macro is None:
+            return Script.of(script)
+        if macro is not None and script is None:
+            return Script(macro, leaves_macro=True)
+        raise InputError(f"exactly one of {PREFIX}script and {PREFIX}macro must be set")
+
+    def check_that_it_ends(self) -> None:
+        layer, seen = self, []
+        while layer.wrapped_class() is WarpScriptInputFormat:
+            seen.append((layer.suffix, layer.conf))
+            layer = _Layer(layer.conf, "")
+            if (layer.suffix, layer.conf) in seen:
+                raise InputError(
+                    f"this WarpScriptInputFormat wraps itself: give the inner one its own {PREFIX}class, by a suffix"
+                )
+
+
+class WarpScriptInputFormat(NativeInputFormat):
+    """Wraps the InputFormat that `conf` names, and gives what a script emits for its records.
+
+    The options are those of Stack.
+    """
+
+    def __init__(self, conf: Mapping[str, object], suffix: str = "", **options: Any) -> None:
+        layer = _Layer(Conf(conf), suffix)
+        layer.check_that_it_ends()
+        super().__init__(layer.conf)
+        wrapped = layer.wrapped_class()
+        inherited = options if wrapped is WarpScriptInputFormat else {}
+        self._wrapped = as_input_format(wrapped(Conf(self.conf), **inherited))
+        self.is_native = self._wrapped.is_native
+        script = layer.script()
+        self._runner = Runner(
+            script, environment_for([script], conf=self.conf, **options), self.conf
+        )
+
+    def get_splits(self) -> Sequence[Any]:
+        return self._wrapped.get_splits()
+
+    def get_splits_of(self, size: int) -> Sequence[Any]:
+        return self._wrapped.get_splits_of(size)
+
+    def read_batches(self, split: Any, control: Control) -> Batches:
+        return self._runner.run(lambda: self._wrapped.open_sources(split, control), control)
+
+    def open_sources(self, split: Any, control: Control) -> Sources:
+        with closing(self.read_batches(split, control)) as batches:
+            for batch in batches:
+                yield batch, getattr(split, "path", None)

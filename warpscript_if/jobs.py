@@ -1,0 +1,142 @@
+"""ws.read and ws.wrap: from an input and a script to a plan of splits and threads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from warpscript_if import _core
+from warpscript_if._inputs import FilesInput, FormatInput, Input, IterableInput, Paths
+from warpscript_if._threads import (
+    Batches,
+    Control,
+    Producer,
+    available_cores,
+    on_this_thread,
+    on_threads,
+)
+from warpscript_if.errors import InputError
+from warpscript_if.formats.base import is_input_format
+from warpscript_if.formats.conf import Conf
+from warpscript_if.records import Records
+from warpscript_if.script import IDENTITY, Runner, Script, Sources, environment_for
+
+Code = str | os.PathLike[str]
+
+
+def _require_positive(name: str, number: int | None) -> None:
+    if number is not None and (not isinstance(number, int) or number < 1):
+        raise InputError(f"{name} must be a whole number above 0, not {number!r}")
+
+
+class _Plan:
+    """A job that is ready to run, as often as its input allows."""
+
+    def __init__(
+        self,
+        source: Input,
+        script: Code | None,
+        *,
+        reduce: Code | None = None,
+        split_size: int | None = None,
+        threads: int | None = None,
+        strict: bool = True,
+        conf: Mapping[str, object] | None = None,
+        **options: Any,
+    ) -> None:
+        _require_positive("split_size", split_size)
+        _require_positive("threads", threads)
+        mapper = IDENTITY if script is None else Script.of(script)
+        reducers = [] if reduce is None else [Script.of(reduce)._replace(is_reducer=True)]
+        keys = Conf(conf)
+        environment = environment_for([mapper, *reducers], strict=strict, conf=keys, **options)
+        self._input = source
+        self._split_size = split_size
+        self._threads = threads or available_cores()
+        self._mapper = Runner(mapper, environment, keys)
+        self._reducer = Runner(reducers[0], environment, keys) if reducers else None
+
+    def _producers(self, control: Control) -> Iterator[Producer]:
+        def producer(split: Split, finish: bool = True) -> Producer:
+            return partial(self._mapper.run, partial(split, control), control, finish=finish)
+
+        if self._split_size or self._reducer:
+            yield from map(producer, self._input.cut(self._split_size))
+        elif self._input.is_native and self._threads > 1 and self._mapper.is_stateless():
+            pieces = self._input.pieces()  # which the script cannot tell from one split
+            yield from (producer(piece, piece is pieces[-1]) for piece in pieces)
+        else:
+            yield producer(self._input.whole())
+
+    def _map(self, control: Control) -> Batches:
+        if not self._input.is_native:
+            return on_this_thread(self._producers(control), control)
+        return on_threads(
+            list(self._producers(control)), self._threads, control, bounded=not self._reducer
+        )
+
+    def _reduce(self, reducer: Runner, control: Control) -> Batches:
+        in_parallel = reducer.is_stateless()  # which also finds its syntax errors before the work
+        groups = _core.Groups()
+        with closing(self._map(control)) as batches:
+            for batch in batches:
+                groups.add(batch)
+                del batch  # or its series would outlive their reduction
+        parts = [[batch] for batch in groups.take()] if in_parallel else [groups.take()]
+        producers = [partial(reducer.run, partial(_consume, part), control) for part in parts]
+        yield from on_threads(producers, self._threads, control)
+
+    def batches(self, control: Control) -> Batches:
+        return self._reduce(self._reducer, control) if self._reducer else self._map(control)
+
+
+def _consume(batches: list[_core.Batch]) -> Sources:
+    while batches:
+        yield batches.pop(0), None
+
+
+def _records(source: Input, script: Code | None, progress: bool, **options: Any) -> Records:
+    return Records(_Plan(source, script, **options).batches, source.size, progress)
+
+
+def read(
+    paths: Paths,
+    script: Code | None = None,
+    *,
+    format: str = "text",
+    progress: bool = False,
+    **options: Any,
+) -> Records:
+    """Runs a script over files. The key of a line is its byte offset, and the value its text.
+
+    `paths` is a file, a folder or a glob, or several; "-" is standard input. The other arguments are
+    those of `wrap`, with `split_size` in bytes.
+    """
+    source = FilesInput(paths, format, Conf(options.get("conf")), options.get("strict", True))
+    return _records(source, script, progress, **options)
+
+
+def wrap(
+    source: Iterable[Any] | Any,
+    script: Code | None = None,
+    *,
+    progress: bool = False,
+    **options: Any,
+) -> Records:
+    """Runs a script over (key, value) pairs, or over the records of an InputFormat.
+
+    `script` is inline code, "@file", "%file" or a path; without one, records pass unchanged. It sees
+    the whole input as one split, unless one of these two is given:
+
+    - `split_size`: bytes of a file, or records of an iterable, for each interpreter.
+    - `reduce`: code to run on each key below the list of its values. It declares the script safe at
+      any split edge.
+
+    `threads` defaults to the number of cores, and never changes a result. `strict` defaults to True.
+    `conf` is what `$.conf` holds. `progress` shows a bar on a terminal. Other options are Stack's.
+    """
+    wrapped = FormatInput(source) if is_input_format(source) else IterableInput(source)
+    return _records(wrapped, script, progress, **options)
