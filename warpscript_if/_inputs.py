@@ -25,7 +25,7 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 # A MapReduce is cut into a power of two of splits, which most machines' cores share evenly.
 _FEWEST_SPLITS = 8
 _SMALLEST_SPLIT = 1 << 20
-_LARGEST_SPLIT = 32 << 20
+_LARGEST_SPLIT = 64 << 20
 _PIECE_SIZE = 4 << 20  # so that a thread can finish the next piece within its queue's bound
 
 

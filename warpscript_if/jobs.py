@@ -18,11 +18,12 @@ from warpscript_if._threads import (
     on_this_thread,
     on_threads,
 )
+from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import is_input_format
 from warpscript_if.formats.conf import Conf
 from warpscript_if.records import Records
-from warpscript_if.script import IDENTITY, Runner, Script, Sources, environment_for
+from warpscript_if.script import IDENTITY, Runner, Script, Sources, environment_options
 
 Code = str | os.PathLike[str]
 
@@ -52,7 +53,7 @@ class _Plan:
         mapper = IDENTITY if script is None else Script.of(script)
         reducers = [] if reduce is None else [Script.of(reduce)._replace(is_reducer=True)]
         keys = Conf(conf)
-        environment = environment_for([mapper, *reducers], strict=strict, conf=keys, **options)
+        environment = Environment(**environment_options([mapper, *reducers], strict=strict, conf=keys, **options))
         self._input = source
         self._split_size = split_size
         self._threads = threads or available_cores()

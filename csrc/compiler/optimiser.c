@@ -432,10 +432,12 @@ static const Instruction *trace_from(Tracer *tracer, Step *step, bool arriving) 
                 exit_to(tracer, step, step->runs > 0 ? MOST_ATTEMPTS : 0);
             break;
         }
+        step->runs = MIN(step->runs, 1); // or it would soon get a trace of its own
         tracer->ops += step->ops;
         tracer->attempts = 0;
         step = next;
     }
+    trace_link(tracer->code, tracer->size);
     return tracer->failed ? NULL : keep(tracer, tracer->code, tracer->size * sizeof(Instruction));
 }
 

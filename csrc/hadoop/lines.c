@@ -33,7 +33,7 @@ typedef struct Lines {
 // twice, so the search has no branch that depends on the text.
 static void find_breaks(Lines *lines) {
     size_t count = 0, end = MIN(lines->searched + WINDOW_SIZE, lines->filled);
-    for (size_t at = lines->searched; at < end; at += 2 * (size_t)SCAN_WIDTH) {
+    for (size_t at = lines->searched; at < end; at += SCAN_WIDTH) {
         uint64_t found = scan_wide(lines->block + at, end - at, '\n') |
                          scan_wide(lines->block + at, end - at, '\r');
         do {
@@ -166,6 +166,39 @@ static Value decode(const Lines *lines, Vm *vm, const char *text, size_t size) {
     return ABSENT;
 }
 
+// The usual run of lines, with none of the cares of give_lines: ASCII, all wanted, ended by LF or
+// CRLF.
+static size_t give_plain_lines(Lines *lines, Record *records, size_t most) {
+    const char *block = lines->block;
+    const uint32_t *next = lines->breaks + lines->next_break,
+                   *end = lines->breaks + lines->break_count;
+    int64_t base = lines->base, last_start = lines->options.end - base;
+    size_t line = lines->line, given = 0;
+    for (; given < most && next < end && (int64_t)line <= last_start; next++) {
+        size_t size = *next - line;
+        if (UNLIKELY(block[*next] != '\n')) {
+            if (next + 1 == end || next[1] != *next + 1 || block[next[1]] != '\n') {
+                break;
+            }
+            next++;
+        }
+        records[given++] =
+            (Record){long_value(base + (int64_t)line), string_view(block + line, size, true)};
+        line = *next + 1;
+    }
+    lines->next_break = (size_t)(next - lines->breaks);
+    lines->line = line;
+    lines->key = base + (int64_t)line;
+    lines->owner = lines->key - 1;
+    return given;
+}
+
+static bool next_lines_are_plain(const Lines *lines) {
+    return lines->ascii && lines->options.skip_from_size == INT64_MAX &&
+           lines->next_break < lines->break_count &&
+           lines->breaks[lines->next_break] >= lines->line;
+}
+
 // Gives the lines that are whole in the block. It stops before one that it cannot decode, and fails
 // only if that is the first.
 static bool give_lines(Lines *lines, Vm *vm, Record *records, size_t *count, size_t most) {
@@ -201,6 +234,9 @@ static bool give_lines(Lines *lines, Vm *vm, Record *records, size_t *count, siz
         lines->owner = lines->base + (int64_t)(options.delimiter_size ? end : lines->line - 1);
         lines->key = wanted || foreign ? lines->base + (int64_t)lines->line : lines->key;
         lines->dropped = false;
+        if (wanted && next_lines_are_plain(lines)) {
+            given += give_plain_lines(lines, records + given, most - given);
+        }
     }
     *count = given;
     return true;

@@ -120,6 +120,9 @@ INLINE bool series_add_in_place(Series *series, Point point) {
                  (point.elevation != NO_ELEVATION && !series->elevations))) {
         return false;
     }
+    // With a thousand series being filled at once, the processor's own prefetcher sees no pattern.
+    __builtin_prefetch(series->ticks + index + 8, 1);
+    __builtin_prefetch(series->values + index + 8, 1);
     series->size++;
     series->ticks[index] = point.tick;
     series->values[index].integer = point.value.integer;

@@ -16,21 +16,32 @@ INLINE bool word_digits(uint64_t word, size_t count, uint64_t *number) {
 
 // 1 to 19 digits.
 INLINE bool text_digits(const char *text, size_t count, uint64_t *number) {
-    size_t first = (count - 1) % 8 + 1;
-    bool valid = word_digits(load64(text), first, number);
-    for (size_t at = first; at < count; at += 8) {
-        uint64_t more;
-        valid &= word_digits(load64(text + at), 8, &more);
-        *number = *number * 100000000 + more;
+    if (count <= 8) {
+        return word_digits(load64(text), count, number);
     }
+    uint64_t high = 0, middle, low;
+    size_t lead = count > 16 ? count - 16 : 0;
+    bool valid = lead == 0 || word_digits(load64(text), lead, &high);
+    valid &= word_digits(load64(text + lead), count - lead - 8, &middle);
+    valid &= word_digits(load64(text + count - 8), 8, &low);
+    *number = high * 10000000000000000 + middle * 100000000 + low;
     return valid;
+}
+
+// A branch, though arithmetic would do: the digits can then be loaded before the sign is known.
+INLINE bool skip_minus(const char **text, size_t *size) {
+    if (LIKELY(*size == 0 || **text != '-')) {
+        return false;
+    }
+    __asm__ volatile(""); // keeps it a branch
+    ++*text;
+    --*size;
+    return true;
 }
 
 // Decimal digits after an optional minus. A leading zero is left alone: TOLONG reads it as octal.
 INLINE bool parse_plain_long(const char *text, size_t size, int64_t *number) {
-    bool negative = size > 0 && text[0] == '-';
-    text += negative;
-    size -= negative;
+    bool negative = skip_minus(&text, &size);
     uint64_t magnitude;
     if (size - 1 >= 19 || (text[0] == '0' && size > 1) || !text_digits(text, size, &magnitude) ||
         magnitude > INT64_MAX) {
@@ -52,9 +63,7 @@ INLINE size_t word_point(uint64_t word) {
 INLINE bool parse_plain_double(const char *text, size_t size, double *number) {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    bool negative = size > 0 && text[0] == '-';
-    text += negative;
-    size -= negative;
+    bool negative = skip_minus(&text, &size);
     uint64_t word = load64(text), digits, rest = 0;
     size_t point = MIN(word_point(word), size), count = size - (point < size);
     if (point > 7 || count - 1 >= 15) {

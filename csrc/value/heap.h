@@ -10,7 +10,7 @@ enum {
     HEAP_SIZE_CLASSES = 33, // class n holds blocks of n grains; 0 stands for blocks from malloc
     // Bytes that may be read, though they mean nothing, after the end of any string or input
     // block. Scanners load whole words and vectors without a loop for the tail.
-    READ_SLACK = 32,
+    READ_SLACK = 64,
 };
 
 // Precedes every counted object. Values point just past it.

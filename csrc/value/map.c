@@ -4,7 +4,7 @@
 
 enum { MOST_UNINDEXED = 8, MAX_MAP_CAPACITY = 1 << 30 };
 
-static size_t slots_size(size_t capacity) { return 2 * capacity * sizeof(Slot); }
+static size_t slots_size(size_t capacity) { return slot_count(capacity) * sizeof(Slot); }
 
 void map_free_tables(Heap *heap, const Map *map) {
     if (map->entries) {
@@ -16,7 +16,7 @@ void map_free_tables(Heap *heap, const Map *map) {
 }
 
 static void add_slot(Slot *slots, size_t capacity, Slot slot) {
-    size_t mask = 2 * capacity - 1, i = slot.hash & mask;
+    size_t mask = slot_count(capacity) - 1, i = slot.hash & mask;
     while (slots[i].entry) {
         i = (i + 1) & mask;
     }
@@ -30,7 +30,7 @@ static void reindex(Map *map, Slot *slots, size_t capacity) {
     }
     if (slots && map->slots && map->size == map->used) {
         // The old slots know the hashes, which saves a cache miss on every key.
-        for (size_t i = 0; i < 2 * (size_t)map->capacity; i++) {
+        for (size_t i = 0; i < slot_count(map->capacity); i++) {
             if (map->slots[i].entry) {
                 add_slot(slots, capacity, map->slots[i]);
             }
@@ -157,7 +157,7 @@ void map_clear(Map *map) {
     reindex(map, map->slots, map->capacity);
 }
 
-Value *map_find(const Map *map, Value key) { return map_find_inline(map, key); }
+Value *map_find(const Map *map, Value key) { return map_search(map, key); }
 
 Value *map_find_text(const Map *map, const char *key) {
     // A copy, as only strings of the heap may be read past their end.

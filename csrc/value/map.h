@@ -16,7 +16,7 @@ typedef struct Slot {
 typedef struct Map {
     Ring ring;
     Entry *entries;
-    Slot *slots;   // twice `capacity` of them; NULL while searching the entries is quicker
+    Slot *slots;   // NULL while searching the entries is quicker
     uint32_t size; // entries that have not been removed
     uint32_t used, capacity;
 } Map;
@@ -68,6 +68,9 @@ Value map_select(Value map, const Map *keys, bool present);
 // A MAP or SET that shares the keys and values of another.
 Value map_clone(Value map);
 
+// While the table fits the cache, a collision's mispredicted branch costs more than the room does.
+INLINE size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 15 ? 4 : 2); }
+
 INLINE bool key_matches(Value candidate, Value key) {
     return is_string(key) ? is_string(candidate) && string_equal(candidate, key)
                           : values_equal(candidate, key);
@@ -77,7 +80,7 @@ INLINE uint32_t key_hash(Value key) {
     return (uint32_t)(is_string(key) ? string_hash(key) : value_hash(key));
 }
 
-INLINE Value *map_find_inline(const Map *map, Value key) {
+INLINE Value *map_search(const Map *map, Value key) {
     if (!map->slots) {
         for (size_t i = 0; i < map->used; i++) {
             if (key_matches(map->entries[i].key, key)) {
@@ -86,7 +89,7 @@ INLINE Value *map_find_inline(const Map *map, Value key) {
         }
         return NULL;
     }
-    uint32_t hash = key_hash(key), mask = 2 * map->capacity - 1;
+    uint32_t hash = key_hash(key), mask = (uint32_t)slot_count(map->capacity) - 1;
     for (uint32_t i = hash & mask; map->slots[i].entry; i = (i + 1) & mask) {
         Entry *entry = &map->entries[map->slots[i].entry - 1];
         if (map->slots[i].hash == hash && key_matches(entry->key, key)) {
@@ -98,6 +101,11 @@ INLINE Value *map_find_inline(const Map *map, Value key) {
 
 // The key's value, which the map still owns, or NULL.
 Value *map_find(const Map *map, Value key);
+
+// With no call in it for a string, the search keeps everything in registers.
+INLINE Value *map_find_inline(const Map *map, Value key) {
+    return LIKELY(is_string(key)) ? map_search(map, key) : map_find(map, key);
+}
 Value *map_find_text(const Map *map, const char *key);
 
 // Takes both.

@@ -1,4 +1,4 @@
-// Finds bytes 32 at a time. It uses only what every x86-64 or arm64 processor has: a choice made
+// Finds bytes 64 at a time. It uses only what every x86-64 or arm64 processor has: a choice made
 // at run time would cost a call, which is more than wider vectors save on a line of text.
 #pragma once
 
@@ -10,10 +10,10 @@
 #include <arm_neon.h>
 #endif
 
-enum { SCAN_WIDTH = 32 };
+enum { SCAN_WIDTH = 64 };
 _Static_assert((int)SCAN_WIDTH <= (int)READ_SLACK, "a scan may start at a string's last byte");
 
-INLINE uint32_t scan_half(const char *bytes, char wanted) {
+INLINE uint64_t scan_vector(const char *bytes, char wanted) {
 #if defined(__SSE2__)
     __m128i chunk = _mm_loadu_si128((const __m128i *)bytes);
     return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(chunk, _mm_set1_epi8(wanted)));
@@ -24,23 +24,22 @@ INLINE uint32_t scan_half(const char *bytes, char wanted) {
     return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
 #else
     uint32_t found = 0;
-    for (int i = 0; i < SCAN_WIDTH / 2; i++) {
+    for (int i = 0; i < 16; i++) {
         found |= (uint32_t)(bytes[i] == wanted) << i;
     }
     return found;
 #endif
 }
 
-// Bit i is set if bytes[i] is `wanted`, for i below both SCAN_WIDTH and `size`.
-INLINE uint64_t scan_chunk(const char *bytes, size_t size, char wanted) {
-    uint64_t found = scan_half(bytes, wanted) | scan_half(bytes + SCAN_WIDTH / 2, wanted) << 16;
-    return found & (((uint64_t)1 << MIN(size, SCAN_WIDTH)) - 1);
+// Bit i is set if bytes[i] is `wanted`.
+INLINE uint64_t scan_all(const char *bytes, char wanted) {
+    return scan_vector(bytes, wanted) | scan_vector(bytes + 16, wanted) << 16 |
+           scan_vector(bytes + 32, wanted) << 32 | scan_vector(bytes + 48, wanted) << 48;
 }
 
-// The same for twice as many bytes, so that most lines of text take one pass and no branch.
+// The same, for i below `size`.
 INLINE uint64_t scan_wide(const char *bytes, size_t size, char wanted) {
-    size_t first = MIN(size, SCAN_WIDTH);
-    return scan_chunk(bytes, size, wanted) | scan_chunk(bytes + first, size - first, wanted) << 32;
+    return scan_all(bytes, wanted) & (size < SCAN_WIDTH ? ((uint64_t)1 << size) - 1 : UINT64_MAX);
 }
 
 // Yields the offsets of one byte in a text that has READ_SLACK after it.
@@ -58,10 +57,10 @@ INLINE Scanner scanner_new(const char *bytes, size_t size, char wanted) {
 // The next offset, or the text's size when there are no more.
 INLINE size_t scanner_next(Scanner *scanner) {
     while (!scanner->found) {
-        if (scanner->size - scanner->chunk <= 2 * (size_t)SCAN_WIDTH) {
+        if (scanner->size - scanner->chunk <= SCAN_WIDTH) {
             return scanner->size;
         }
-        scanner->chunk += 2 * (size_t)SCAN_WIDTH;
+        scanner->chunk += SCAN_WIDTH;
         scanner->found = scan_wide(scanner->bytes + scanner->chunk, scanner->size - scanner->chunk,
                                    scanner->wanted);
     }

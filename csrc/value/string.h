@@ -40,9 +40,13 @@ INLINE Value string_view(const char *text, size_t size, bool ascii) {
                    .bytes = text};
 }
 
+INLINE Value view_slice(Value view, size_t start, size_t size) {
+    return (Value){.tag = (uint32_t)view.tag | size << 32, .bytes = view.bytes + start};
+}
+
 // Part of a string, by byte offsets that lie between characters. Part of a view is a view.
 INLINE Value string_slice(Heap *heap, Value string, size_t start, size_t size) {
-    Value part = string_view(string.bytes + start, size, is_ascii(string));
+    Value part = view_slice(string, start, size);
     return string.tag & TAG_VIEW ? part : view_copy(heap, part);
 }
 

@@ -7,6 +7,11 @@
 #include "vm/feed.h"
 #include "vm/frame.h"
 
+#ifndef __clang__
+// Or GCC merges the jumps that end the handlers, and the processor can no longer tell them apart.
+#pragma GCC optimize("no-crossjumping", "no-gcse", "no-tree-tail-merge")
+#endif
+
 // Two loads of eight bytes, to match the stores of `assign`.
 INLINE Value load(const Value *place) {
     return (Value){.tag = place->tag, .integer = place->integer};
@@ -23,6 +28,9 @@ INLINE bool give(Value *place, Value result) {
 // Puts the deepest `depth` held values on the stack.
 INLINE bool spill(Vm *vm, const Exit *exit, size_t depth) {
     vm->ops += exit->ops;
+    if (depth == 0) {
+        return true;
+    }
     if (UNLIKELY((size_t)(vm->stack_end - vm->top) < depth) && !vm_reserve(vm, depth)) {
         return false;
     }
@@ -67,21 +75,40 @@ static bool unpack(const Instruction *in) {
     return true;
 }
 
-INLINE bool split(const Instruction *in) {
-    Value text = load(in->a);
-    if (!(text.tag & TAG_VIEW)) {
-        return false;
-    }
+static bool split_long(const Instruction *in, Value text) {
     size_t size = size_of(text), count = in->count, ends[MOST_OPERANDS];
     Scanner scanner = scanner_new(text.bytes, size, in->b->bytes[0]);
     for (size_t i = 0; i < count; i++) {
         ends[i] = scanner_next(&scanner);
-        if (UNLIKELY((ends[i] == size) != (i == count - 1))) {
+        if ((ends[i] == size) != (i == count - 1)) {
             return false;
         }
     }
     for (size_t i = 0, start = 0; i < count; start = ends[i++] + 1) {
-        assign(in->results[i], string_slice(NULL, text, start, ends[i] - start));
+        assign(in->results[i], view_slice(text, start, ends[i] - start));
+    }
+    return true;
+}
+
+INLINE bool split(const Instruction *in) {
+    Value text = load(in->a);
+    if (UNLIKELY(!(text.tag & TAG_VIEW) || size_of(text) >= SCAN_WIDTH)) {
+        return (text.tag & TAG_VIEW) && split_long(in, text);
+    }
+    // One word holds the end of every part.
+    uint64_t last = (uint64_t)1 << size_of(text);
+    uint64_t ends = (scan_all(text.bytes, in->b->bytes[0]) & (last - 1)) | last, rest = ends;
+    for (size_t i = 1; i < in->count; i++) {
+        rest &= rest - 1;
+    }
+    if (UNLIKELY(rest != last)) {
+        return false;
+    }
+    Value **result = in->results;
+    for (size_t start = 0; ends; ends &= ends - 1) {
+        size_t end = (unsigned)__builtin_ctzll(ends);
+        assign(*result++, view_slice(text, start, end - start));
+        start = end + 1;
     }
     return true;
 }
@@ -119,8 +146,8 @@ COLD static bool fail_call(Vm *vm, const Instruction *in, const Value *args, siz
     return false;
 }
 
-#define DISPATCH() goto *handlers[in->opcode]
-#define NEXT() goto *handlers[(++in)->opcode]
+#define DISPATCH() goto * in->handler
+#define NEXT() goto * (++in)->handler
 #define REQUIRE(condition)                                                                         \
     if (UNLIKELY(!(condition))) {                                                                  \
         exit = in->exit;                                                                           \
@@ -144,10 +171,15 @@ COLD static bool fail_call(Vm *vm, const Instruction *in, const Value *args, siz
     EXPECT_##name : REQUIRE(precondition);                                                         \
     BRANCH((answer) == in->expected)
 
-bool trace_run(Vm *vm, Step **step) {
+// Only this function can take the addresses of its labels, so given `table` it just reports them.
+__attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, const void *const **table) {
 #define X(name) &&name,
     static const void *const handlers[] = {OPCODES(X)};
 #undef X
+    if (table) {
+        *table = handlers;
+        return true;
+    }
     const Instruction *in = (*step)->trace;
     Exit *exit;
     DISPATCH();
@@ -310,4 +342,14 @@ take_exit:
     }
     *step = exit->step;
     return spill(vm, exit, exit->depth);
+}
+
+bool trace_run(Vm *vm, Step **step) { return dispatch(vm, step, NULL); }
+
+void trace_link(Instruction *code, size_t size) {
+    const void *const *handlers;
+    dispatch(NULL, NULL, &handlers);
+    for (size_t i = 0; i < size; i++) {
+        code[i].handler = handlers[code[i].opcode];
+    }
 }

@@ -88,6 +88,7 @@ typedef struct Call {
 } Call;
 
 typedef struct Instruction {
+    const void *handler; // set by trace_link
     uint8_t opcode;
     uint8_t count;
     bool expected;
@@ -115,6 +116,9 @@ typedef struct Traces {
 // Runs from `(*step)->trace` and leaves in `*step` the next step to perform, or NULL if the macro
 // has returned to C. If it returns false, that step has failed.
 bool trace_run(Vm *vm, Step **step);
+
+// Makes instructions ready to run.
+void trace_link(Instruction *code, size_t size);
 
 // Lets go of what finished traces still hold. None may be running.
 void traces_release_values(Vm *vm);

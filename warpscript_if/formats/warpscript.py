@@ -7,11 +7,12 @@ from contextlib import closing
 from typing import Any
 
 from warpscript_if._threads import Batches, Control
+from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import NativeInputFormat, as_input_format
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.registry import format_class
-from warpscript_if.script import Runner, Script, Sources, environment_for
+from warpscript_if.script import Runner, Script, Sources, environment_options
 
 PREFIX = "warpscript.inputformat."
 
@@ -71,7 +72,7 @@ class WarpScriptInputFormat(NativeInputFormat):
         self.is_native = self._wrapped.is_native
         script = layer.script()
         self._runner = Runner(
-            script, environment_for([script], conf=self.conf, **options), self.conf
+            script, Environment(**environment_options([script], conf=self.conf, **options)), self.conf
         )
 
     def get_splits(self) -> Sequence[Any]:

@@ -1,0 +1,5 @@
+import sys
+
+from warpscript_if.cli import main
+
+sys.exit(main())

@@ -1,0 +1,98 @@
+"""The `warpscript` command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import warpscript_if as ws
+from warpscript_if.script import Script, environment_options
+
+
+def _add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -> None:
+    parser.add_argument("--timeunits", choices=["ms", "us", "ns"], help="of ticks (default: us)")
+    parser.add_argument("--macros", action="append", default=[], metavar="FOLDER", help="where @dir/name finds dir/name.mc2")
+    parser.add_argument("-D", dest="conf", action="append", default=[], type=_assignment, metavar="KEY=VALUE", help="a configuration key")
+    parser.add_argument("--strict", action=argparse.BooleanOptionalAction, default=strict, help="refuse conversions that lose data")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} has no =")
+    return key, value
+
+
+def _interpreter_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    options = {"timeunits": arguments.timeunits, "macros": arguments.macros, "conf": dict(arguments.conf), "strict": arguments.strict}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _script(argument: str) -> str:
+    """On the command line a file needs no @, and a word that ends in .mc2 is always a file."""
+    is_file = os.path.exists(argument) or (argument.endswith(".mc2") and " " not in argument)
+    return f"@{argument}" if is_file and not argument.startswith(("@", "%")) else argument
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    records = ws.read(
+        arguments.inputs or "-",
+        _script(arguments.script),
+        reduce=arguments.reduce and _script(arguments.reduce),
+        split_size=arguments.split_size,
+        threads=arguments.threads,
+        progress=not arguments.no_progress,
+        **_interpreter_options(arguments),
+    )
+    for batch in records.batches():
+        sys.stdout.writelines(f"{key}\t{value}\n" for key, value in batch)
+        sys.stdout.flush()
+
+
+def _eval(arguments: argparse.Namespace) -> None:
+    script = Script(sys.stdin.read()) if arguments.code == "-" else Script.of(_script(arguments.code))
+    stack = ws.Stack(**environment_options([script], **_interpreter_options(arguments)))
+    for value in stack.exec(script.code, origin=script.origin).levels():
+        print(repr(value))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="warpscript", description="Runs WarpScript, with no JVM.")
+    parser.add_argument("--version", action="version", version=ws.__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = commands.add_parser("run", help="run a script on each record of some files")
+    run.set_defaults(action=_run)
+    run.add_argument("script", help="a file, %%file for one that leaves a macro, or inline code")
+    run.add_argument("inputs", nargs="*", metavar="input", help="a file, folder or glob (default: standard input)")
+    run.add_argument("--reduce", metavar="CODE", help="runs on each key below the list of its values")
+    run.add_argument("--split-size", type=int, metavar="BYTES", help="gives each split an interpreter of its own")
+    run.add_argument("--threads", type=int, help="default: one for each core")
+    run.add_argument("--no-progress", action="store_true", help="no progress bar, even on a terminal")
+    _add_interpreter_options(run, strict=True)
+
+    evaluate = commands.add_parser("eval", help="run code and print the stack, deepest first")
+    evaluate.set_defaults(action=_eval)
+    evaluate.add_argument("code", nargs="?", default="-", help="inline code or a file (default: standard input)")
+    _add_interpreter_options(evaluate, strict=False)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        arguments.action(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush complains
+        return 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (ws.WarpScriptError, ws.InputError, OSError, ImportError, MemoryError) as error:
+        print(f"warpscript: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 1
+    return 0
