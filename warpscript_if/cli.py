@@ -15,9 +15,28 @@ from warpscript_if.script import Script, environment_options
 
 def _add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -> None:
     parser.add_argument("--timeunits", choices=["ms", "us", "ns"], help="of ticks (default: us)")
-    parser.add_argument("--macros", action="append", default=[], metavar="FOLDER", help="where @dir/name finds dir/name.mc2")
-    parser.add_argument("-D", dest="conf", action="append", default=[], type=_assignment, metavar="KEY=VALUE", help="a configuration key")
-    parser.add_argument("--strict", action=argparse.BooleanOptionalAction, default=strict, help="refuse conversions that lose data")
+    parser.add_argument(
+        "--macros",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="where @dir/name finds dir/name.mc2",
+    )
+    parser.add_argument(
+        "-D",
+        dest="conf",
+        action="append",
+        default=[],
+        type=_assignment,
+        metavar="KEY=VALUE",
+        help="a configuration key",
+    )
+    parser.add_argument(
+        "--strict",
+        action=argparse.BooleanOptionalAction,
+        default=strict,
+        help="refuse conversions that lose data",
+    )
 
 
 def _assignment(text: str) -> tuple[str, str]:
@@ -28,7 +47,12 @@ def _assignment(text: str) -> tuple[str, str]:
 
 
 def _interpreter_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    options = {"timeunits": arguments.timeunits, "macros": arguments.macros, "conf": dict(arguments.conf), "strict": arguments.strict}
+    options = {
+        "timeunits": arguments.timeunits,
+        "macros": arguments.macros,
+        "conf": dict(arguments.conf),
+        "strict": arguments.strict,
+    }
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -54,7 +78,9 @@ def _run(arguments: argparse.Namespace) -> None:
 
 
 def _eval(arguments: argparse.Namespace) -> None:
-    script = Script(sys.stdin.read()) if arguments.code == "-" else Script.of(_script(arguments.code))
+    script = (
+        Script(sys.stdin.read()) if arguments.code == "-" else Script.of(_script(arguments.code))
+    )
     stack = ws.Stack(**environment_options([script], **_interpreter_options(arguments)))
     for value in stack.exec(script.code, origin=script.origin).levels():
         print(repr(value))
@@ -68,16 +94,29 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="run a script on each record of some files")
     run.set_defaults(action=_run)
     run.add_argument("script", help="a file, %%file for one that leaves a macro, or inline code")
-    run.add_argument("inputs", nargs="*", metavar="input", help="a file, folder or glob (default: standard input)")
-    run.add_argument("--reduce", metavar="CODE", help="runs on each key below the list of its values")
-    run.add_argument("--split-size", type=int, metavar="BYTES", help="gives each split an interpreter of its own")
+    run.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="input",
+        help="a file, folder or glob (default: standard input)",
+    )
+    run.add_argument(
+        "--reduce", metavar="CODE", help="runs on each key below the list of its values"
+    )
+    run.add_argument(
+        "--split-size", type=int, metavar="BYTES", help="gives each split an interpreter of its own"
+    )
     run.add_argument("--threads", type=int, help="default: one for each core")
-    run.add_argument("--no-progress", action="store_true", help="no progress bar, even on a terminal")
+    run.add_argument(
+        "--no-progress", action="store_true", help="no progress bar, even on a terminal"
+    )
     _add_interpreter_options(run, strict=True)
 
     evaluate = commands.add_parser("eval", help="run code and print the stack, deepest first")
     evaluate.set_defaults(action=_eval)
-    evaluate.add_argument("code", nargs="?", default="-", help="inline code or a file (default: standard input)")
+    evaluate.add_argument(
+        "code", nargs="?", default="-", help="inline code or a file (default: standard input)"
+    )
     _add_interpreter_options(evaluate, strict=False)
     return parser
 
@@ -88,7 +127,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.action(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush complains
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the last flush complains
         return 0
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -53,7 +53,9 @@ class _Plan:
         mapper = IDENTITY if script is None else Script.of(script)
         reducers = [] if reduce is None else [Script.of(reduce)._replace(is_reducer=True)]
         keys = Conf(conf)
-        environment = Environment(**environment_options([mapper, *reducers], strict=strict, conf=keys, **options))
+        environment = Environment(
+            **environment_options([mapper, *reducers], strict=strict, conf=keys, **options)
+        )
         self._input = source
         self._split_size = split_size
         self._threads = threads or available_cores()

@@ -130,7 +130,9 @@ def _run_source(
         control.end_reading(source)
 
 
-def environment_options(scripts: Iterable[Script], *, macros: Folders = (), **options: Any) -> dict[str, Any]:
+def environment_options(
+    scripts: Iterable[Script], *, macros: Folders = (), **options: Any
+) -> dict[str, Any]:
     """Options for an Environment that also finds the macros beside the scripts' files."""
     given = [macros] if isinstance(macros, str | os.PathLike) else list(macros or ())
     beside = [folder for script in scripts for folder in script.folders]

@@ -146,7 +146,8 @@ static bool make_room(Series *series, size_t size, bool located, bool elevated) 
         (!elevated || series->elevations)) {
         return true;
     }
-    size_t roomy = MIN(series->size + MAX(series->size, MIN(3 * series->size + 4, 256)), MAX_SERIES_SIZE);
+    size_t roomy =
+        MIN(series->size + MAX(series->size, MIN(3 * series->size + 4, 256)), MAX_SERIES_SIZE);
     bool grows = size > MAX(series->room, series->size);
     return series_reserve(series, grows ? MAX(size, roomy) : size, located, elevated);
 }

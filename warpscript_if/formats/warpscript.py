@@ -72,7 +72,9 @@ class WarpScriptInputFormat(NativeInputFormat):
         self.is_native = self._wrapped.is_native
         script = layer.script()
         self._runner = Runner(
-            script, Environment(**environment_options([script], conf=self.conf, **options)), self.conf
+            script,
+            Environment(**environment_options([script], conf=self.conf, **options)),
+            self.conf,
         )
 
     def get_splits(self) -> Sequence[Any]:
