@@ -6,6 +6,7 @@ import codecs
 import zlib
 
 from warpscript_if.environment import Environment
+from warpscript_if.errors import WarpScriptError
 
 MAX_INFLATED_SIZE = 1 << 30
 
@@ -33,11 +34,13 @@ def _inflate_stream(data: bytes, window: int, limit: int) -> tuple[bytes, bytes]
     try:
         contents = decompressor.decompress(data, limit + 1)
     except zlib.error as error:
-        raise ValueError(f"cannot decompress the data: {str(error).rpartition(': ')[2]}") from None
+        raise WarpScriptError(
+            f"cannot decompress the data: {str(error).rpartition(': ')[2]}"
+        ) from None
     if len(contents) > limit:
-        raise ValueError(f"will not decompress to more than {MAX_INFLATED_SIZE:,} bytes")
+        raise WarpScriptError(f"will not decompress to more than {MAX_INFLATED_SIZE:,} bytes")
     if not decompressor.eof:
-        raise ValueError("cannot decompress data that is cut short")
+        raise WarpScriptError("cannot decompress data that is cut short")
     return contents, decompressor.unused_data
 
 
@@ -62,7 +65,7 @@ def _charset(name: str) -> str:
     except (LookupError, ValueError):
         codec = "undefined"
     if codec in _TRANSFORMS:
-        raise ValueError(f"knows no character set named {name[:100]!r}")
+        raise WarpScriptError(f"knows no character set named {name[:100]!r}")
     return codec
 
 

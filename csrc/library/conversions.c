@@ -42,13 +42,9 @@ FUNCTION(text_to_long, "TOLONG", "text:STRING -> LONG",
            push_long(vm, number);
 }
 
-static Value as_number(Value scalar) {
-    return is_boolean(scalar) ? long_value(scalar.integer) : scalar;
-}
-
 FUNCTION(number_to_long, "TOLONG", "value:NUMBER|BOOLEAN -> LONG",
          "Rounds towards 0, to the nearest LONG. NaN and false are 0, and true is 1.") {
-    return push_long(vm, as_long(as_number(args[0])));
+    return push_long(vm, as_long(boolean_as_long(args[0])));
 }
 
 FUNCTION(bytes_to_long, "TOLONG", "bytes:BYTES -> LONG",
@@ -63,7 +59,7 @@ FUNCTION(bytes_to_long, "TOLONG", "bytes:BYTES -> LONG",
 
 FUNCTION(number_to_double, "TODOUBLE", "value:NUMBER|BOOLEAN -> DOUBLE",
          "The nearest DOUBLE. False is 0.0, and true is 1.0.") {
-    return push_double(vm, as_double(as_number(args[0])));
+    return push_double(vm, as_double(boolean_as_long(args[0])));
 }
 
 FUNCTION(text_to_double, "TODOUBLE", "text:STRING -> DOUBLE", "Reads a number.") {
@@ -77,7 +73,7 @@ FUNCTION(text_to_double, "TODOUBLE", "text:STRING -> DOUBLE", "Reads a number.")
 
 FUNCTION(number_to_boolean, "TOBOOLEAN", "value:NUMBER|BOOLEAN -> BOOLEAN",
          "Whether a number's whole part is other than 0.") {
-    return push_boolean(vm, as_long(as_number(args[0])) != 0);
+    return push_boolean(vm, as_long(boolean_as_long(args[0])) != 0);
 }
 
 static bool spells_falsehood(Value string) {

@@ -113,7 +113,7 @@ bool buffer_add_decoded(Buffer *buffer, Encoding encoding, const char *text, siz
     memcpy(last, text + size - rest, rest);
     valid &= decode_groups(out + groups * GROUP_BYTES, last, 1, values, alphabet->width);
     buffer->size += size * width / 8;
-    return valid && size * width % 8 < width;
+    return valid && (size * width % 8 < width || encoding == ENCODING_OPB64);
 }
 
 static size_t size_before_surrogate(const char *text, size_t size) {
@@ -146,6 +146,11 @@ Value as_utf8(Heap *heap, Value text) {
     OWNED_BUFFER Buffer replaced = {0};
     buffer_add_utf8(&replaced, text.bytes, size);
     return buffer_string(heap, &replaced);
+}
+
+Value utf8_bytes(Heap *heap, Value text) {
+    OWNED Value utf8 = as_utf8(heap, text);
+    return is_string(utf8) ? bytes_new(heap, utf8.bytes, size_of(utf8)) : take(&utf8);
 }
 
 void buffer_add_percent_encoded(Buffer *buffer, const char *text, size_t size) {

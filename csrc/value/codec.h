@@ -17,8 +17,8 @@ const char *encoding_name(Encoding encoding);
 
 void buffer_add_encoded(Buffer *buffer, Encoding encoding, const void *bytes, size_t size);
 
-// False at a foreign character, or a digit too many to make a byte. Padding is optional, and
-// hexadecimal may be in either case.
+// False at a foreign character, or a last digit that makes no byte, which OPB64 ignores. Padding
+// is optional, and hexadecimal may be in either case.
 bool buffer_add_decoded(Buffer *buffer, Encoding encoding, const char *text, size_t size);
 
 // WTF-8 as UTF-8: a lone surrogate becomes '?', as in Java.
@@ -26,6 +26,9 @@ void buffer_add_utf8(Buffer *buffer, const char *text, size_t size);
 
 // The BYTES or STRING itself, shared, or a copy if it has lone surrogates to replace.
 Value as_utf8(Heap *heap, Value text);
+
+// The same, always as BYTES.
+Value utf8_bytes(Heap *heap, Value text);
 
 // Turns each byte of the UTF-8 into %XX, but for letters, digits and . - * _
 void buffer_add_percent_encoded(Buffer *buffer, const char *text, size_t size);
@@ -73,6 +76,13 @@ INLINE void buffer_add_big_endian(Buffer *buffer, uint64_t number, size_t size) 
         memcpy(room, &number, 8);
         buffer->size += size;
     }
+}
+
+INLINE uint64_t reverse_bits(uint64_t word) {
+    word = __builtin_bswap64(word);
+    word = (word >> 4 & 0x0F0F0F0F0F0F0F0F) | (word & 0x0F0F0F0F0F0F0F0F) << 4;
+    word = (word >> 2 & 0x3333333333333333) | (word & 0x3333333333333333) << 2;
+    return (word >> 1 & 0x5555555555555555) | (word & 0x5555555555555555) << 1;
 }
 
 // SipHash-2-4.

@@ -1,5 +1,6 @@
 #include "value/compare.h"
 
+#include "value/bundle.h"
 #include "value/list.h"
 #include "value/map.h"
 
@@ -59,6 +60,8 @@ static bool equal_within(Value a, Value b, int depth) {
     case TYPE_MAP:
     case TYPE_SET:
         return depth > 0 && maps_equal(a.map, b.map, depth - 1);
+    case TYPE_BITSET:
+        return string_equal(a.bundle->fields[0], b.bundle->fields[0]);
     default:
         return is_native(a) && a.native->class->equal && a.native->class->equal(a, b);
     }
@@ -87,6 +90,8 @@ static uint64_t hash_within(Value value, int depth) {
             }
         }
         return hash;
+    case TYPE_BITSET:
+        return string_hash(value.bundle->fields[0]);
     default:
         if (is_native(value) && value.native->class->hash) {
             return value.native->class->hash(value);

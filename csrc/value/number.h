@@ -21,6 +21,11 @@ INLINE int64_t as_long(Value number) {
     return is_long(number) ? number.integer : double_to_long(number.real);
 }
 
+// A BOOLEAN as 0 or 1, and anything else as it is.
+INLINE Value boolean_as_long(Value value) {
+    return is_boolean(value) ? long_value(value.integer) : value;
+}
+
 INLINE uint64_t double_bits(double number) { return load64(&number); }
 INLINE double double_from_bits(uint64_t bits) { return long_value((int64_t)bits).real; }
 
