@@ -5,6 +5,7 @@ example    the main job, on a small file
 test       the tests; arguments go to pytest
 sanitize   the tests under AddressSanitizer and UBSan, which leaves that build in place
 format     reformats the code
+reference  writes docs/functions.md from the functions' declarations
 lint       checks formatting, lints and types
 benchmark  times the workloads beside other engines; try --help
 """
@@ -83,6 +84,11 @@ def sanitize(*arguments):
     run("python", *arguments, LD_PRELOAD=" ".join(libraries), ASAN_OPTIONS=options)
 
 
+def reference():
+    build("build")
+    run("python", "docs/write_functions.py", "docs/functions.md")
+
+
 def format_code():
     install("lint")
     run("ruff", "check", "-q", "--fix-only")
@@ -127,6 +133,7 @@ TASKS = {
     "test": test,
     "sanitize": sanitize,
     "format": format_code,
+    "reference": reference,
     "lint": lint,
     "benchmark": benchmark,
 }

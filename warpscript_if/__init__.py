@@ -5,7 +5,7 @@ from warpscript_if._values import ReadOnlyMap, ReadOnlySet, VList
 from warpscript_if.errors import ConversionError, InputError, UnknownFunctionError, WarpScriptError
 from warpscript_if.formats import FileSplit, InputFormat, WarpScriptInputFormat, input_format
 from warpscript_if.jobs import read, wrap
-from warpscript_if.library import function
+from warpscript_if.library import function, functions
 from warpscript_if.records import Records
 from warpscript_if.series import GTS, Encoder
 from warpscript_if.stack import Stack, run
@@ -29,6 +29,7 @@ __all__ = [
     "WarpScriptError",
     "WarpScriptInputFormat",
     "function",
+    "functions",
     "input_format",
     "read",
     "run",

@@ -16,11 +16,13 @@ _MODULES = {
     "gunzip": "_codecs",
     "gzip": "_codecs",
     "inflate": "_codecs",
+    "configuration": "environment",
     "explain_unknown_function": "library",
     "explain_unknown_macro": "_macros",
     "explain_unknown_variable": "library",
     "function_names": "library",
     "load_functions": "library",
+    "print_line": "library",
     "read_library_macro": "_macros",
     "read_time_zone": "_time_zones",
 }

@@ -52,6 +52,11 @@ def macro_folders(macros: Folder | Iterable[Folder]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(Path(folder).resolve()) for folder in folders))
 
 
+def configuration(environment: Environment) -> dict[str, str]:
+    """What MACROCONFIG reads."""
+    return {key: str(value) for key, value in environment.conf.items()}
+
+
 def _with_warp10_config(conf: Mapping[str, str]) -> dict[str, str]:
     if "warp10.config" not in conf:
         return dict(conf)

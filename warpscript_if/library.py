@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from warpscript_if import _core
 from warpscript_if.environment import Environment
+from warpscript_if.errors import UnknownFunctionError
 
 Body = TypeVar("Body", bound=Callable[..., object])
 
@@ -27,6 +29,8 @@ def function(name: str, *, results: int = 1) -> Callable[[Body], Body]:
 
     def declare(body: Body) -> Body:
         import inspect
+
+        _import_builtins()  # later, they would add their forms to this function
 
         parameters = [
             parameter.name
@@ -72,6 +76,35 @@ def load_functions(_: Environment) -> None:
     _import_builtins()
 
 
+class Form(NamedTuple):
+    """One way to call a function."""
+
+    signature: str
+    """The arguments, deepest first, then `->` and the results."""
+    summary: str
+
+    def usage(self, name: str) -> str:
+        """The call as a script has it, then its results."""
+        arguments, _, results = self.signature.partition("->")
+        return f"{arguments}{name}{f' ->{results}' if results else ''}"
+
+
+def functions() -> dict[str, list[Form]]:
+    """The forms of every function, by name in alphabetical order."""
+    _import_builtins()
+    forms: dict[str, list[Form]] = {}
+    for name, signature, summary in sorted(_core.functions()):
+        forms.setdefault(name, []).append(Form(signature, summary))
+    return forms
+
+
+def help_text(name: str) -> str:
+    """How to call a function, and what it does."""
+    if not (forms := functions().get(name)):
+        raise UnknownFunctionError(explain_unknown_function(None, name, None))
+    return "\n".join(f"{form.usage(name)}\n    {form.summary}".rstrip() for form in forms)
+
+
 def nearest(name: str, known: Iterable[str], prefix: str = "") -> str:
     from difflib import get_close_matches
 
@@ -81,7 +114,21 @@ def nearest(name: str, known: Iterable[str], prefix: str = "") -> str:
     return f": did you mean {names}?" if matches else ""
 
 
-def explain_unknown_function(_: Environment, name: str, defined: dict[str, object] | None) -> str:
+@cache
+def _unsupported() -> dict[str, str]:
+    """Why each function of Warp 10 that is left out is."""
+    from importlib.resources import files
+
+    text = files("warpscript_if").joinpath("unsupported.txt").read_text(encoding="utf-8")
+    sections = (section.partition("\n") for section in text.split("\n\n"))
+    return {name: reason.rstrip(":") for reason, _, names in sections for name in names.split()}
+
+
+def explain_unknown_function(
+    _: Environment | None, name: str, defined: dict[str, object] | None
+) -> str:
+    if reason := _unsupported().get(name):
+        return f"{name} {reason}"
     known = [*(row[0] for row in _core.functions()), *(defined or ())]
     return f"unknown function {name[:100]}{nearest(name, known)}"
 
@@ -91,5 +138,11 @@ def explain_unknown_variable(_: Environment, name: str, defined: list[str]) -> s
 
 
 def function_names(_: Environment) -> list[str]:
-    _import_builtins()
-    return sorted({row[0] for row in _core.functions()})
+    return list(functions())
+
+
+def print_line(_: Environment, text: str, is_error: bool) -> None:
+    stream = sys.stderr if is_error else sys.stdout
+    if stream:  # One write, so that the lines of a job's threads do not mingle.
+        stream.write(text.encode(errors="replace").decode() + "\n")
+        stream.flush()

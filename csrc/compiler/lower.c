@@ -376,6 +376,7 @@ static void lower_statements(Compiler *compiler, Value macro) {
     Value outer = compiler->macro;
     uint32_t outer_statement = compiler->statement;
     const List *statements = macro_statements(macro);
+    header_of(macro.object)->frozen |= macro.object != outer.object;
     compiler->macro = macro;
     compiler->depth++;
     for (size_t i = 0; i < statements->size && !compiler->failed;) {

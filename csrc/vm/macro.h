@@ -1,5 +1,6 @@
-// A MACRO is a Bundle that never changes. Its statements are values: a FUNCTION is called and
-// anything else is pushed, so `$x` is 'x' and LOAD. The compiled program is its cache.
+// A MACRO is a Bundle. Its statements are values: a FUNCTION is called and anything else is pushed,
+// so `$x` is 'x' and LOAD. The compiled program is its cache. Only ASREGS and DEREF give it other
+// statements, and not while it runs, nor once it is frozen by being spliced into another's program.
 #pragma once
 
 #include "value/bundle.h"
@@ -26,6 +27,18 @@ INLINE Value macro_new(Heap *heap, Value statements) {
     Value fields[MACRO_FIELD_COUNT] = {statements, NULL_VALUE, NULL_VALUE, NULL_VALUE};
     return is_absent(statements) ? ABSENT
                                  : bundle_new(heap, TYPE_MACRO, NULL, fields, MACRO_FIELD_COUNT);
+}
+
+// Shares `statements`.
+INLINE Value macro_of(Heap *heap, const Value *statements, size_t size) {
+    OWNED Value list = list_of(heap, statements, size);
+    return macro_new(heap, list);
+}
+
+// Where a statement starts in the text. The macro has offsets.
+INLINE uint32_t macro_offset(Value macro, size_t statement) {
+    return (uint32_t)load64(macro.bundle->fields[MACRO_OFFSETS].bytes +
+                            sizeof(uint32_t) * statement);
 }
 
 INLINE const List *macro_statements(Value macro) {

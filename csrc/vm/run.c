@@ -169,9 +169,7 @@ static void note_place(Vm *vm, const Step *step) {
         function_blame(vm, statements->items[step->statement].function, NULL, 0);
     }
     if (is_bytes(fields[MACRO_OFFSETS])) {
-        uint32_t offset =
-            (uint32_t)load64(fields[MACRO_OFFSETS].bytes + sizeof offset * step->statement);
-        vm_note_place(vm, fields[MACRO_SOURCE], offset);
+        vm_note_place(vm, fields[MACRO_SOURCE], macro_offset(step->macro, step->statement));
     }
 }
 

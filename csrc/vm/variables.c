@@ -262,13 +262,9 @@ static Value find_builtin(Value name) {
     return function ? function_value(function) : ABSENT;
 }
 
-Value vm_find_function(Vm *vm, Value name) {
-    const Value *defined = is_absent(vm->definitions) ? NULL : map_find(vm->definitions.map, name);
-    if (defined && vm->refuses_definitions) {
-        vm_record_error(vm, "'%.*s' was made by DEF, which `false REDEFS` forbids", SHOWN(name));
-        return ABSENT;
-    }
-    Value function = defined ? share(*defined) : find_builtin(name);
+// Looks among the functions that are written in Python too, and fails if there is none.
+static Value require_builtin(Vm *vm, Value name) {
+    Value function = find_builtin(name);
     if (!is_absent(function)) {
         return function;
     }
@@ -283,6 +279,20 @@ Value vm_find_function(Vm *vm, Value name) {
         assign(&vm->failure.function, NULL_VALUE);
     }
     return ABSENT;
+}
+
+Value vm_find_function(Vm *vm, Value name) {
+    const Value *defined = is_absent(vm->definitions) ? NULL : map_find(vm->definitions.map, name);
+    if (defined && vm->refuses_definitions) {
+        vm_record_error(vm, "'%.*s' was made by DEF, which `false REDEFS` forbids", SHOWN(name));
+        return ABSENT;
+    }
+    return defined ? share(*defined) : require_builtin(vm, name);
+}
+
+Value vm_convert(Vm *vm, const char *function, Value value) {
+    Value found = require_builtin(vm, string_view(function, strlen(function), true));
+    return !is_absent(found) && push(vm, share(value)) && vm_apply(vm, found) ? pop(vm) : ABSENT;
 }
 
 bool vm_settle(Vm *vm) {

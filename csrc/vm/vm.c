@@ -160,6 +160,14 @@ bool vm_poll(Vm *vm) {
            (vm->limits.loop_milliseconds == INT64_MAX || check_loop_durations(vm, now));
 }
 
+bool vm_may_descend(Vm *vm, int depth) {
+    if (depth >= MAX_NESTING) {
+        return fail(vm, "finds a value that holds itself or is nested more than %d deep",
+                    MAX_NESTING);
+    }
+    return --vm->next_poll > vm->ops || vm_poll(vm);
+}
+
 Value vm_call_host(Vm *vm, const char *service, const Value *args, size_t count) {
     Value result = ABSENT;
     return vm->settings.host->call(vm, service, args, count, &result) ? result : ABSENT;

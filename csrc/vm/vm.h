@@ -92,7 +92,7 @@ struct Vm {
     Value definitions;        // a MAP of what DEF has made, shared with contexts, or ABSENT
     Value imports;            // a MAP from IMPORT's aliases to their prefixes, or ABSENT
     Value library;            // a MAP of the library macros that have been loaded, or ABSENT
-    const Vm *parent;         // for which this interpreter is loading a macro
+    Vm *parent;               // for which this interpreter is loading a macro
     Value loading;            // the name of that macro, if it is of a library
     Value state;              // see vm_state
     Value section;
@@ -178,6 +178,9 @@ MUST_CHECK bool vm_call(Vm *vm, Value macro);
 // Calls a FUNCTION on the stack.
 MUST_CHECK bool vm_apply(Vm *vm, Value function);
 
+// What a built-in function of one argument makes of a value. ABSENT if it fails.
+Value vm_convert(Vm *vm, const char *function, Value value);
+
 // The FUNCTION that a name means now. Fails and returns ABSENT if there is none.
 Value vm_find_function(Vm *vm, Value name);
 
@@ -206,6 +209,10 @@ MUST_CHECK bool vm_pop_condition(Vm *vm, bool *truth);
 // Lets the host interrupt, and enforces the limits. A function that may run for long on a small
 // input calls it now and then.
 MUST_CHECK bool vm_poll(Vm *vm);
+
+// For a walk through a value, which may hold itself or the same part many times over: it fails at
+// MAX_NESTING, and polls now and then.
+MUST_CHECK bool vm_may_descend(Vm *vm, int depth);
 
 void vm_set_limit(Vm *vm, int64_t *limit, int64_t value);
 

@@ -19,10 +19,8 @@ static bool own_definitions(Vm *vm) {
 static Value failing_macro(Heap *heap, Value name) {
     OWNED Value remark = string_from(heap, " has been undefined");
     OWNED Value message = is_absent(remark) ? ABSENT : string_concat(heap, name, remark);
-    OWNED Value statements = is_absent(message)
-                                 ? ABSENT
-                                 : list_of(heap, (Value[]){message, function_named("MSGFAIL")}, 2);
-    return macro_new(heap, statements);
+    return is_absent(message) ? ABSENT
+                              : macro_of(heap, (Value[]){message, function_named("MSGFAIL")}, 2);
 }
 
 // `code` is a MACRO, or NULL for a function that fails.

@@ -1,5 +1,5 @@
 // Failing on purpose, and looking at what TRY caught.
-#include "library/library.h"
+#include "library/interpreter/snapshot.h"
 
 FUNCTION(fail_plainly, "FAIL", "->", "Fails.") { return fail(vm, "failed"); }
 
@@ -10,8 +10,7 @@ static bool fail_by_request(Vm *vm, const Form *form) {
 }
 
 STATEFUL_FUNCTION(fail_with_message, "MSGFAIL", "message ->", "Fails with a message.") {
-    OWNED Value text =
-        push(vm, share(args[0])) && vm_apply(vm, function_named("TOSTRING")) ? pop(vm) : ABSENT;
+    OWNED Value text = text_of(vm, args[0]);
     if (!is_string(text)) {
         return false;
     }

@@ -7,9 +7,7 @@ bool require_readable(Vm *vm, Value macro) {
 
 FUNCTION(to_macro, "->MACRO", "statements:LIST -> MACRO",
          "A macro that calls each FUNCTION of a list and pushes each other item.") {
-    OWNED Value statements = list_new(vm->heap, args[0].list->size);
-    return !is_absent(statements) && list_extend(statements.list, args[0].list) &&
-           push(vm, macro_new(vm->heap, statements));
+    return push(vm, macro_of(vm->heap, args[0].list->items, args[0].list->size));
 }
 
 FUNCTION(from_macro, "MACRO->", "code:MACRO -> LIST", "The statements of a macro.") {

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "library/library.h"
+
+// Any value as a STRING for people to read. Fails and returns ABSENT if it is nested too deep.
+Value text_of(Vm *vm, Value value);
