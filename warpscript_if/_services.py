@@ -21,10 +21,13 @@ _MODULES = {
     "explain_unknown_macro": "_macros",
     "explain_unknown_variable": "library",
     "function_names": "library",
+    "half_spectrum": "_spectra",
+    "inverse_spectrum": "_spectra",
     "load_functions": "library",
     "print_line": "library",
     "read_library_macro": "_macros",
     "read_time_zone": "_time_zones",
+    "wavelet_filters": "_spectra",
 }
 
 

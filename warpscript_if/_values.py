@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import ItemsView, Iterator, Mapping, Set, ValuesView
+from importlib import import_module
 from typing import Any
 
 from warpscript_if.errors import ConversionError
@@ -116,5 +117,6 @@ def classify(value: Any) -> tuple[str | None, object]:
         and value.ndim in (1, 2)
         and value.dtype.kind in "iuf"
     ):
+        import_module("warpscript_if._builtins.matrices")  # which adds forms to + and its kin
         return "VECTOR" if value.ndim == 1 else "MATRIX", value.astype("float64")
     raise ConversionError(f"WarpScript has no type for a Python {type(value).__name__}")

@@ -1,0 +1,77 @@
+// Series and lists as arrays of doubles, and the statistics that most analyses start from.
+#pragma once
+
+#include "library/series/each.h"
+
+#include <strings.h>
+
+// (SeriesOperation, WarpScript names, signature, one line of help), for one GTS or a list of them.
+#define FOR_EACH_GTS(operation, ...) FAMILY_MEMBER(apply_to_each_gts, operation, __VA_ARGS__)
+Body apply_to_each_gts;
+
+// Each fails unless the series has at least one value, of the kind named.
+MUST_CHECK bool require_numeric(Vm *vm, const Series *series);
+MUST_CHECK bool require_doubles(Vm *vm, const Series *series);
+
+MUST_CHECK bool require_bucketized(Vm *vm, const Series *series);
+
+// Each sorts in place, and fails unless there is one number in a run of buckets, or in them all.
+MUST_CHECK bool require_consecutive(Vm *vm, Series *series);
+MUST_CHECK bool require_every_bucket(Vm *vm, Series *series);
+
+INLINE double sample_at(const Series *series, size_t index) {
+    Cell cell = series->values[index];
+    return series->type == TYPE_LONG ? (double)cell.integer : cell.real;
+}
+
+// The value column of a series of DOUBLEs.
+INLINE double *doubles_of(const Series *series) { return (double *)series->values; }
+
+// The values of a numeric series, for the caller to free. NULL if memory runs out.
+double *copy_samples(const Series *series);
+
+// The time from one tick to a later one. Ticks since 1970 are too large to square as they are.
+INLINE double ticks_between(int64_t earlier, int64_t later) {
+    return (double)((uint64_t)later - (uint64_t)earlier);
+}
+
+// Fails unless `list` is a LIST of exactly `count` numbers.
+MUST_CHECK bool read_numbers(Vm *vm, Value list, size_t count, double *numbers);
+
+// The numbers of a LIST, for the caller to free. NULL on failure.
+double *copy_numbers(Vm *vm, Value list);
+
+// A GTS like `model` with `size` DOUBLEs, whose ticks and values the caller must write.
+Value blank_series(const Series *model, size_t size);
+
+INLINE Value with_blank_values(Series *model) {
+    return series_with_new_values(model, model->size > 0 ? TYPE_DOUBLE : TYPE_ABSENT);
+}
+
+typedef struct Spread {
+    double centre, deviation;
+} Spread;
+
+// With `bessel`, the deviation is that of a sample. It is exactly 0 if the values are all equal.
+Spread mean_and_deviation(const double *values, size_t count, bool bessel);
+
+// The value that sorting would put at `rank`. It leaves the smaller ones in front. NaN comes last.
+double select_rank(double *values, size_t count, size_t rank);
+
+// Reorders the values, of which there is at least one.
+double median_in_place(double *values, size_t count);
+
+// Whether a STRING is a lower-case ASCII word, in any case.
+INLINE bool is_keyword(Value string, const char *word) {
+    return size_of(string) == strlen(word) && strncasecmp(string.bytes, word, size_of(string)) == 0;
+}
+
+// Counts work, and polls the host after each million steps or so.
+MUST_CHECK INLINE bool keep_going(Vm *vm, size_t *work, size_t steps) {
+    *work += steps;
+    if (LIKELY(*work < 1 << 20)) {
+        return true;
+    }
+    *work = 0;
+    return vm_poll(vm);
+}
