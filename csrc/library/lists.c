@@ -160,11 +160,8 @@ FUNCTION(remove_item, "REMOVE", "list:LIST index:LONG -> LIST item",
 }
 
 static bool push_reversed(Vm *vm, Value list) {
-    Value *items = list.list->items;
     for (size_t i = 0, end = list.list->size; i + 1 < end; i++, end--) {
-        Value held = items[i];
-        items[i] = items[end - 1];
-        items[end - 1] = held;
+        list_swap(list.list, i, end - 1);
     }
     return push(vm, share(list));
 }

@@ -1,5 +1,7 @@
 // Making maps, and reading and changing their entries.
-#include "library/library.h"
+#include "library/strings.h"
+#include "value/codec.h"
+#include "value/sort.h"
 
 // To and from the stack
 
@@ -108,4 +110,75 @@ FUNCTION(remove_key, "REMOVE", "map:MAP key -> MAP value",
     }
     Value value = map_remove(args[0].map, args[1]);
     return push(vm, is_absent(value) ? NULL_VALUE : value);
+}
+
+// MAPID
+
+// Warp 10 hashes some bytes followed by their mirror image.
+static int64_t hash_mirrored(const uint64_t secret[2], Buffer *bytes) {
+    char *room = buffer_room(bytes, bytes->size);
+    for (size_t i = 0; room && i < bytes->size; i++) {
+        room[i] = bytes->bytes[bytes->size - 1 - i];
+    }
+    return room ? (int64_t)siphash(secret[0], secret[1], bytes->bytes, 2 * bytes->size) : 0;
+}
+
+static int64_t hash_text(const uint64_t secret[2], Buffer *scratch, Value text) {
+    scratch->size = 0;
+    buffer_add_utf8(scratch, text.bytes, size_of(text));
+    return hash_mirrored(secret, scratch);
+}
+
+// The hash of the hashes of each key and its value, in the order of those of the keys.
+static bool hash_texts(const uint64_t secret[2], const Map *texts, uint64_t *hash) {
+    size_t count = texts->size;
+    SCRATCH int64_t *keys = calloc(2 * count + 1, sizeof *keys);
+    SCRATCH uint32_t *order = allocate(count, sizeof *order);
+    if (!keys || !order) {
+        return false;
+    }
+    OWNED_BUFFER Buffer bytes = {0};
+    int64_t *values = keys + count;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = hash_text(secret, &bytes, texts->entries[i].key);
+        values[i] = hash_text(secret, &bytes, texts->entries[i].value);
+    }
+    if (!rank_keys(keys, count, false, order)) {
+        return false;
+    }
+    bytes.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_big_endian(&bytes, (uint64_t)keys[order[i]], 8);
+        buffer_add_big_endian(&bytes, (uint64_t)values[order[i]], 8);
+    }
+    *hash = (uint64_t)hash_mirrored(secret, &bytes);
+    return !bytes.failed;
+}
+
+// Fails and returns ABSENT at a NULL.
+static Value entries_as_text(Vm *vm, const Map *map) {
+    OWNED Value texts = map_new(vm->heap, map->size);
+    FOR_ENTRIES (entry, map) {
+        if (is_absent(texts) ||
+            !map_put(texts.map, text_argument(vm, entry->key), text_argument(vm, entry->value))) {
+            return ABSENT;
+        }
+    }
+    return take(&texts);
+}
+
+FUNCTION(map_id, "MAPID", "map:MAP -> STRING",
+         "A fingerprint of the keys and values as text, in any order, in the form of a UUID.") {
+    static const uint64_t SECRETS[2][2] = {{0x39A9DD7D71B64E3C, 0xA14C3749DCAAB408},
+                                           {0xB5BBEC1071A64C48, 0xB872C16B37A07597}};
+    OWNED Value texts = entries_as_text(vm, args[0].map);
+    uint64_t high, low;
+    if (is_absent(texts) || !hash_texts(SECRETS[0], texts.map, &high) ||
+        !hash_texts(SECRETS[1], texts.map, &low)) {
+        return false;
+    }
+    OWNED_BUFFER Buffer id = {0};
+    buffer_printf(&id, "%08x-%04x-%04x-%04x-%012" PRIx64, (uint32_t)(high >> 32),
+                  (uint16_t)(high >> 16), (uint16_t)high, (uint16_t)(low >> 48), low << 16 >> 16);
+    return push(vm, buffer_string(vm->heap, &id));
 }

@@ -1,5 +1,5 @@
-// Sorting lists and maps in place. Items that tie keep their order.
-#include "library/library.h"
+// Sorting and shuffling in place. Items that tie keep their order.
+#include "library/random.h"
 #include "value/sort.h"
 
 // What is being sorted, out of the reach of a macro.
@@ -127,4 +127,17 @@ MACRO_RUNNING_FUNCTION(sort_with, "SORTWITH", "collection:LIST|MAP macro:MACRO -
                        "Sorts in place by a macro that leaves a negative LONG if the first of two "
                        "items, or entries, goes first.") {
     return push_sorted(vm, args[0], order_by_macro_answers, args[1]);
+}
+
+STATEFUL_FUNCTION(shuffle, "SHUFFLE", "list:LIST -> LIST",
+                  "Puts the items in a random order, in place.") {
+    List *list = args[0].list;
+    Random *random = vm_random(vm, SEEDED_BY_SYSTEM);
+    if (!random || (list->size > 1 && !require_mutable(vm, args[0]))) {
+        return false;
+    }
+    for (uint32_t left = list->size; left > 1; left--) {
+        list_swap(list, left - 1, random_below(random, left));
+    }
+    return push(vm, share(args[0]));
 }

@@ -1,6 +1,61 @@
 // Cutting and joining strings.
-#include "library/library.h"
+#include "library/strings.h"
+
 #include "value/scan.h"
+
+Value text_argument(Vm *vm, Value value) {
+    if (is_null(value)) {
+        vm_record_error(vm, "needs a value that can be written as text, not NULL");
+        return ABSENT;
+    }
+    return is_string(value) ? share(value) : vm_convert(vm, "TOSTRING", value);
+}
+
+bool add_as_text(Vm *vm, Buffer *out, Value value) {
+    if (is_null(value)) {
+        buffer_add_text(out, "null");
+    } else if (is_string(value) || is_number(value) || is_boolean(value)) {
+        buffer_add_scalar(out, value);
+    } else {
+        OWNED Value text = text_argument(vm, value);
+        return !is_absent(text) && add_as_text(vm, out, text);
+    }
+    return !out->failed;
+}
+
+static bool push_joined(Vm *vm, const List *items, Value separator) {
+    OWNED_BUFFER Buffer joined = {0};
+    for (size_t i = 0; i < items->size; i++) {
+        if (i > 0) {
+            buffer_add_string(&joined, separator);
+        }
+        if (!add_as_text(vm, &joined, items->items[i])) {
+            return false;
+        }
+    }
+    return push(vm, buffer_string(vm->heap, &joined));
+}
+
+FUNCTION(join_list, "JOIN", "items:LIST separator:STRING -> STRING",
+         "Writes the items of a list as text, with a separator between them.") {
+    return push_joined(vm, args[0].list, args[1]);
+}
+
+FUNCTION(join_levels, "JOIN", "... separator:STRING count:LONG -> STRING",
+         "Writes a number of levels as text, with a separator between them.") {
+    if (!vm_require(vm, args[1].integer)) {
+        return false;
+    }
+    size_t count = (size_t)args[1].integer;
+    OWNED Value items = list_of(vm->heap, vm->top - count, count);
+    vm_drop(vm, count);
+    for (size_t i = 0; !is_absent(items) && i < count; i++) {
+        if (is_null(items.list->items[i])) {
+            return fail(vm, "cannot join a level that is NULL");
+        }
+    }
+    return !is_absent(items) && push_joined(vm, items.list, args[0]);
+}
 
 FUNCTION(split, "SPLIT", "text:STRING separator:STRING limit:LONG? -> LIST",
          "Cuts a string at each occurrence of one character, into at most `limit` parts.") {
@@ -56,17 +111,13 @@ FUNCTION(substring, "SUBSTRING", "sequence:STRING|BYTES start:LONG length:LONG? 
 
 FUNCTION(trim, "TRIM", "text:STRING -> STRING",
          "Removes spaces and ASCII control characters from both ends.") {
-    const unsigned char *bytes = (const unsigned char *)args[0].bytes;
-    size_t start = 0, end = size_of(args[0]);
-    while (start < end && bytes[start] <= ' ') {
-        start++;
-    }
-    while (start < end && bytes[end - 1] <= ' ') {
-        end--;
-    }
-    return push(vm, end - start == size_of(args[0])
-                        ? share(args[0])
-                        : string_slice(vm->heap, args[0], start, end - start));
+    Value text = args[0];
+    const char *start = text.bytes;
+    size_t size = size_of(text);
+    trim_blanks(&start, &size);
+    return push(vm, size == size_of(text)
+                        ? share(text)
+                        : string_slice(vm->heap, text, (size_t)(start - text.bytes), size));
 }
 
 // Takes a STRING or BYTES that is not a view.

@@ -65,6 +65,12 @@ MUST_CHECK INLINE bool list_push(List *list, Value item) {
 // Takes `item`. `index` is below the size.
 MUST_CHECK bool list_set(List *list, size_t index, Value item);
 
+INLINE void list_swap(List *list, size_t a, size_t b) {
+    Value held = list->items[a];
+    list->items[a] = list->items[b];
+    list->items[b] = held;
+}
+
 // Hands over the item at `index`, which is below the size. It is quick near either end.
 Value list_remove(List *list, size_t index);
 

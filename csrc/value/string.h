@@ -13,6 +13,11 @@ INLINE bool is_ascii(Value string) { return string.tag & TAG_ASCII; }
 
 bool bytes_are_ascii(const char *bytes, size_t size);
 
+// As is_ascii, but it looks at the bytes where the tag does not say.
+INLINE bool string_is_ascii(Value string) {
+    return is_ascii(string) || bytes_are_ascii(string.bytes, size_of(string));
+}
+
 // A STRING or BYTES for the caller to fill through `*bytes`. `tag` is the type, with TAG_ASCII if
 // that is what the caller will write.
 INLINE Value string_reserve(Heap *heap, uint64_t tag, size_t size, char **bytes) {

@@ -44,6 +44,7 @@ void vm_free(Vm *vm) {
     release(vm->library);
     release(vm->loading);
     release(vm->state);
+    release(vm->matchers);
     release(vm->section);
     heap_finalize(vm->heap);
     free(vm->frames);

@@ -1,0 +1,14 @@
+// What the functions on strings share.
+#pragma once
+
+#include "library/library.h"
+
+// A value as TOSTRING gives it. Fails and returns ABSENT for NULL, which would pass for a word.
+Value text_argument(Vm *vm, Value value);
+
+// Adds a value as TOSTRING gives it, and NULL as "null".
+MUST_CHECK bool add_as_text(Vm *vm, Buffer *out, Value value);
+
+// By the rules of Unicode that hold in every language.
+Value string_to_lower(Heap *heap, Value text);
+Value string_to_upper(Heap *heap, Value text);
