@@ -171,6 +171,16 @@ Value series_point_list(const Series *series, size_t index) {
     return list_of(heap_of(series), items, COUNT_OF(items));
 }
 
+Value series_point_list_at_tick(Series *series, int64_t tick) {
+    if (!series_sort(series, false)) {
+        return ABSENT;
+    }
+    size_t index = series_bisect(series, tick);
+    Value nan = double_value(NAN), blank[] = {nan, nan, nan, nan, NULL_VALUE};
+    return index < series->size ? series_point_list(series, index)
+                                : list_of(heap_of(series), blank, COUNT_OF(blank));
+}
+
 static bool store_text(Series *series, const char *bytes, size_t size, Cell *cell) {
     size_t end = series->text_size + 4 + size;
     size_t capacity = series->text ? column_header(series->text)->capacity : 0;

@@ -153,6 +153,7 @@ Value series_convert(Series *source, Type type);
 void series_swap_points(Series *a, Series *b);
 
 bool series_is_ascending(Series *series);
+bool series_is_descending(const Series *series);
 
 // In place, by tick. Points of one tick end in the order that Warp 10 leaves them in.
 MUST_CHECK bool series_sort(Series *series, bool descending);
@@ -166,6 +167,9 @@ size_t series_lower_bound(const Series *series, int64_t tick);
 // The index of a point at `tick` in an ascending series, or the size. Of several, it is the one
 // that bisection meets first, as in Warp 10.
 size_t series_bisect(const Series *series, int64_t tick);
+
+// Sorts a GTS and gives the point at `tick` as a LIST, or four NaNs and NULL if there is none.
+Value series_point_list_at_tick(Series *series, int64_t tick);
 
 // The first index of a point at `tick`, or the size, whatever the order.
 size_t series_find_tick(Series *series, int64_t tick);

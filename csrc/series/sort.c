@@ -18,7 +18,7 @@ bool series_is_ascending(Series *series) {
 }
 
 // Equal ticks at the start count as ascending, unless a sort put them there.
-static bool is_descending(const Series *series) {
+bool series_is_descending(const Series *series) {
     if (series->size < 2 || (!series->reversed && series->ticks[0] <= series->ticks[1])) {
         return false;
     }
@@ -90,7 +90,7 @@ static bool break_ties(const int64_t *ticks, size_t size, bool descending, uint3
 }
 
 static bool put_in_order(Series *series, bool descending) {
-    bool newest_first = is_descending(series);
+    bool newest_first = series_is_descending(series);
     if (newest_first || series_is_ascending(series)) {
         return newest_first == descending || series->size < 2 || reverse(series);
     }

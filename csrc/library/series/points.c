@@ -140,16 +140,8 @@ FUNCTION(at_index, "ATINDEX", "series:GTS|LIST index:NUMBER -> LIST",
     return push_for_each(vm, args, ONLY_GTS, point_at_index);
 }
 
-static Value point_at_tick(Vm *vm, Value series, const Value *args) {
-    if (!series_sort(series.series, false)) {
-        return ABSENT;
-    }
-    size_t index = series_bisect(series.series, as_long(args[1]));
-    if (index < series.series->size) {
-        return series_point_list(series.series, index);
-    }
-    Value nan = double_value(NAN);
-    return list_of(vm->heap, (Value[]){nan, nan, nan, nan, NULL_VALUE}, 5);
+static Value point_at_tick(MAYBE_UNUSED Vm *vm, Value series, const Value *args) {
+    return series_point_list_at_tick(series.series, as_long(args[1]));
 }
 
 FUNCTION(at_tick, "ATTICK", "series:GTS|LIST tick:NUMBER -> LIST",

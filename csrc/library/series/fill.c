@@ -1,0 +1,210 @@
+// FILL: finds the ticks that series lack, and has a filler or a macro give them points.
+#include "library/series/building.h"
+#include "library/series/filler.h"
+
+bool make_filler(Vm *vm, const Value *args, const Form *form) {
+    return push(vm, bundle_new(vm->heap, TYPE_FILLER, form->data, args, form->arity));
+}
+
+bool fill_gap(Vm *vm, const Gaps *gaps, Point point) {
+    Series *filled = gaps->filled;
+    if (is_null(point.value)) {
+        point.value = gaps->invalid;
+    }
+    // A filler's DOUBLEs are meant to be cut to fit a series of LONGs, in strict mode too.
+    if (is_double(point.value) && filled->type == TYPE_LONG) {
+        point.value = long_value(double_to_long(point.value.real));
+    }
+    return is_null(point.value) || series_add_in_place(filled, point) ||
+           store_point(vm, filled, filled->size, point);
+}
+
+bool require_curve(Vm *vm, const Series *source) {
+    for (size_t i = 1; i < source->size; i++) {
+        if (source->ticks[i] == source->ticks[i - 1]) {
+            return fail(vm, "cannot interpolate a series with two points at tick %" PRId64,
+                        source->ticks[i]);
+        }
+    }
+    return source->size == 0 || require_series_of_numbers(vm, source);
+}
+
+// The macro finds the series and a tick on the stack, and leaves a value.
+static bool fill_by_macro(Vm *vm, Value macro, const Gaps *gaps) {
+    OWNED Value gts = series_clone(gaps->source);
+    for (size_t i = 0; i < gaps->count; i++) {
+        if (!push(vm, share(gts)) || !push_long(vm, gaps->ticks[i]) || !vm_call(vm, macro)) {
+            return false;
+        }
+        OWNED Value value = pop(vm);
+        if (is_absent(value) || !fill_gap(vm, gaps, bare_point(gaps->ticks[i], value))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void find_nexts(const Series *source, const Ticks *ticks, uint32_t *nexts) {
+    bool ascending = true; // else a walk through the source could be quadratic
+    for (size_t i = 0, next = 0; i < ticks->count; i++) {
+        int64_t tick = ticks->items[i];
+        ascending &= i == 0 || tick >= ticks->items[i - 1];
+        next = ascending ? next : series_lower_bound(source, tick);
+        while (next < source->size && source->ticks[next] < tick) {
+            next++;
+        }
+        nexts[i] = (uint32_t)next;
+    }
+}
+
+// A clone of the source with the gaps filled. The caller sets `source`, `invalid` and `other`.
+static Value filled_at(Vm *vm, Value filler, const Ticks *ticks, Gaps gaps) {
+    OWNED Value filled = series_clone(gaps.source);
+    SCRATCH uint32_t *nexts = allocate(ticks->count, sizeof *nexts);
+    if (is_absent(filled) || !nexts ||
+        (ticks->count > 0 &&
+         !series_reserve(filled.series, gaps.source->size + ticks->count, false, false))) {
+        return ABSENT;
+    }
+    find_nexts(gaps.source, ticks, nexts);
+    gaps.ticks = ticks->items;
+    gaps.nexts = nexts;
+    gaps.count = ticks->count;
+    gaps.filled = filled.series;
+    const FillerKind *kind = filler.bundle->kind;
+    bool ok = is_macro(filler) ? fill_by_macro(vm, filler, &gaps)
+                               : kind->fill(vm, filler.bundle->fields, &gaps);
+    return ok ? take(&filled) : ABSENT;
+}
+
+// Sorts a series, and returns a clone that is out of the reach of macros.
+static Value sorted_source(Value gts) {
+    return series_sort(gts.series, false) ? series_clone(gts.series) : ABSENT;
+}
+
+// One series at a time
+
+enum { SERIES, FILLER, TICKS, VERIFY, INVALID_VALUE, PARAMETER_COUNT };
+
+static bool find_gaps(Vm *vm, Series *source, const Value *parameters, Ticks *ticks) {
+    if (is_null(parameters[TICKS])) {
+        return find_empty_buckets(source, ticks);
+    }
+    source->buckets = (Buckets){0};
+    bool verify = is_null(parameters[VERIFY]) || parameters[VERIFY].integer;
+    if (!read_ticks(vm, parameters[TICKS], ticks) || (verify && !ticks_sort(ticks))) {
+        return false;
+    }
+    if (verify) {
+        ticks_keep(ticks, source, false);
+    }
+    return true;
+}
+
+static Value fill_one(Vm *vm, Value gts, const Value *parameters) {
+    OWNED Value source = sorted_source(gts);
+    if (is_absent(source) || (is_null(parameters[TICKS]) && !series_is_bucketized(gts.series))) {
+        return take(&source);
+    }
+    OWNED_TICKS Ticks ticks = {0};
+    Gaps gaps = {.source = source.series, .invalid = parameters[INVALID_VALUE]};
+    return find_gaps(vm, source.series, parameters, &ticks)
+               ? filled_at(vm, parameters[FILLER], &ticks, gaps)
+               : ABSENT;
+}
+
+static bool require_parameters(Vm *vm, const Value *parameters) {
+    if (!is_gts(parameters[SERIES]) && !is_list(parameters[SERIES])) {
+        return fail(vm, "needs a GTS or a list of them to fill");
+    }
+    if (!has_type(parameters[FILLER], TYPE_BIT(TYPE_FILLER) | TYPE_BIT(TYPE_MACRO))) {
+        return fail(vm, "needs a filler or a macro");
+    }
+    if (!is_null(parameters[VERIFY]) && !is_boolean(parameters[VERIFY])) {
+        return fail(vm, "needs 'verify' to be a BOOLEAN");
+    }
+    return is_null(parameters[TICKS]) ||
+           (is_list(parameters[TICKS]) ? require_all(vm, parameters[TICKS].list, TYPE_LONG, "ticks")
+                                       : fail(vm, "needs its ticks in a list"));
+}
+
+static bool fill_each(Vm *vm, Value *parameters) {
+    if (!require_parameters(vm, parameters)) {
+        return false;
+    }
+    if (is_list(parameters[TICKS]) && parameters[TICKS].list->size == 0) {
+        parameters[TICKS] = NULL_VALUE;
+    }
+    OWNED Value series =
+        is_gts(parameters[SERIES]) ? list_of(vm->heap, parameters, 1) : share(parameters[SERIES]);
+    parameters[SERIES] = series;
+    // A macro may take the parameters out of the list or map that holds them.
+    OWNED Value held = bundle_new(vm->heap, TYPE_FILLER, NULL, parameters, PARAMETER_COUNT);
+    return !is_absent(series) && !is_absent(held) &&
+           push_for_each(vm, held.bundle->fields, ONLY_GTS, fill_one);
+}
+
+MACRO_RUNNING_FUNCTION(fill_by_list, "FILL", "parameters:LIST -> LIST",
+                       "With [ series filler ticks ], fills those ticks, or else empty buckets.") {
+    const List *list = args[0].list;
+    if (list->size < 2 || list->size > 3) {
+        return fail(vm, "needs [ series filler ] or [ series filler ticks ]");
+    }
+    return fill_each(vm, (Value[]){list->items[SERIES], list->items[FILLER],
+                                   list->size > TICKS ? list->items[TICKS] : NULL_VALUE, NULL_VALUE,
+                                   NULL_VALUE});
+}
+
+MACRO_RUNNING_FUNCTION(fill_by_map, "FILL", "series:GTS|LIST parameters:MAP -> LIST",
+                       "Fills series as a map says: filler, ticks, verify and invalid.value.") {
+    static const char *const keys[] = {NULL, "filler", "ticks", "verify", "invalid.value"};
+    Value parameters[PARAMETER_COUNT] = {args[0]};
+    for (size_t i = FILLER; i < PARAMETER_COUNT; i++) {
+        const Value *found = map_find_text(args[1].map, keys[i]);
+        parameters[i] = found ? *found : NULL_VALUE;
+    }
+    return fill_each(vm, parameters);
+}
+
+// Two series, from each other
+
+static bool repeats(const Series *series, size_t index) {
+    return index + 1 < series->size && series->ticks[index + 1] == series->ticks[index];
+}
+
+static bool require_single_matches(Vm *vm, const Series *a, const Series *b) {
+    for (size_t i = 0, j = 0; i < a->size && j < b->size;) {
+        int64_t tick_a = a->ticks[i], tick_b = b->ticks[j];
+        if (tick_a == tick_b && (repeats(a, i) || repeats(b, j))) {
+            return fail(vm, "cannot pair series with several points at tick %" PRId64, tick_a);
+        }
+        i += tick_a <= tick_b;
+        j += tick_b <= tick_a;
+    }
+    return true;
+}
+
+static Value filled_from(Vm *vm, Value filler, Series *source, const Series *other) {
+    OWNED_TICKS Ticks ticks = {allocate(other->size, sizeof *ticks.items), other->size};
+    if (!ticks.items) {
+        return ABSENT;
+    }
+    for (size_t i = 0; i < other->size; i++) {
+        ticks.items[i] = other->ticks[i];
+    }
+    ticks_keep(&ticks, source, false);
+    return filled_at(vm, filler, &ticks,
+                     (Gaps){.source = source, .invalid = NULL_VALUE, .other = other});
+}
+
+MACRO_RUNNING_FUNCTION(fill_pair, "FILL", "a:GTS b:GTS filler:FILLER|MACRO -> GTS GTS",
+                       "Two series, each filled at the ticks that only the other has.") {
+    OWNED Value a = sorted_source(args[0]), b = sorted_source(args[1]);
+    if (is_absent(a) || is_absent(b) || !require_single_matches(vm, a.series, b.series)) {
+        return false;
+    }
+    OWNED Value filled_a = filled_from(vm, args[2], a.series, b.series);
+    OWNED Value filled_b =
+        is_absent(filled_a) ? ABSENT : filled_from(vm, args[2], b.series, a.series);
+    return !is_absent(filled_b) && push(vm, take(&filled_a)) && push(vm, take(&filled_b));
+}
