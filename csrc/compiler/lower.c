@@ -242,7 +242,7 @@ static bool is(Value statement, const Function *function) {
 static bool may_splice(const Compiler *compiler, Value macro) {
     const List *statements = macro_statements(macro);
     bool ok = compiler->vm->settings.hot && compiler->depth < MAX_SPLICE_DEPTH &&
-              here(compiler) < MAX_SPLICED_STEPS;
+              here(compiler) < MAX_SPLICED_STEPS && !macro_is_secure(macro);
     for (size_t i = 0; ok && i < statements->size; i++) {
         ok = !is(statements->items[i], known.section); // which needs a frame to end with
     }

@@ -37,6 +37,7 @@ static Value draft_finish(const Draft *draft, const Reader *reader) {
     if (!is_absent(macro)) {
         macro.bundle->fields[MACRO_SOURCE] = share(reader->source);
         macro.bundle->fields[MACRO_OFFSETS] = take(&offsets);
+        macro.bundle->fields[MACRO_SECURE] = boolean_value(reader->tokens.vm->reads_secure_macros);
     }
     return macro;
 }

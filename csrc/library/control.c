@@ -2,6 +2,7 @@
 // literal, so the bodies here serve computed macros, and say what the jumps must do.
 #include "library/library.h"
 #include "vm/loop.h"
+#include "vm/macro.h"
 
 MACRO_RUNNING_FUNCTION(evaluate_macro, "EVAL", "... code:MACRO -> ...", "Runs a macro.") {
     return vm_call(vm, args[0]);
@@ -11,9 +12,27 @@ STATEFUL_FUNCTION(evaluate_function, "EVAL", "... code:FUNCTION -> ...", "Calls 
     return vm_apply(vm, args[0]);
 }
 
-STATEFUL_FUNCTION(evaluate_text, "EVAL XEVAL", "... code:STRING -> ...",
+static bool evaluate(Vm *vm, Value code, bool secure) {
+    bool outer = vm->reads_secure_macros;
+    vm->reads_secure_macros = secure;
+    bool ok = vm_eval(vm, code, NULL_VALUE);
+    vm->reads_secure_macros = outer;
+    return ok;
+}
+
+STATEFUL_FUNCTION(evaluate_text, "EVAL", "... code:STRING -> ...",
                   "Reads a string as code and runs it.") {
-    return vm_eval(vm, args[0], NULL_VALUE);
+    const Frame *frame = vm->frames;
+    while (frame != vm->frame && !macro_is_secure(frame->macro)) {
+        frame++;
+    }
+    return evaluate(vm, args[0], frame != vm->frame);
+}
+
+STATEFUL_FUNCTION(
+    evaluate_openly, "XEVAL", "... code:STRING -> ...",
+    "As EVAL, but the macros that it reads are not secure, even within one that is.") {
+    return evaluate(vm, args[0], false);
 }
 
 static bool decide(Vm *vm, Value condition, bool *truth) {

@@ -14,10 +14,14 @@ static Order order_of(Value a, Value b) {
     return is_bytes(a) && is_bytes(b) ? order_longs(bytes_compare(a, b), 0) : ORDER_NONE;
 }
 
+static Value count_or_itself(Value value) {
+    return type_of(value) == TYPE_COUNTER ? value.bundle->fields[0] : value;
+}
+
 FUNCTION_BODY(equate) {
-    bool equal = is_number(args[0]) && is_number(args[1])
-                     ? order_numbers(args[0], args[1]) == ORDER_EQUAL
-                     : values_equal(args[0], args[1]);
+    Value a = count_or_itself(args[0]), b = count_or_itself(args[1]);
+    bool equal =
+        is_number(a) && is_number(b) ? order_numbers(a, b) == ORDER_EQUAL : values_equal(a, b);
     return push_boolean(vm, equal == (form->data == &EQUAL));
 }
 FAMILY_MEMBER(equate, &EQUAL, "==", "a b -> BOOLEAN",

@@ -40,7 +40,8 @@ EXCLUSIVE_METHOD(stack_exec) {
         return NULL;
     }
     PyThreadState *thread = PyEval_SaveThread();
-    bool ok = vm_eval(vm, code, origin) || vm->failure.signal == SIGNAL_STOP;
+    bool ok = vm_eval(vm, code, origin) || vm->failure.signal == SIGNAL_STOP ||
+              vm->failure.signal == SIGNAL_RETURN;
     if (ok) {
         failure_clear(&vm->failure);
     }

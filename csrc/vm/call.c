@@ -58,8 +58,33 @@ COLD static bool fail_for_types(Vm *vm, const Function *function) {
     return false;
 }
 
+static bool reads_as_number(Value value, TypeSet types) {
+    return type_of(value) == TYPE_COUNTER && !has_type(value, types) &&
+           (types & TYPE_BIT(TYPE_LONG)) && (types & TYPE_BIT(TYPE_DOUBLE));
+}
+
+// A COUNTER will do for a NUMBER. If that makes a form fit, each is replaced with its value.
+COLD static const Form *select_with_counters(Vm *vm, const Function *function) {
+    for (const Form *form = function->forms; form; form = form->next) {
+        bool fits = form->arity <= vm_depth(vm);
+        Value *args = fits ? vm->top - form->arity : NULL;
+        for (size_t i = 0; fits && i < form->arity; i++) {
+            fits = has_type(args[i], form->types[i]) || reads_as_number(args[i], form->types[i]);
+        }
+        for (size_t i = 0; fits && i < form->arity; i++) {
+            if (reads_as_number(args[i], form->types[i])) {
+                assign(&args[i], args[i].bundle->fields[0]);
+            }
+        }
+        if (fits) {
+            return form;
+        }
+    }
+    return NULL;
+}
+
 bool function_call(Vm *vm, const Function *function, const Form *form) {
-    if (!form) {
+    if (!form && !(form = select_with_counters(vm, function))) {
         return fail_for_types(vm, function);
     }
     Value args[MAX_ARITY];

@@ -34,8 +34,12 @@ INLINE Step *enter(Vm *vm, Value macro, Step *call) {
 }
 
 void vm_set_section(Vm *vm, Value name) {
-    if (vm->frame != vm->frames && is_absent(vm->frame[-1].section)) {
-        vm->frame[-1].section = take(&vm->section);
+    Frame *past = vm->frame;
+    while (past != vm->frames && past[-1].macro.bundle->kind == &TRANSPARENT_MACRO) {
+        past--;
+    }
+    if (past != vm->frames && is_absent(past[-1].section)) {
+        past[-1].section = take(&vm->section);
     }
     assign(&vm->section, name);
 }

@@ -99,6 +99,7 @@ struct Vm {
     Value section;
     size_t reentries, evaluations;
     bool refuses_definitions; // after `false REDEFS`
+    bool reads_secure_macros; // for EVAL within a secure macro
     bool macro_left_open;     // by a syntax error in code that was evaluated
     const Form *leaf;         // the REACH_ARGUMENTS form that is running, for assertions
     Heap own_heap;
