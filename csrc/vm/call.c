@@ -54,7 +54,8 @@ COLD static bool fail_for_types(Vm *vm, const Function *function) {
         vm_record_error(vm, "needs %.*s%s", (int)wanted.size, wanted.bytes, shortage);
     }
     function_blame(vm, function, vm->top - count, count);
-    vm_drop(vm, count);
+    bool only_moves = nearest->results == nearest->arity && !strchr(nearest->signature, ':');
+    vm_drop(vm, only_moves ? 0 : count); // SWAP and ROT look before they take
     return false;
 }
 

@@ -42,12 +42,11 @@ STATEFUL_FUNCTION(
     vm->limits.deadline = MIN(outer, own);
     bool ok = vm_call(vm, args[0]) && vm_poll(vm);
     vm->limits.deadline = outer;
-    Signal signal = vm->failure.signal;
-    if (ok || signal < SIGNAL_BREAK) {
-        return ok;
+    if (!ok && vm->failure.signal == SIGNAL_STOP) {
+        failure_clear(&vm->failure);
+        return true;
     }
-    failure_clear(&vm->failure);
-    return signal == SIGNAL_STOP || fail(vm, "cannot be left by BREAK, CONTINUE or NRETURN");
+    return ok;
 }
 
 STATEFUL_FUNCTION(sleep_for, "SLEEP", "duration:LONG ->", "Waits for a number of time units.") {
