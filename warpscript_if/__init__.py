@@ -9,6 +9,7 @@ from warpscript_if.library import function, functions
 from warpscript_if.records import Records
 from warpscript_if.series import GTS, Encoder
 from warpscript_if.stack import Stack, run
+from warpscript_if.store import Store
 
 __version__ = "0.1.0"
 
@@ -24,6 +25,7 @@ __all__ = [
     "ReadOnlySet",
     "Records",
     "Stack",
+    "Store",
     "UnknownFunctionError",
     "VList",
     "WarpScriptError",

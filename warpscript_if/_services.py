@@ -26,6 +26,8 @@ _MODULES = {
     "load_functions": "library",
     "print_line": "library",
     "read_library_macro": "_macros",
+    "stored_series": "store",
+    "update_store": "store",
     "read_time_zone": "_time_zones",
     "wavelet_filters": "_spectra",
 }

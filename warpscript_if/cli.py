@@ -23,6 +23,12 @@ def _add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -
         help="where @dir/name finds dir/name.mc2",
     )
     parser.add_argument(
+        "--store",
+        action="append",
+        metavar="FILE",
+        help="series for FETCH, in Warp 10's input format",
+    )
+    parser.add_argument(
         "-D",
         dest="conf",
         action="append",
@@ -50,6 +56,7 @@ def _interpreter_options(arguments: argparse.Namespace) -> dict[str, Any]:
     options = {
         "timeunits": arguments.timeunits,
         "macros": arguments.macros,
+        "store": arguments.store,
         "conf": dict(arguments.conf),
         "strict": arguments.strict,
     }

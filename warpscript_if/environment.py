@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from warpscript_if.errors import InputError
+from warpscript_if.store import Store, StoreSource
 
 TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
@@ -25,6 +26,7 @@ class Environment:
         strict: bool = False,
         macros: Folder | Iterable[Folder] | None = None,
         conf: Mapping[str, str] | None = None,
+        store: StoreSource | None = None,
     ) -> None:
         self.conf = _with_warp10_config(conf) if conf else {}
         """The caller's keys, over those of the file that warp10.config names."""
@@ -34,6 +36,12 @@ class Environment:
         self.strict = strict
         self.macros = () if macros is None else macro_folders(macros)
         """The real paths of the macro libraries, in the order of search."""
+        self.store = (
+            store
+            if store is None or isinstance(store, Store)
+            else Store(store, timeunits=self.timeunits)
+        )
+        """What FETCH reads and UPDATE writes. It has a lock of its own."""
 
     @property
     def settings(self) -> tuple[int, bool, int]:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from warpscript_if import _core
+from warpscript_if.errors import InputError, WarpScriptError
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
+
+_Self = TypeVar("_Self", bound="_Series")
 
 
 def _view(cells: Any, dtype: str) -> NDArray[Any]:
@@ -16,20 +20,96 @@ def _view(cells: Any, dtype: str) -> NDArray[Any]:
     return np.frombuffer(cells, dtype)
 
 
-def _selector(series: _core.Series) -> str:
-    labels = ",".join(f"{key}={value}" for key, value in series.labels.items())
-    return f"{series.name}{{{labels}}}"
+def _apply(function: str, argument: object) -> Any:
+    from warpscript_if.stack import run
+
+    return run(function, argument, strict=True)[0]
 
 
-class GTS(_core.Series):
-    """A Geo Time Series: a name, labels, attributes, and points whose values have one type."""
+class _Series(_core.Series):
+    """What a GTS and an encoder share. Two are equal if they hold the same, in the same order."""
 
     __slots__ = ()
+    _UNWRAP: ClassVar[str]
 
     @property
     def ticks(self) -> NDArray[Any]:
         """A read-only view, in the interpreter's time units."""
         return _view(self._tick_cells, "int64")
+
+    @property
+    def latitudes(self) -> NDArray[Any]:
+        """In degrees, with NaN where a point has no location."""
+        return self._places(0)
+
+    @property
+    def longitudes(self) -> NDArray[Any]:
+        """In degrees, with NaN where a point has no location."""
+        return self._places(1)
+
+    @property
+    def elevations(self) -> NDArray[Any]:
+        """As floats, with NaN where a point has none."""
+        return self._places(2)
+
+    def _places(self, row: int) -> NDArray[Any]:
+        return _view(self._place_cells, "float64")[row * len(self) : (row + 1) * len(self)]
+
+    def to_wrapper(self) -> bytes:
+        """What WRAPRAW gives, which Warp 10's UNWRAP reads."""
+        wrapper: bytes = _apply("WRAPRAW", self)
+        return wrapper
+
+    @classmethod
+    def from_wrapper(cls: type[_Self], wrapper: bytes | str) -> _Self:
+        """Reads what WRAP, WRAPRAW or their kin gave, here or in Warp 10."""
+        if not isinstance(wrapper, bytes | bytearray | memoryview | str):
+            raise TypeError(f"a wrapper is bytes or str, not {type(wrapper).__name__}")
+        try:
+            series: _Self = _apply(cls._UNWRAP, wrapper)
+        except WarpScriptError as error:
+            raise InputError(f"{cls.__name__}.from_wrapper {error.message}") from None
+        return series
+
+    def __reduce__(self) -> tuple[Callable[[bytes], _Series], tuple[bytes]]:
+        return self.from_wrapper, (_apply("WRAPFAST", self),)
+
+    def _selector(self) -> str:
+        labels = ",".join(f"{key}={value}" for key, value in self.labels.items())
+        return f"{self.name}{{{labels}}}"
+
+
+class GTS(_Series):
+    """A Geo Time Series: a name, labels, attributes, and points whose values have one type.
+
+    The columns are sequences or numpy arrays of one length, and are copied. NaN or None stands for
+    no location or no elevation. What could not be stored exactly is a ConversionError, except that
+    locations are kept to about a centimetre.
+    """
+
+    __slots__ = ()
+    _UNWRAP = "UNWRAP"
+
+    def __new__(
+        cls,
+        name: str = "",
+        ticks: ArrayLike = (),
+        values: ArrayLike = (),
+        *,
+        labels: Mapping[str, str] | None = None,
+        attributes: Mapping[str, str] | None = None,
+        latitudes: ArrayLike | None = None,
+        longitudes: ArrayLike | None = None,
+        elevations: ArrayLike | None = None,
+    ) -> GTS:
+        from warpscript_if._columns import checked_columns, checked_metadata
+
+        gts: GTS = _core.gts_from_columns(
+            cls,
+            checked_metadata(name, labels or {}, attributes or {}),
+            *checked_columns(ticks, values, latitudes, longitudes, elevations),
+        )
+        return gts
 
     @property
     def values(self) -> NDArray[Any]:
@@ -44,13 +124,14 @@ class GTS(_core.Series):
 
     def __repr__(self) -> str:
         content = f"{self._type}, {len(self)} values" if len(self) else "empty"
-        return f"{_selector(self)}<{content}>"
+        return f"{self._selector()}<{content}>"
 
 
-class Encoder(_core.Series):
+class Encoder(_Series):
     """Like a GTS, but each value has a type of its own."""
 
     __slots__ = ()
+    _UNWRAP = "UNWRAPENCODER"
 
     def __repr__(self) -> str:
-        return f"{_selector(self)}<encoder, {len(self)} values>"
+        return f"{self._selector()}<encoder, {len(self)} values>"

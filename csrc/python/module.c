@@ -13,6 +13,9 @@ static PyModuleDef definition = {
             {"open_lines", METHOD(open_lines), METH_VARARGS | METH_KEYWORDS, NULL},
             {"pull_batch", pull_batch, METH_VARARGS, NULL},
             {"functions", list_functions, METH_NOARGS, NULL},
+            {"gts_from_columns", gts_from_columns, METH_VARARGS, NULL},
+            {"combine_series", combine_series, METH_O, NULL},
+            {"read_input_format", read_input_format, METH_VARARGS, NULL},
             {0},
         },
 };

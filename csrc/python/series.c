@@ -1,7 +1,7 @@
 // The base of ws.GTS and ws.Encoder, and the read-only buffers that numpy views.
 #include "python/binding.h"
 
-#include "series/series.h"
+#include "series/canonical.h"
 
 typedef struct Column {
     PyObject_HEAD
@@ -46,6 +46,23 @@ static PyObject *get_ticks(PyObject *self, MAYBE_UNUSED void *unused) {
 static PyObject *get_values(PyObject *self, MAYBE_UNUSED void *unused) {
     return column_new(series_of(self)->values, series_of(self)->size);
 }
+
+// A row of latitudes, one of longitudes and one of elevations, as doubles.
+static PyObject *get_places(PyObject *self, MAYBE_UNUSED void *unused) {
+    const Series *series = series_of(self);
+    size_t size = series->size;
+    double *rows = column_own(NULL, 0, 3 * size * sizeof *rows);
+    for (size_t i = 0; rows && i < size; i++) {
+        Coordinates place = location_coordinates(series_location(series, i));
+        rows[i] = place.latitude;
+        rows[size + i] = place.longitude;
+        rows[2 * size + i] = as_double(elevation_value(series_elevation(series, i)));
+    }
+    PyObject *column = rows ? column_new(rows, 3 * size) : PyErr_NoMemory();
+    column_release(rows);
+    return column;
+}
+
 static PyObject *get_name(PyObject *self, MAYBE_UNUSED void *unused) {
     return to_python(series_of(self)->name);
 }
@@ -99,10 +116,24 @@ static PyObject *points(PyObject *self, MAYBE_UNUSED PyObject *unused) {
 
 static Py_ssize_t length(PyObject *self) { return (Py_ssize_t)series_of(self)->size; }
 
+static PyObject *compare(PyObject *self, PyObject *other, int operation) {
+    if ((operation != Py_EQ && operation != Py_NE) || !PyObject_TypeCheck(other, &SeriesType)) {
+        Py_RETURN_NOTIMPLEMENTED;
+    }
+    return PyBool_FromLong(series_equal(series_of(self), series_of(other)) == (operation == Py_EQ));
+}
+
+static Py_hash_t hash(PyObject *self) {
+    const Series *series = series_of(self);
+    return (Py_hash_t)((value_hash(series->name) ^ value_hash(series->labels)) >> 1);
+}
+
 PyTypeObject SeriesType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if._core.Series",
     .tp_base = &HandleType,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .tp_richcompare = compare,
+    .tp_hash = hash,
     .tp_as_sequence = &(PySequenceMethods){.sq_length = length},
     .tp_methods =
         (PyMethodDef[]){
@@ -121,6 +152,7 @@ PyTypeObject SeriesType = {
              .doc = "(last, span, count), or None unless it is bucketized."},
             {.name = "_type", .get = get_type},
             {.name = "_tick_cells", .get = get_ticks},
+            {.name = "_place_cells", .get = get_places},
             {.name = "_value_cells", .get = get_values},
             {0},
         },

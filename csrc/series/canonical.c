@@ -2,18 +2,16 @@
 
 #include "value/sort.h"
 
+static const int TYPE_RANKS[TYPE_COUNT] = {
+    [TYPE_LONG] = 1, [TYPE_DOUBLE] = 2, [TYPE_BOOLEAN] = 3, [TYPE_STRING] = 4, [TYPE_BYTES] = 5};
+
 static int compare_longs(int64_t a, int64_t b) { return (a > b) - (a < b); }
 
 static int compare_values(const Series *series, size_t a, size_t b) {
-    static const int ranks[TYPE_COUNT] = {[TYPE_LONG] = 1,
-                                          [TYPE_DOUBLE] = 2,
-                                          [TYPE_BOOLEAN] = 3,
-                                          [TYPE_STRING] = 4,
-                                          [TYPE_BYTES] = 5};
     Type type = series_type_at(series, a);
     Cell left = series->values[a], right = series->values[b];
     if (type != series_type_at(series, b)) {
-        return ranks[type] - ranks[series_type_at(series, b)];
+        return TYPE_RANKS[type] - TYPE_RANKS[series_type_at(series, b)];
     }
     if (type == TYPE_DOUBLE) {
         return compare_longs(double_sort_key(left.real), double_sort_key(right.real));
@@ -37,17 +35,75 @@ static int compare_points(void *context, uint32_t a, uint32_t b) {
     return order ? order : compare_longs(series_elevation(series, a), series_elevation(series, b));
 }
 
-static int compare_points_backwards(void *context, uint32_t a, uint32_t b) {
-    return compare_points(context, b, a);
+typedef struct Backwards {
+    Series *series;
+    int64_t newest[TYPE_COUNT]; // tick of each type
+} Backwards;
+
+static int compare_backwards(void *context, uint32_t a, uint32_t b) {
+    const Backwards *backwards = context;
+    Type left = series_type_at(backwards->series, a), right = series_type_at(backwards->series, b);
+    int order = compare_longs(backwards->newest[left], backwards->newest[right]);
+    order = order ? order : TYPE_RANKS[left] - TYPE_RANKS[right];
+    return order ? order : compare_points(backwards->series, b, a);
+}
+
+static bool rank_backwards(Series *series, uint32_t *order) {
+    Backwards backwards = {.series = series};
+    for (size_t type = 0; type < TYPE_COUNT; type++) {
+        backwards.newest[type] = INT64_MIN;
+    }
+    for (size_t i = 0; i < series->size; i++) {
+        int64_t *newest = &backwards.newest[series_type_at(series, i)];
+        *newest = MAX(*newest, series->ticks[i]);
+    }
+    return rank_by_comparison(compare_backwards, &backwards, series->size, order);
 }
 
 bool series_sort_fully(Series *series, bool descending) {
     SCRATCH uint32_t *order = allocate(series->size, sizeof *order);
-    Comparison *compare = descending ? compare_points_backwards : compare_points;
-    bool ok = order && rank_by_comparison(compare, series, series->size, order) &&
+    bool ok = order &&
+              (descending ? rank_backwards(series, order)
+                          : rank_by_comparison(compare_points, series, series->size, order)) &&
               series_rearrange(series, order, series->size);
     series->reversed = descending;
     return ok;
+}
+
+bool series_keep_latest(Series *series) {
+    size_t size = series->size, count = 0;
+    SCRATCH uint32_t *order = allocate(size, sizeof *order);
+    if (!order || !rank_keys(series->ticks, size, false, order)) {
+        return false;
+    }
+    for (size_t i = 0; i < size; i++) {
+        if (i + 1 == size || series->ticks[order[i]] != series->ticks[order[i + 1]]) {
+            order[count++] = order[i];
+        }
+    }
+    return series_rearrange(series, order, count);
+}
+
+static bool points_equal(const Series *a, const Series *b, size_t index) {
+    Type type = series_type_at(a, index);
+    if (type != series_type_at(b, index) || a->ticks[index] != b->ticks[index] ||
+        series_location(a, index) != series_location(b, index) ||
+        series_elevation(a, index) != series_elevation(b, index)) {
+        return false;
+    }
+    return type >= TYPE_STRING ? text_equal(series_text(a, index), series_text(b, index))
+                               : values_equal(series_value(a, index), series_value(b, index));
+}
+
+bool series_equal(const Series *a, const Series *b) {
+    bool equal = header_of(a)->type == header_of(b)->type && a->size == b->size &&
+                 memcmp(&a->buckets, &b->buckets, sizeof a->buckets) == 0 &&
+                 string_equal(a->name, b->name) && values_equal(a->labels, b->labels) &&
+                 values_equal(a->attributes, b->attributes);
+    for (size_t i = 0; equal && i < a->size; i++) {
+        equal = points_equal(a, b, i);
+    }
+    return equal;
 }
 
 static int compare_keys(const void *a, const void *b) {

@@ -195,10 +195,10 @@ Value parse_point_value(Vm *vm, Text text) { return parse_value(vm, text, 0); }
 
 typedef struct Parser {
     Vm *vm;
-    Type type;
     List *all;
-    Series *series; // the last of them, or NULL
-    Text heading;   // its name and labels, as they were last spelt
+    Map *by_heading; // if lines are gathered in encoders, or else NULL
+    Series *series;  // that of the latest line, or NULL
+    Text heading;    // its name and labels, as that spelt them
 } Parser;
 
 // Nothing is now, and T starts a time from now.
@@ -212,14 +212,10 @@ static bool read_tick(const Vm *vm, Text text, int64_t *tick) {
     return valid;
 }
 
-// Starts another series, unless `heading`, which is `name{labels`, means the current one.
-static bool choose_series(Parser *parser, Text heading) {
-    Series *current = parser->series;
-    if (current && heading.size == parser->heading.size &&
-        memcmp(heading.bytes, parser->heading.bytes, heading.size) == 0) {
-        return true;
-    }
-    parser->heading = heading;
+// Starts a series, unless `heading`, which is `name{labels`, is another spelling of the current
+// one.
+static bool start_series(Parser *parser, Text heading) {
+    const Series *current = parser->series;
     OWNED Value name = parse_escaped(parser->vm, text_next(&heading, '{'));
     OWNED Value labels = is_absent(name) ? ABSENT : parse_labels(parser->vm, heading, false);
     if (is_absent(labels)) {
@@ -228,7 +224,7 @@ static bool choose_series(Parser *parser, Text heading) {
     if (current && string_equal(name, current->name) && values_equal(labels, current->labels)) {
         return true;
     }
-    Value series = series_new(parser->vm->heap, parser->type);
+    Value series = series_new(parser->vm->heap, parser->by_heading ? TYPE_ENCODER : TYPE_GTS);
     if (!list_push(parser->all, series)) {
         return false;
     }
@@ -236,6 +232,22 @@ static bool choose_series(Parser *parser, Text heading) {
     assign(&series.series->name, take(&name));
     assign(&series.series->labels, take(&labels));
     return true;
+}
+
+static bool choose_series(Parser *parser, Text heading) {
+    if (parser->series && text_equal(heading, parser->heading)) {
+        return true;
+    }
+    parser->heading = heading;
+    Value key = string_view(heading.bytes, heading.size, false);
+    const Value *known = parser->by_heading ? map_find(parser->by_heading, key) : NULL;
+    if (known) {
+        parser->series = known->series;
+        return true;
+    }
+    return start_series(parser, heading) &&
+           (!parser->by_heading ||
+            map_put(parser->by_heading, key, share(object_value(parser->series))));
 }
 
 // Takes `name{labels}` and any `{attributes}` from a line that has them.
@@ -284,9 +296,9 @@ static bool parse_line(Parser *parser, Text line) {
     return append_parsed(vm, parser->series, point, rest, 0);
 }
 
-Value parse_series(Vm *vm, Text text, Type type) {
+static Value parse_lines(Vm *vm, Text text, Map *by_heading) {
     OWNED Value all = list_new(vm->heap, 0);
-    Parser parser = {.vm = vm, .type = type, .all = all.list};
+    Parser parser = {.vm = vm, .all = all.list, .by_heading = by_heading};
     while (!is_absent(all) && text.size > 0) {
         for (Text lines = text_next(&text, '\n'); lines.size > 0;) {
             Text line = text_trimmed(text_next(&lines, '\r'));
@@ -296,6 +308,13 @@ Value parse_series(Vm *vm, Text text, Type type) {
         }
     }
     return take(&all);
+}
+
+Value parse_series(Vm *vm, Text text) { return parse_lines(vm, text, NULL); }
+
+Value parse_encoders(Vm *vm, Text text) {
+    OWNED Value by_heading = map_new(vm->heap, 0);
+    return is_absent(by_heading) ? ABSENT : parse_lines(vm, text, by_heading.map);
 }
 
 // Writing

@@ -5,9 +5,12 @@
 #include "series/series.h"
 #include "vm/vm.h"
 
-// A LIST with a GTS or an ENCODER, by `type`, for each run of lines with one name and one set of
-// labels. Fails and returns ABSENT on a bad line.
-Value parse_series(Vm *vm, Text text, Type type);
+// A LIST with a GTS for each run of lines that have one name and one set of labels. Fails and
+// returns ABSENT on a bad line.
+Value parse_series(Vm *vm, Text text);
+
+// The same with an ENCODER for each spelling of a name and labels, wherever its lines are.
+Value parse_encoders(Vm *vm, Text text);
 
 // A BOOLEAN, LONG, DOUBLE, STRING or BYTES; a multivalue is the BYTES of a wrapper.
 Value parse_point_value(Vm *vm, Text text);

@@ -57,12 +57,11 @@ typedef struct Packer {
     Previous previous;
 } Packer;
 
-INLINE uint64_t magnitude(int64_t number) {
-    return number < 0 ? -(uint64_t)number : (uint64_t)number;
-}
+// The least LONG stays negative, as in Java, and so is given the same form as in Warp 10.
+INLINE int64_t magnitude(int64_t number) { return number < 0 ? -number : number; }
 
 // Whether a varint would be shorter than eight bytes.
-INLINE bool is_short(int64_t number) { return magnitude(number) < (uint64_t)1 << 48; }
+INLINE bool is_short(int64_t number) { return magnitude(number) < (int64_t)1 << 48; }
 
 INLINE void put_word(Packer *packer, int64_t word) {
     memcpy(packer->at, &(uint64_t){__builtin_bswap64((uint64_t)word)}, 8);
@@ -178,8 +177,7 @@ INLINE int put_double(Packer *packer, Cell cell, bool decimal) {
 static int put_text(Packer *packer, Text text, Type type) {
     Previous *previous = &packer->previous;
     int flags = type == TYPE_BYTES ? IS_BINARY : 0;
-    if (previous->text_type != TYPE_ABSENT && previous->text.size == text.size &&
-        memcmp(previous->text.bytes, text.bytes, text.size) == 0 &&
+    if (previous->text_type != TYPE_ABSENT && text_equal(previous->text, text) &&
         (previous->text_type == type || bytes_are_ascii(text.bytes, text.size))) {
         return flags | SAME;
     }
@@ -277,7 +275,8 @@ static double get_decimal(ByteReader *reader) {
     int scale = next_byte(reader);
     scale -= scale > INT8_MAX ? 256 : 0;
     int64_t digits = next_signed(reader);
-    return copysign(decimal_to_double((Decimal){magnitude(digits), -scale}), (double)digits);
+    return copysign(decimal_to_double((Decimal){(uint64_t)magnitude(digits), -scale}),
+                    (double)digits);
 }
 
 // The previous text as a STRING or BYTES. Warp 10 takes bytes for the characters of ISO 8859-1.

@@ -1,5 +1,6 @@
 #include "series/selector.h"
 
+#include "library/regex.h"
 #include "series/canonical.h"
 #include "value/codec.h"
 
@@ -61,12 +62,12 @@ bool condition_holds(Vm *vm, Value condition, Value text, bool *holds) {
     Text wanted = text_of(condition);
     if (!text_skip(&wanted, "~")) {
         text_skip(&wanted, "=");
-        *holds = wanted.size == size_of(text) && memcmp(wanted.bytes, text.bytes, wanted.size) == 0;
+        *holds = text_equal(wanted, text_of(text));
         return true;
     }
     OWNED Value pattern = string_slice(vm->heap, condition, 1, wanted.size);
-    return !is_absent(pattern) &&
-           ((*holds = string_is(pattern, ".*")) || fail(vm, "has no regular expressions yet"));
+    OWNED Value matcher = is_absent(pattern) ? ABSENT : regex_compile(vm, pattern);
+    return !is_absent(matcher) && regex_matches(vm, matcher, text, holds);
 }
 
 // Leaves `*hold` false if it is already.

@@ -13,6 +13,10 @@ typedef struct Text {
 
 INLINE Text text_of(Value string) { return (Text){string.bytes, size_of(string)}; }
 
+INLINE bool text_equal(Text a, Text b) {
+    return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
+}
+
 INLINE Text text_after(Text text, size_t count) {
     return (Text){text.bytes + count, text.size - count};
 }

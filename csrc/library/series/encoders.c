@@ -26,6 +26,10 @@ Type value_type_named(Value name) {
 static bool append_element(Vm *vm, Series *encoder, Value element) {
     if (has_type(element, ONLY_GTS | WRAPPERS)) {
         OWNED Value source = is_gts(element) ? share(element) : as_encoder(vm, element);
+        if (is_encoder(source) &&
+            encoder->size == 0) { // a wrapper that comes first names the result
+            series_copy_metadata(encoder, source.series);
+        }
         return !is_absent(source) && append_series(vm, encoder, source.series);
     }
     if (!is_list(element) || element.list->size < 2 || !is_long(element.list->items[0])) {

@@ -4,7 +4,7 @@
 #include "series/selector.h"
 
 FUNCTION(parse, "PARSE", "text:STRING -> LIST", "The series in lines of Warp 10's input format.") {
-    return push(vm, parse_series(vm, text_of(args[0]), TYPE_GTS));
+    return push(vm, parse_series(vm, text_of(args[0])));
 }
 
 FUNCTION(parse_one_value, "PARSEVALUE", "text:STRING -> SCALAR|BYTES",

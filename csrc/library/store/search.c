@@ -1,0 +1,243 @@
+// FIND and FINDSETS, and the search that FETCH shares with them.
+#include "library/store/search.h"
+
+#include "series/selector.h"
+
+bool long_parameter(Vm *vm, const Map *parameters, const char *key, int64_t least,
+                    int64_t *number) {
+    Value value = parameter(parameters, key);
+    if (is_absent(value)) {
+        return true;
+    }
+    if (!is_long(value)) {
+        return fail(vm, "needs a LONG under '%s', not a %s", key, type_name(type_of(value)));
+    }
+    *number = value.integer;
+    return *number >= least || fail(vm, "needs at least %" PRId64 " under '%s'", least, key);
+}
+
+Value name_parameters(Heap *heap, const List *list, const char *const *keys) {
+    OWNED Value parameters = map_new(heap, list->size);
+    for (size_t i = 0; !is_absent(parameters) && i < list->size; i++) {
+        if (!map_put_text(parameters.map, keys[i], share(list->items[i]))) {
+            return ABSENT;
+        }
+    }
+    return take(&parameters);
+}
+
+static bool refuse_what_needs_a_server(Vm *vm, const Map *parameters) {
+    static const char *const keys[] = {"metaset",  "active.after", "quiet.after",
+                                       "showuuid", "wtimestamp",   "ttl"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        Value value = parameter(parameters, keys[i]);
+        if (is_boolean(value) ? value.integer : !is_absent(value)) {
+            return fail(vm, "needs a Warp 10 server for '%s'", keys[i]);
+        }
+    }
+    return true;
+}
+
+static Value stored_series(Vm *vm, Value name, Value labels) {
+    return vm_call_host(vm, "stored_series", (Value[]){name, labels}, 2);
+}
+
+// What has been found is a MAP from [ name labels ] to the series, so that none is there twice.
+static bool note(Map *found, Value series) {
+    Value identity[] = {series.series->name, series.series->labels};
+    return map_put(found, list_of(heap_of(found), identity, 2), share(series));
+}
+
+// Notes the series with this name and the labels of `model`, or an empty one if there is none.
+static bool note_like(Vm *vm, Map *found, Value name, const Series *model) {
+    OWNED Value stored = stored_series(vm, name, model->labels);
+    if (is_absent(stored) || stored.list->size > 0) {
+        return !is_absent(stored) && note(found, stored.list->items[0]);
+    }
+    OWNED Value empty = series_new(vm->heap, TYPE_GTS);
+    if (is_absent(empty)) {
+        return false;
+    }
+    series_copy_metadata(empty.series, model);
+    assign(&empty.series->name, settle(vm->heap, share(name)));
+    return !is_absent(empty.series->name) && note(found, empty);
+}
+
+// The one name that a condition allows, or NULL if it is a regular expression.
+static Value exact_name(Heap *heap, Value condition) {
+    Text name = text_of(condition);
+    if (text_skip(&name, "~")) {
+        return NULL_VALUE;
+    }
+    text_skip(&name, "=");
+    return string_new(heap, name.bytes, name.size);
+}
+
+// The selector's labels are its own to change.
+static bool note_selected(Vm *vm, Map *found, const Selector *selector) {
+    // A server takes these from the token, whatever the script asks for.
+    static const char *const ignored[] = {".app", ".owner", ".producer"};
+    for (size_t i = 0; i < COUNT_OF(ignored); i++) {
+        OWNED Value key = string_from(vm->heap, ignored[i]);
+        release(is_absent(key) ? ABSENT : map_remove(selector->labels.map, key));
+    }
+    OWNED Value name = exact_name(vm->heap, selector->name);
+    OWNED Value candidates = is_absent(name) ? ABSENT : stored_series(vm, name, NULL_VALUE);
+    bool ok = !is_absent(candidates), matches;
+    for (size_t i = 0; ok && i < candidates.list->size; i++) {
+        Value series = candidates.list->items[i];
+        ok = selector_matches(vm, selector, series.series, &matches) &&
+             (!matches || note(found, series));
+    }
+    return ok;
+}
+
+static bool note_by_text(Vm *vm, Map *found, Value text) {
+    OWNED_SELECTOR Selector selector = {0};
+    if (!is_string(text)) {
+        return fail(vm, "needs selectors that are strings, not a %s", type_name(type_of(text)));
+    }
+    return selector_parse(vm, text, &selector) && note_selected(vm, found, &selector);
+}
+
+static bool note_by_conditions(Vm *vm, Map *found, Value name, Value labels) {
+    if (!is_string(name) || !is_map(labels)) {
+        return fail(vm, "needs a 'class' STRING with a 'labels' MAP, a 'selector' or 'selectors'");
+    }
+    FOR_ENTRIES (entry, labels.map) {
+        if (!is_string(entry->key) || !is_string(entry->value)) {
+            return fail(vm, "needs labels whose names and conditions are strings");
+        }
+    }
+    OWNED_SELECTOR Selector selector = {share(name), map_clone(labels), ABSENT};
+    return !is_absent(selector.labels) && note_selected(vm, found, &selector);
+}
+
+static bool require_list(Vm *vm, Value value, const char *key) {
+    return is_list(value) || fail(vm, "needs a LIST under '%s'", key);
+}
+
+static bool note_chosen(Vm *vm, Map *found, const Map *parameters) {
+    Value models = parameter(parameters, "gts"), selectors = parameter(parameters, "selectors");
+    Value selector = parameter(parameters, "selector");
+    bool ok;
+    if (!is_absent(models)) {
+        ok = require_list(vm, models, "gts") && require_items(vm, models.list, GTS_OR_ENCODER);
+        for (size_t i = 0; ok && i < models.list->size; i++) {
+            const Series *model = models.list->items[i].series;
+            ok = note_like(vm, found, model->name, model);
+        }
+        return ok;
+    }
+    if (!is_absent(selectors)) {
+        ok = require_list(vm, selectors, "selectors");
+        for (size_t i = 0; ok && i < selectors.list->size; i++) {
+            ok = note_by_text(vm, found, selectors.list->items[i]);
+        }
+        return ok;
+    }
+    return !is_absent(selector) ? note_by_text(vm, found, selector)
+                                : note_by_conditions(vm, found, parameter(parameters, "class"),
+                                                     parameter(parameters, "labels"));
+}
+
+// Adds to each series its namesakes: those with the same labels and one of `names`.
+static Value with_extras(Vm *vm, const List *chosen, Value names) {
+    OWNED Value found = map_new(vm->heap, chosen->size);
+    bool ok = !is_absent(found) && require_list(vm, names, "extra") &&
+              require_all(vm, names.list, TYPE_STRING, "extra names");
+    for (size_t i = 0; ok && i < chosen->size; i++) {
+        ok = note(found.map, chosen->items[i]);
+        for (size_t j = 0; ok && j < names.list->size; j++) {
+            ok = note_like(vm, found.map, names.list->items[j], chosen->items[i].series);
+        }
+    }
+    return ok ? map_values(found.map) : ABSENT;
+}
+
+Value search_store(Vm *vm, const Map *parameters) {
+    int64_t skip = 0, most = INT64_MAX;
+    OWNED Value found = map_new(vm->heap, 0);
+    bool ok = !is_absent(found) && refuse_what_needs_a_server(vm, parameters) &&
+              long_parameter(vm, parameters, "gskip", 0, &skip) &&
+              long_parameter(vm, parameters, "gcount", 0, &most) &&
+              note_chosen(vm, found.map, parameters);
+    OWNED Value all = ok ? map_values(found.map) : ABSENT;
+    if (is_absent(all)) {
+        return ABSENT;
+    }
+    skip = MIN(skip, all.list->size);
+    int64_t count = MIN(most, all.list->size - skip);
+    if (count > vm->limits.series) {
+        vm_record_error(vm, "finds %" PRId64 " series, more than MAXGTS allows", count);
+        return ABSENT;
+    }
+    OWNED Value page = list_of(vm->heap, all.list->items + skip, (size_t)count);
+    Value extra = parameter(parameters, "extra");
+    return is_absent(page) || is_absent(extra) ? take(&page) : with_extras(vm, page.list, extra);
+}
+
+static Value search_by_argument(Vm *vm, Value argument) {
+    static const char *const keys[] = {"token", "class", "labels", "showuuid"};
+    if (is_map(argument)) {
+        return search_store(vm, argument.map);
+    }
+    if (argument.list->size < 3 || argument.list->size > COUNT_OF(keys)) {
+        vm_record_error(vm, "needs [ token class labels ], or a map");
+        return ABSENT;
+    }
+    OWNED Value parameters = name_parameters(vm->heap, argument.list, keys);
+    return is_absent(parameters) ? ABSENT : search_store(vm, parameters.map);
+}
+
+static Value without_points(MAYBE_UNUSED Vm *vm, Value series, MAYBE_UNUSED const Value *args) {
+    return series_like(series.series, TYPE_GTS);
+}
+
+STATEFUL_FUNCTION(find, "FIND", "parameters:LIST|MAP -> LIST",
+                  "The stored series that [ token class labels ] selects, without their points.") {
+    OWNED Value found = search_by_argument(vm, args[0]);
+    return !is_absent(found) && push_for_each(vm, &found, GTS_OR_ENCODER, without_points);
+}
+
+// Adds each value to the SET under its key.
+static bool add_to_sets(Map *sets, const Map *labels) {
+    FOR_ENTRIES (entry, labels) {
+        Value *set = map_find(sets, entry->key);
+        if (set ? !set_add(set->map, share(entry->value))
+                : !map_put(sets, share(entry->key), set_of(heap_of(sets), &entry->value, 1))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static Value sets_as_lists(Value sets) {
+    FOR_ENTRIES (entry, sets.map) {
+        Value list = map_keys(entry->value.map);
+        if (is_absent(list)) {
+            return ABSENT;
+        }
+        assign(&entry->value, list);
+    }
+    return share(sets);
+}
+
+STATEFUL_FUNCTION(find_sets, "FINDSETS",
+                  "parameters:LIST|MAP -> names:LIST labels:MAP attributes:MAP",
+                  "The distinct names, label values and attribute values of what FIND finds.") {
+    OWNED Value found = search_by_argument(vm, args[0]);
+    OWNED Value names = set_new(vm->heap, 0);
+    OWNED Value labels = map_new(vm->heap, 0);
+    OWNED Value attributes = map_new(vm->heap, 0);
+    bool ok =
+        !is_absent(found) && !is_absent(names) && !is_absent(labels) && !is_absent(attributes);
+    for (size_t i = 0; ok && i < found.list->size; i++) {
+        const Series *series = found.list->items[i].series;
+        ok = set_add(names.map, share(series->name)) &&
+             add_to_sets(labels.map, series->labels.map) &&
+             add_to_sets(attributes.map, series->attributes.map);
+    }
+    return ok && push(vm, map_keys(names.map)) && push(vm, sets_as_lists(labels)) &&
+           push(vm, sets_as_lists(attributes));
+}

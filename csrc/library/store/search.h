@@ -1,0 +1,25 @@
+// Finding series in the store, which the host keeps: see warpscript_if/store.py.
+#pragma once
+
+#include "library/series/each.h"
+
+// The value of a key in the parameters of FETCH or FIND, or ABSENT if it has none or NULL.
+INLINE Value parameter(const Map *parameters, const char *key) {
+    const Value *value = map_find_text(parameters, key);
+    return value && !is_null(*value) ? *value : ABSENT;
+}
+
+INLINE bool is_switched_on(const Map *parameters, const char *key) {
+    Value value = parameter(parameters, key);
+    return is_boolean(value) && value.integer;
+}
+
+// Leaves `*number` as it is if the key is not there.
+MUST_CHECK bool long_parameter(Vm *vm, const Map *parameters, const char *key, int64_t least,
+                               int64_t *number);
+
+// The parameters that a list gives by position, under `keys`.
+Value name_parameters(Heap *heap, const List *list, const char *const *keys);
+
+// A LIST of the stored series that the parameters choose. Each is in order of tick.
+Value search_store(Vm *vm, const Map *parameters);

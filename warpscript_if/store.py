@@ -1,0 +1,152 @@
+"""Series held in memory, for FETCH, FIND and UPDATE to use in place of a server's."""
+
+from __future__ import annotations
+
+import os
+from _thread import allocate_lock
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from warpscript_if import _core
+from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.series import GTS, Encoder
+
+if TYPE_CHECKING:
+    from warpscript_if.environment import Environment
+
+Series = GTS | Encoder
+StoreSource = Series | str | os.PathLike[str] | Iterable[Any]
+
+_Labels = tuple[tuple[str, str], ...]
+
+
+class _Stored:
+    """One series. Updates wait until it is read, so that many small ones take linear time."""
+
+    def __init__(self) -> None:
+        self._pieces: list[Series] = []
+        self._combined = False
+
+    def add(self, piece: Series) -> None:
+        self._pieces.append(piece)
+        self._combined = False
+
+    def read(self) -> Series:
+        if not self._combined:
+            self._pieces = [_core.combine_series(self._pieces)]
+            self._combined = True
+        return self._pieces[0]
+
+
+class Store:
+    """Series by name and labels, with one point for each tick: the last that was added.
+
+    Any number of stacks, jobs and threads may share one. `source` is what `add` takes, and
+    `timeunits` are those of the lines in a file that have no tick of their own.
+    """
+
+    def __init__(self, source: StoreSource = (), *, timeunits: str = "us") -> None:
+        self._timeunits = timeunits
+        self._lock = allocate_lock()
+        self._by_name: dict[str, dict[_Labels, _Stored]] = {}
+        self.add(source)
+
+    def add(self, source: StoreSource) -> None:
+        """Adds a series, the file of series at a path, or an iterable of those or of a job's
+        (key, series) records. If any of it is refused, nothing is added."""
+        pieces = list(_series_in(source, self._timeunits))
+        with self._lock:
+            for piece in pieces:
+                by_labels = self._by_name.setdefault(piece.name, {})
+                by_labels.setdefault(_sorted(piece.labels), _Stored()).add(piece)
+
+    def _find(
+        self, name: str | None = None, labels: Mapping[str, str] | None = None
+    ) -> list[Series]:
+        found: list[Series] = []
+        with self._lock:
+            for each_name in sorted(self._by_name) if name is None else [name]:
+                by_labels = self._by_name.get(each_name, {})
+                keys = sorted(by_labels) if labels is None else [_sorted(labels)]
+                found += (by_labels[key].read() for key in keys if key in by_labels)
+        return found
+
+    def __iter__(self) -> Iterator[Series]:
+        """By name and labels, each oldest first. One whose values differ in type is an Encoder."""
+        return iter(self._find())
+
+    def __len__(self) -> int:
+        with self._lock:
+            return sum(map(len, self._by_name.values()))
+
+    def __getstate__(self) -> tuple[str, list[Series]]:
+        return self._timeunits, self._find()
+
+    def __setstate__(self, state: tuple[str, list[Series]]) -> None:
+        Store.__init__(self, state[1], timeunits=state[0])
+
+    def __repr__(self) -> str:
+        return f"<Store of {len(self)} series>"
+
+
+def _sorted(labels: Mapping[str, str]) -> _Labels:
+    return tuple(sorted(labels.items()))
+
+
+def _series_in(source: StoreSource, timeunits: str) -> Iterator[Series]:
+    single = isinstance(source, str | bytes) or not isinstance(source, Iterable)
+    items: Any = [source] if single else source.items() if isinstance(source, Mapping) else source
+    for item in items:
+        if isinstance(item, str | os.PathLike):
+            yield from read_series_file(item, timeunits)
+            continue
+        is_record = isinstance(item, tuple | list) and len(item) == 2
+        value = item[1] if is_record and not isinstance(item[0], Series) else item
+        for series in value if isinstance(value, list) else [value]:
+            yield _as_series(series)
+
+
+def _as_series(value: object) -> Series:
+    if isinstance(value, bytes | str):
+        return Encoder.from_wrapper(value)
+    if not isinstance(value, Series):
+        raise InputError(f"a store holds series or their wrappers, not a {type(value).__name__}")
+    return value
+
+
+def read_series_file(path: str | os.PathLike[str], timeunits: str = "us") -> Iterable[Series]:
+    """The series in a file of Warp 10's input format, which may be gzipped."""
+    import gzip
+    import zlib
+    from pathlib import Path
+
+    from warpscript_if.environment import Environment
+
+    try:
+        data = Path(path).read_bytes()
+        text = (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode("utf-8-sig")
+        return _core.read_input_format(Environment(timeunits=timeunits), text)
+    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
+        raise InputError(f"cannot read series from {os.fspath(path)}: {error}") from None
+    except WarpScriptError as error:
+        raise InputError(f"reading {os.fspath(path)} {error.message}") from None
+
+
+def _store_of(environment: Environment) -> Store:
+    if environment.store is None:
+        raise WarpScriptError(
+            "needs a store, as there is no Warp 10 server here: give series, the records of a job "
+            "or a file of series as store= in Python, or --store on the command line"
+        )
+    return environment.store
+
+
+def stored_series(
+    environment: Environment, name: str | None, labels: Mapping[str, str] | None
+) -> list[Series]:
+    """The series with exactly this name and these labels, where None is any."""
+    return _store_of(environment)._find(name, labels)
+
+
+def update_store(environment: Environment, series: list[Series]) -> None:
+    _store_of(environment).add(series)
