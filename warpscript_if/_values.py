@@ -98,6 +98,15 @@ def _is_instance(value: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
+def equality_key(value: Any) -> object:
+    """For C, which compares by this the objects that it cannot look into. 1.0 is not 1.00."""
+    if _is_instance(value, "decimal", "Decimal"):
+        return value.as_tuple()
+    if _is_instance(value, "numpy", "ndarray"):
+        return value.shape, value.tobytes()
+    return id(value)
+
+
 def classify(value: Any) -> tuple[str | None, object]:
     """For C, which converts only the common types: a WarpScript type, or None, and its content."""
     if isinstance(value, list):
@@ -109,7 +118,9 @@ def classify(value: Any) -> tuple[str | None, object]:
     if isinstance(value, bytearray | memoryview):
         return None, bytes(value)
     if _is_instance(value, "decimal", "Decimal"):
-        return "BIGDECIMAL", value
+        from warpscript_if._decimals import admit
+
+        return "BIGDECIMAL", admit(value)
     if _is_instance(value, "numpy", "generic") and value.dtype.kind in "biuf":
         return None, value.item()
     if (

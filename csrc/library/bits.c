@@ -126,7 +126,7 @@ FUNCTION(count_bits, "BITCOUNT", "bits:BITSET -> length:LONG count:LONG",
     return push_long(vm, (int64_t)bitset_length(args[0])) && push_long(vm, count);
 }
 
-FUNCTION(write_bitset, "->BIN", "bits:BITSET -> STRING",
+FUNCTION(write_bitset, "->BIN TOBIN", "bits:BITSET -> STRING",
          "A digit for each bit, from bit 0 to the last that is set.") {
     char *digits;
     size_t length = bitset_length(args[0]);

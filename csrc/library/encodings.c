@@ -22,8 +22,10 @@ FUNCTION_BODY(encode) {
 #define ENCODER(names, encoding, help)                                                             \
     FAMILY_MEMBER(encode, &(encoding), names, "data:STRING|BYTES -> STRING", help)
 
-ENCODER("->BIN", BINARY, "Eight binary digits for each byte, of UTF-8 if it is given a string.")
-ENCODER("->HEX", HEX, "Two hexadecimal digits for each byte, of UTF-8 if it is given a string.")
+ENCODER("->BIN TOBIN", BINARY,
+        "Eight binary digits for each byte, of UTF-8 if it is given a string.")
+ENCODER("->HEX TOHEX", HEX,
+        "Two hexadecimal digits for each byte, of UTF-8 if it is given a string.")
 ENCODER("->B64", BASE64, "Encodes in base64.")
 ENCODER("->B64URL", BASE64_URL, "Encodes in base64, with - and _ in place of + and /.")
 ENCODER("->OPB64", OPB64, "Encodes in a base64 that sorts in the same order as the bytes.")

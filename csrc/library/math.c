@@ -47,13 +47,14 @@ INLINE Value evaluate_partial(Vm *vm, const Partial *partial, Value number) {
                                    : evaluate(vm, partial->formula, number, partial->other);
 }
 
-// A LONG or DOUBLE as it is, and a BIGDECIMAL as a DOUBLE. Fails for anything else.
-static Value require_number(Vm *vm, Value value) {
+// A LONG or DOUBLE as it is, and a BIGDECIMAL as a DOUBLE, unless the formula takes only LONGs.
+static Value require_number(Vm *vm, const Formula *formula, Value value) {
     if (LIKELY(is_number(value))) {
         return value;
     }
     if (type_of(value) == TYPE_BIGDECIMAL) {
-        return vm_call_host(vm, "decimal_to_double", &value, 1);
+        bool real = !formula || uses_doubles(formula, true);
+        return vm_call_host(vm, real ? "decimal_to_double" : "decimal_to_long", &value, 1);
     }
     vm_record_error(vm, "needs numbers, but found a %s", type_name(type_of(value)));
     return ABSENT;
@@ -95,7 +96,7 @@ static Value map_value(Vm *vm, const Partial *partial, Value value, int depth) {
         return map_gts(vm, *partial, value.series);
     }
     if (depth == 0 || !is_list(value)) {
-        Value number = require_number(vm, value);
+        Value number = require_number(vm, partial->formula, value);
         return is_absent(number) ? ABSENT : evaluate_partial(vm, partial, number);
     }
     OWNED Value results = list_new(vm->heap, value.list->size);
@@ -120,7 +121,7 @@ FUNCTION_BODY(apply_binary) {
         return push(vm, evaluate(vm, form->data, args[0], args[1]));
     }
     bool many_on_top = is_list(args[1]) || is_gts(args[1]);
-    Partial partial = {form->data, require_number(vm, args[!many_on_top]), many_on_top};
+    Partial partial = {form->data, require_number(vm, form->data, args[!many_on_top]), many_on_top};
     return !is_absent(partial.other) && push(vm, map_value(vm, &partial, args[many_on_top], 1));
 }
 
@@ -131,7 +132,8 @@ FUNCTION_BODY(fold) {
     }
     Value result = NULL_VALUE;
     for (size_t i = 0; !is_absent(result) && i < (gts ? gts->size : args[0].list->size); i++) {
-        Value number = gts ? number_at(gts, i) : require_number(vm, args[0].list->items[i]);
+        Value number =
+            gts ? number_at(gts, i) : require_number(vm, form->data, args[0].list->items[i]);
         if (is_absent(number)) {
             return false;
         }
@@ -257,11 +259,11 @@ FOLDING("MULTIPLYEXACT", "Multiplies LONGs, and fails on overflow.", .whole_bina
 
 FUNCTION(get_exponent, "GETEXPONENT", "x:" ONE " -> LONG",
          "The power of two in a DOUBLE: from -1023 for 0 to 1024 for infinity.") {
-    Value number = require_number(vm, args[0]);
+    Value number = require_number(vm, NULL, args[0]);
     return !is_absent(number) && push_long(vm, exponent_of(as_double(number)));
 }
 
 FUNCTION(scale_binary, "SCALB", "x:" ONE " exponent:LONG -> DOUBLE", "x times a power of two.") {
-    Value number = require_number(vm, args[0]);
+    Value number = require_number(vm, NULL, args[0]);
     return !is_absent(number) && push_double(vm, scalbln(as_double(number), args[1].integer));
 }

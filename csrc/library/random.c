@@ -73,3 +73,27 @@ STATEFUL_FUNCTION(draw_uuid, "UUID", "-> STRING", "A random UUID, of version 4."
                   part[3] >> 4, 0x8000 | part[4] >> 2, part[5], part[6], part[7]);
     return push(vm, buffer_string(vm->heap, &text));
 }
+
+// Draws bytes as Java's nextBytes does. `form->data` names the service that makes a number of them.
+FUNCTION_BODY(draw_big_integer) {
+    enum { MAX_BITS = 332192 }; // 100,000 digits
+    int64_t bits = args[0].integer;
+    if (bits < 0 || bits > MAX_BITS) {
+        return fail(vm, "needs a number of bits from 0 to %d", MAX_BITS);
+    }
+    size_t size = ((size_t)bits + 7) / 8;
+    char *bytes;
+    OWNED Value drawn = string_reserve(vm->heap, TYPE_BYTES, size, &bytes);
+    Random *random = bytes ? vm_random(vm, SEEDED_BY_PRNG) : NULL;
+    for (size_t i = 0; random && i < size; i += 4) {
+        uint32_t word = random_bits(random, 32);
+        memcpy(bytes + i, &word, MIN(size - i, 4));
+    }
+    return random && push(vm, vm_call_host(vm, form->data, (Value[]){drawn, args[0]}, 2));
+}
+DECLARE_FORM(draw_big_integer, "integer_from_draw", REACH_STATE, "SBDRAND",
+             "bits:LONG -> BIGDECIMAL",
+             "A number below 2^bits, from the sequence that PRNG seeded.")
+DECLARE_FORM(draw_big_integer, "prime_from_draw", REACH_STATE, "SBDPROBABLEPRIME",
+             "bits:LONG -> BIGDECIMAL",
+             "A prime with exactly this many bits, from the sequence that PRNG seeded.")

@@ -20,7 +20,38 @@ static Value copy(Heap *heap, Value value) {
     return result;
 }
 
-static const NativeClass foreign_class = {.finalize = finalize, .copy = copy};
+// Something hashable that stands for the value. NULL if memory runs out, which makes the value
+// equal only to itself, as there is no way to report it.
+static PyObject *equality_key(Value value) {
+    PyObject *key_of = PACKAGE_ATTRIBUTE("_values", "equality_key");
+    PyObject *key = key_of ? PyObject_CallOneArg(key_of, foreign_object(value)) : NULL;
+    if (!key) {
+        PyErr_Clear();
+    }
+    return key;
+}
+
+static bool equal(Value a, Value b) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *first = equality_key(a), *second = foreign_object(b) ? equality_key(b) : NULL;
+    bool same = first && second && PyObject_RichCompareBool(first, second, Py_EQ) == 1;
+    Py_XDECREF(first);
+    Py_XDECREF(second);
+    PyGILState_Release(gil);
+    return same;
+}
+
+static uint64_t hash(Value value) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *key = equality_key(value);
+    uint64_t code = key ? (uint64_t)PyObject_Hash(key) : 0;
+    Py_XDECREF(key);
+    PyGILState_Release(gil);
+    return hash_mix(code, 0);
+}
+
+static const NativeClass foreign_class = {
+    .finalize = finalize, .copy = copy, .equal = equal, .hash = hash};
 
 Value foreign_new(Heap *heap, Type type, PyObject *object) {
     Foreign *foreign = object_new(heap, type, sizeof *foreign);

@@ -1,0 +1,124 @@
+"""Numbers to and from text, conversions, and chance."""
+
+import math
+import random
+import struct
+import uuid
+from decimal import Decimal
+from statistics import NormalDist
+
+import pytest
+
+import warpscript_if as ws
+
+
+def each(code, items):
+    return ws.run(f"<% DROP {code} %> LMAP", items)[0]
+
+
+@pytest.fixture(scope="module")
+def doubles():
+    chance = random.Random(1)
+    drawn = struct.unpack("20000d", chance.randbytes(160000))
+    short = [round(chance.uniform(-1e4, 1e4), chance.randrange(8)) for _ in range(2000)]
+    edges = [2.0**n for n in range(-1060, 1024)] + [float(f"1e{n}") for n in range(-320, 309)]
+    return [number for number in (*drawn, *short, *edges) if math.isfinite(number)]
+
+
+def test_doubles_print_with_the_shortest_digits(doubles):
+    printed = each("TOSTRING", doubles)
+    assert [Decimal(text) for text in printed] == [Decimal(repr(number)) for number in doubles]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.0",
+        "-0.0",
+        "1.0",
+        "100.0",
+        "0.001",
+        "9.99E-4",
+        "9999999.0",
+        "1.0E7",
+        "-1.2345678E7",
+        "4.9E-324",
+        "9.9E-324",
+        "1.0E23",
+        "1.7976931348623157E308",
+        "NaN",
+        "Infinity",
+        "-Infinity",
+    ],
+)
+def test_doubles_are_laid_out_as_in_java(text):
+    assert ws.run("TODOUBLE TOSTRING", text) == [text]
+
+
+@pytest.mark.parametrize("layout", ["{!r}", "{:.18e}", "{:.25e}", "{:.3e}", "{:.20f}"])
+def test_doubles_are_read_exactly(doubles, layout):
+    texts = [layout.format(number) for number in doubles]
+    assert each("TODOUBLE", texts) == [float(text) for text in texts]
+
+
+def test_halfway_numerals_round_to_even():
+    texts = [str(2**53 + n) for n in range(8)] + ["2.4703282292062327e-324", "1e309", "1e-400"]
+    texts += ["0." + "0" * 400 + "1e401", "1e" + "9" * 30, "0e" + "9" * 30]
+    assert each("TODOUBLE", texts) == [float(text) for text in texts]
+
+
+def test_java_spellings_are_read():
+    texts = [" 1.5\n", "+.5", "5.", "2f", "1e1D", "0x1.8p1", "-0X.8P0f"]
+    assert each("TODOUBLE", texts) == [1.5, 0.5, 5.0, 2.0, 10.0, 3.0, -0.5]
+
+
+@pytest.mark.parametrize(
+    "text", ["", ".", "-", "f", "1e", "1e+", "0x1", "inf", "nan", "1,5", "1_0"]
+)
+def test_other_spellings_are_refused(text):
+    with pytest.raises(ws.WarpScriptError, match="cannot read"):
+        ws.run("TODOUBLE", text)
+
+
+def test_longs_print_at_every_length():
+    longs = [sign * (10**n + step) for n in range(19) for step in (-1, 0) for sign in (1, -1)]
+    longs += [2**63 - 1, -(2**63)]
+    assert each("TOSTRING", longs) == [str(number) for number in longs]
+
+
+@pytest.mark.parametrize(
+    ("code", "lenient"), [("'010' TOLONG", 8), ("'false' TOBOOLEAN", True), ("'0' TOBOOLEAN", True)]
+)
+def test_strictness_refuses_misleading_conversions(code, lenient):
+    assert ws.run(code) == [lenient]
+    with pytest.raises(ws.WarpScriptError, match="would read"):
+        ws.run(code, strict=True)
+
+
+def test_strictness_allows_what_means_what_it_says():
+    assert ws.run("'07' TOLONG 'true' TOBOOLEAN '' TOBOOLEAN", strict=True) == [7, True, False]
+
+
+def test_a_long_compares_with_infinity():
+    assert ws.run("MAXLONG SWAP <", math.inf) == [True]
+
+
+def test_exact_cubes_have_exact_roots():
+    assert ws.run("CBRT", [n**3 for n in range(100)]) == [list(range(100))]
+
+
+def test_a_formula_refuses_a_list_that_holds_itself():
+    with pytest.raises(ws.WarpScriptError):
+        ws.run("[] DUP DUP +! DROP ABS")
+
+
+def test_normal_bounds_are_quantiles():
+    wanted = [NormalDist(3, 2).inv_cdf(i / 65536) for i in range(1, 65536)]
+    assert ws.run("3 2 65536 NBOUNDS")[0] == pytest.approx(wanted, abs=1e-11)
+
+
+def test_unseeded_draws_differ_despite_a_seed():
+    first, second = (ws.run("1 PRNG RAND UUID") for _ in range(2))
+    assert first[0] != second[0]
+    assert first[1] != second[1]
+    assert str(uuid.UUID(first[1], version=4)) == first[1]
