@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import codecs
 import zlib
+from io import BytesIO
 
 from warpscript_if.environment import Environment
 from warpscript_if.errors import WarpScriptError
 
 MAX_INFLATED_SIZE = 1 << 30
 
+_PIECE_SIZE = 1 << 14
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_WINDOW = zlib.MAX_WBITS + 16
 _SYSTEM_FIELD = 9  # in a gzip header, where zlib names the platform and Java writes "unknown"
@@ -28,34 +30,36 @@ def gzip(_: Environment, data: bytes) -> bytes:
     return packed[:_SYSTEM_FIELD] + b"\xff" + packed[_SYSTEM_FIELD + 1 :]
 
 
-def _inflate_stream(data: bytes, window: int, limit: int) -> tuple[bytes, bytes]:
-    """The contents of the stream that starts the data, and the data after it."""
+def _inflate_stream(data: memoryview, window: int, output: BytesIO) -> memoryview:
+    """Decompresses the stream that starts the data, and returns the data after it."""
     decompressor = zlib.decompressobj(window)
-    try:
-        contents = decompressor.decompress(data, limit + 1)
-    except zlib.error as error:
-        raise WarpScriptError(
-            f"cannot decompress the data: {str(error).rpartition(': ')[2]}"
-        ) from None
-    if len(contents) > limit:
-        raise WarpScriptError(f"will not decompress to more than {MAX_INFLATED_SIZE:,} bytes")
-    if not decompressor.eof:
-        raise WarpScriptError("cannot decompress data that is cut short")
-    return contents, decompressor.unused_data
+    # In pieces, since zlib copies what follows a stream, and a gzip file may have many.
+    for start in range(0, len(data), _PIECE_SIZE):
+        piece = data[start : start + _PIECE_SIZE]
+        try:
+            output.write(decompressor.decompress(piece))
+        except zlib.error as error:
+            reason = str(error).rpartition(": ")[2]
+            raise WarpScriptError(f"cannot decompress the data: {reason}") from None
+        if output.tell() > MAX_INFLATED_SIZE:
+            raise WarpScriptError(f"will not decompress to more than {MAX_INFLATED_SIZE:,} bytes")
+        if decompressor.eof:
+            return data[start + len(piece) - len(decompressor.unused_data) :]
+    raise WarpScriptError("cannot decompress data that is cut short")
 
 
 def inflate(_: Environment, data: bytes) -> bytes:
-    return _inflate_stream(data, zlib.MAX_WBITS, MAX_INFLATED_SIZE)[0]
+    output = BytesIO()
+    _inflate_stream(memoryview(data), zlib.MAX_WBITS, output)
+    return output.getvalue()
 
 
 def gunzip(_: Environment, data: bytes) -> bytes:
-    members: list[bytes] = []
-    limit = MAX_INFLATED_SIZE
-    while not members or data.startswith(_GZIP_MAGIC):
-        member, data = _inflate_stream(data, _GZIP_WINDOW, limit)
-        members.append(member)
-        limit -= len(member)
-    return b"".join(members)
+    output = BytesIO()
+    rest = _inflate_stream(memoryview(data), _GZIP_WINDOW, output)
+    while rest[: len(_GZIP_MAGIC)] == _GZIP_MAGIC:
+        rest = _inflate_stream(rest, _GZIP_WINDOW, output)
+    return output.getvalue()
 
 
 def _charset(name: str) -> str:
