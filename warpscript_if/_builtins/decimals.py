@@ -166,7 +166,7 @@ def _scale(number: Decimal) -> int:
 def _holds(relation: Callable[[Any, Any], bool], a: Decimal | float, b: Decimal | float) -> bool:
     if a != a or b != b:  # NaN, which Decimal refuses to put in order
         return relation is operator.ne
-    return relation(Decimal(a), Decimal(b))
+    return relation(*(x if isinstance(x, Decimal) else Decimal.from_float(x) for x in (a, b)))
 
 
 _RELATIONS = {
