@@ -31,7 +31,7 @@ FAMILY_MEMBER(equate, &UNEQUAL, "!=", "a b -> BOOLEAN", "Whether two values diff
 static bool is_nan(Value value) { return is_double(value) && isnan(value.real); }
 
 FUNCTION_BODY(compare) {
-    Order order = order_of(args[0], args[1]);
+    Order order = order_of(count_or_itself(args[0]), count_or_itself(args[1]));
     if (order == ORDER_NONE && !is_nan(args[0]) && !is_nan(args[1])) {
         return fail(vm, "compares two numbers, two strings or two byte arrays");
     }

@@ -1,6 +1,7 @@
 // Cutting and joining strings.
 #include "library/strings.h"
 
+#include "library/interpreter/snapshot.h"
 #include "value/scan.h"
 
 Value text_argument(Vm *vm, Value value) {
@@ -8,7 +9,7 @@ Value text_argument(Vm *vm, Value value) {
         vm_record_error(vm, "needs a value that can be written as text, not NULL");
         return ABSENT;
     }
-    return is_string(value) ? share(value) : vm_convert(vm, "TOSTRING", value);
+    return is_string(value) ? share(value) : readable_text(vm, value);
 }
 
 bool add_as_text(Vm *vm, Buffer *out, Value value) {

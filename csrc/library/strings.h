@@ -3,10 +3,11 @@
 
 #include "library/library.h"
 
-// A value as TOSTRING gives it. Fails and returns ABSENT for NULL, which would pass for a word.
+// A value as readable_text gives it. Fails and returns ABSENT for NULL, which would pass for a
+// word.
 Value text_argument(Vm *vm, Value value);
 
-// Adds a value as TOSTRING gives it, and NULL as "null".
+// Adds a value as readable_text gives it, and NULL as "null".
 MUST_CHECK bool add_as_text(Vm *vm, Buffer *out, Value value);
 
 // By the rules of Unicode that hold in every language.

@@ -19,8 +19,14 @@ enum MacroField {
 extern const char TRANSPARENT_MACRO; // RETURN does not count it as a level
 extern const char FEED_LOOP_MACRO;   // see vm/feed.h
 
-// What DEF makes is a FUNCTION that is a Bundle.
-enum DefinitionField { DEFINITION_NAME, DEFINITION_MACRO, DEFINITION_FIELD_COUNT };
+// What DEF makes is a FUNCTION that is a Bundle. One that another function makes, as NPDF does, has
+// that function's name, and one more field: the LIST of its arguments.
+enum DefinitionField {
+    DEFINITION_NAME,
+    DEFINITION_MACRO,
+    DEFINITION_FIELD_COUNT,
+    DEFINITION_RECIPE = DEFINITION_FIELD_COUNT
+};
 
 // Borrows a LIST that nothing will change.
 INLINE Value macro_new(Heap *heap, Value statements) {

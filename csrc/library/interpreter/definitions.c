@@ -58,9 +58,22 @@ STATEFUL_FUNCTION(allow_definitions, "REDEFS", "allowed:BOOLEAN ->",
     return true;
 }
 
+// In Warp 10 a name such as mapper.sum is the mapper itself, not a function that pushes it.
+static bool stands_for_value(Value function) {
+    static const char *const signatures[] = {"-> AGGREGATOR", "-> OPERATOR", "-> FILLER"};
+    const Form *form = is_builtin(function) ? function.function->forms : NULL;
+    for (size_t i = 0; form && form->arity == 0 && i < COUNT_OF(signatures); i++) {
+        if (strstr(form->signature, signatures[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 STATEFUL_FUNCTION(function_reference, "FUNCREF", "name:STRING -> FUNCTION",
                   "The function of that name, as a value for EVAL.") {
-    return push(vm, vm_find_function(vm, args[0]));
+    Value function = vm_find_function(vm, args[0]);
+    return stands_for_value(function) ? vm_apply(vm, function) : push(vm, function);
 }
 
 STATEFUL_FUNCTION(function_names, "FUNCTIONS", "-> LIST", "The names of the built-in functions.") {

@@ -10,7 +10,7 @@ static bool fail_by_request(Vm *vm, const Form *form) {
 }
 
 STATEFUL_FUNCTION(fail_with_message, "MSGFAIL", "message ->", "Fails with a message.") {
-    OWNED Value text = text_of(vm, args[0]);
+    OWNED Value text = readable_text(vm, args[0]);
     if (!is_string(text)) {
         return false;
     }

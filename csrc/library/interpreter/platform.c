@@ -60,7 +60,7 @@ STATEFUL_FUNCTION(info, "INFO", "documentation:MAP -> ...",
 }
 
 FUNCTION_BODY(print_line) {
-    OWNED Value text = text_of(vm, args[0]);
+    OWNED Value text = readable_text(vm, args[0]);
     Value request[] = {text, boolean_value(*(const bool *)form->data)};
     return !is_absent(text) && !is_absent(vm_call_host(vm, "print_line", request, 2));
 }
@@ -137,7 +137,7 @@ FUNCTION_BODY(read_configuration) {
         return push(vm, value);
     }
     if (form->arity > 1) {
-        return push(vm, is_null(args[1]) ? NULL_VALUE : text_of(vm, args[1]));
+        return push(vm, is_null(args[1]) ? NULL_VALUE : readable_text(vm, args[1]));
     }
     return is_string(macro)
                ? fail(vm, "finds no key '%.*s@%.*s' in the configuration", SHOWN(key), SHOWN(macro))
@@ -158,7 +158,7 @@ STATEFUL_FUNCTION(write_configuration, "SETMACROCONFIG", "value key:STRING ->",
         release(map_remove(keys, args[1]));
         return true;
     }
-    OWNED Value text = keys ? text_of(vm, args[0]) : ABSENT;
+    OWNED Value text = keys ? readable_text(vm, args[0]) : ABSENT;
     return !is_absent(text) &&
            map_put(keys, value_copy(heap_of(keys), args[1]), value_copy(heap_of(keys), text));
 }

@@ -1,6 +1,7 @@
 // Values as the code that makes them again.
 #include "library/interpreter/snapshot.h"
 
+#include "library/series/filler.h"
 #include "value/children.h"
 #include "value/codec.h"
 #include "vm/macro.h"
@@ -80,34 +81,65 @@ static bool write_collection(Writer *writer, Value collection) {
     return ok;
 }
 
-// A view, or ABSENT for a function that has no name.
-static Value function_name(Value function) {
-    if (is_builtin(function)) {
-        return string_view(function.function->name, strlen(function.function->name), false);
+static bool write_reference(Writer *writer, const char *name, size_t size) {
+    return write_string(writer, name, size) && write_word(writer, "FUNCREF");
+}
+
+// A value that a function made, such as a mapper, is written as the call.
+static bool write_recipe(Writer *writer, const char *name, size_t size, const Value *arguments,
+                         size_t count) {
+    if (count == 0) {
+        return write_reference(writer, name, size);
     }
-    Value name = function.bundle->fields[DEFINITION_NAME];
-    return is_string(name) ? name : ABSENT;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = write_value(writer, arguments[i]);
+    }
+    buffer_add(writer->text, name, size);
+    return ok && write_word(writer, "");
+}
+
+static Text function_name(Value function) {
+    if (is_builtin(function)) {
+        return (Text){function.function->name, strlen(function.function->name)};
+    }
+    return text_of(function.bundle->fields[DEFINITION_NAME]);
+}
+
+static bool has_recipe(Value function) {
+    return is_definition(function) && function.bundle->size > DEFINITION_RECIPE;
 }
 
 static bool write_function(Writer *writer, Value function) {
-    Value name = function_name(function);
-    if (is_absent(name)) {
-        return write_value(writer, function.bundle->fields[DEFINITION_MACRO]);
+    Text name = function_name(function);
+    if (!has_recipe(function)) {
+        return write_reference(writer, name.bytes, name.size);
     }
-    return write_string(writer, name.bytes, size_of(name)) && write_word(writer, "FUNCREF");
+    const List *arguments = function.bundle->fields[DEFINITION_RECIPE].list;
+    return write_recipe(writer, name.bytes, name.size, arguments->items, arguments->size);
 }
 
 static bool write_call(Writer *writer, Value function) {
-    Value name = function_name(function);
-    bool plain = !is_absent(name);
-    for (size_t i = 0; plain && i < size_of(name); i++) {
+    Text name = function_name(function);
+    bool plain = !has_recipe(function) && name.size > 0;
+    for (size_t i = 0; plain && i < name.size; i++) {
         plain = !needs_escape(name.bytes[i]) && name.bytes[i] != ' ';
     }
     if (!plain) {
         return write_function(writer, function) && write_word(writer, "EVAL");
     }
-    buffer_add(writer->text, name.bytes, size_of(name));
+    buffer_add(writer->text, name.bytes, name.size);
     return write_word(writer, "");
+}
+
+static bool write_made(Writer *writer, Value value) {
+    const Bundle *bundle = value.bundle;
+    bool is_filler = type_of(value) == TYPE_FILLER;
+    const FillerKind *filler = bundle->kind;
+    const Form *form = bundle->kind;
+    const char *name = is_filler ? filler->name : form->function->name;
+    return write_recipe(writer, name, strlen(name), bundle->fields,
+                        is_filler ? bundle->size : form->arity);
 }
 
 static bool write_macro(const Writer *outer, Value macro) {
@@ -169,6 +201,9 @@ static bool write_by_type(Writer *writer, Value value) {
         return write_macro(writer, value);
     case TYPE_FUNCTION:
         return write_function(writer, value);
+    case TYPE_AGGREGATOR:
+    case TYPE_FILLER:
+        return write_made(writer, value);
     case TYPE_COUNTER:
         return write_word(writer, "COUNTER") &&
                (value.bundle->fields[0].integer == 0 ||
@@ -268,6 +303,10 @@ static bool write_plainly(Vm *vm, Buffer *text, Value value, int depth) {
         }
         return !text->failed;
     }
+    if (type_of(value) == TYPE_COUNTER || type_of(value) == TYPE_BIGDECIMAL || is_gts(value)) {
+        OWNED Value converted = vm_convert(vm, "TOSTRING", value);
+        return !is_absent(converted) && write_plainly(vm, text, converted, depth);
+    }
     if (!is_container(value) || type_of(value) >= TYPE_MACRO) {
         bool ok = write_value(&(Writer){vm, text, .depth = depth}, value);
         text->size -= ok; // the final space
@@ -290,10 +329,7 @@ static bool write_plainly(Vm *vm, Buffer *text, Value value, int depth) {
     return ok;
 }
 
-Value text_of(Vm *vm, Value value) {
-    if (type_of(value) == TYPE_GTS) {
-        return vm_convert(vm, "TOSTRING", value);
-    }
+Value readable_text(Vm *vm, Value value) {
     OWNED_BUFFER Buffer text = {0};
     return write_plainly(vm, &text, value, 0) ? buffer_string(vm->heap, &text) : ABSENT;
 }

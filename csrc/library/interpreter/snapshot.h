@@ -3,4 +3,4 @@
 #include "library/library.h"
 
 // Any value as a STRING for people to read. Fails and returns ABSENT if it is nested too deep.
-Value text_of(Vm *vm, Value value);
+Value readable_text(Vm *vm, Value value);
