@@ -38,10 +38,11 @@ int64_t location_of(double latitude, double longitude) {
                        : hhcode_interleave((uint32_t)north, (uint32_t)east);
 }
 
+Coordinates hhcode_coordinates(int64_t hhcode) {
+    return (Coordinates){hhcode_latitude(hhcode) * DEGREES_PER_LATITUDE_UNIT - 90,
+                         hhcode_longitude(hhcode) * DEGREES_PER_LONGITUDE_UNIT - 180};
+}
+
 Coordinates location_coordinates(int64_t location) {
-    if (location == NO_LOCATION) {
-        return (Coordinates){NAN, NAN};
-    }
-    return (Coordinates){hhcode_latitude(location) * DEGREES_PER_LATITUDE_UNIT - 90,
-                         hhcode_longitude(location) * DEGREES_PER_LONGITUDE_UNIT - 180};
+    return location == NO_LOCATION ? (Coordinates){NAN, NAN} : hhcode_coordinates(location);
 }

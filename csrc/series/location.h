@@ -19,6 +19,7 @@ Coordinates location_coordinates(int64_t location);
 int64_t hhcode_interleave(uint32_t latitude, uint32_t longitude);
 uint32_t hhcode_latitude(int64_t hhcode);
 uint32_t hhcode_longitude(int64_t hhcode);
+Coordinates hhcode_coordinates(int64_t hhcode);
 
 // Scripts write a missing elevation as NaN.
 INLINE int64_t elevation_of(Value number) {
