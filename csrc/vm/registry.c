@@ -162,7 +162,7 @@ bool function_declare(const Form *declaration, bool replace) {
 void function_declare_builtin(const char *names, const char *signature, const char *help,
                               Body *body, const void *data, Reach reach) {
     Form form = {.names = names,
-                 .signature = signature,
+                 .signature = signature + strspn(signature, " "), // a macro may paste no arguments
                  .help = help,
                  .body = body,
                  .data = data,
