@@ -73,7 +73,7 @@ static Value bucketize_one(Vm *vm, const Aggregator *aggregator, Series *series,
         return ABSENT;
     }
     Series *bucketized = results.series.series;
-    bucketized->buckets = buckets_or_none(buckets);
+    bucketized->buckets = buckets_of(buckets.last, buckets.span, buckets.count);
     __int128_t before = buckets.last - (__int128_t)buckets.span * buckets.count;
     if (series->size == 0 || series_first_tick(series) > buckets.last ||
         series_last_tick(series) <= before) {
@@ -113,7 +113,7 @@ MACRO_RUNNING_FUNCTION(bucketize, "BUCKETIZE", "parameters:LIST -> LIST",
             return false;
         }
         if (is_null(bucketizer)) { // the series is only marked, in place
-            series->buckets = buckets_or_none(buckets);
+            series->buckets = buckets_of(buckets.last, buckets.span, buckets.count);
         } else if (!list_set(all.list, i, bucketize_one(vm, &aggregator, series, buckets))) {
             return false;
         }

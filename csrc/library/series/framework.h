@@ -2,6 +2,7 @@
 #pragma once
 
 #include "library/series/aggregator.h"
+#include "series/buckets.h"
 
 // A new LIST of the GTS among `items` and in the lists among them. Fails on anything else.
 Value gather_series(Vm *vm, const Value *items, size_t count);
@@ -20,11 +21,6 @@ INLINE Value sorted_clone(Series *series) {
     return series_sort(series, false) ? series_clone(series) : ABSENT;
 }
 
-// Warp 10 takes a series for bucketized only if none of the three numbers is 0.
-INLINE Buckets buckets_or_none(Buckets buckets) {
-    return buckets.last != 0 && buckets.span != 0 && buckets.count != 0 ? buckets : (Buckets){0};
-}
-
 // The series that an aggregator's results go to.
 typedef struct Results {
     Value series;
@@ -38,7 +34,7 @@ INLINE void results_free(const Results *results) {
 }
 #define OWNED_RESULTS __attribute__((cleanup(results_free)))
 
-// Takes the point's value. `tick` is the window's.
+// Takes the point's value.
 MUST_CHECK bool results_add(Vm *vm, Results *results, const Window *window, Point point);
 
 // Aggregates a window and keeps the result.

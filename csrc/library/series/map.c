@@ -125,9 +125,9 @@ static bool map_buckets(Vm *vm, const Mapping *mapping, Window *window, Results 
     size_t count = window_count(mapping, (size_t)MAX(buckets.count, 0)), cursor = 0;
     for (size_t i = 0; i < count; i++) {
         int64_t passed = (int64_t)(i * mapping->step);
-        int64_t age = mapping->backwards ? passed : buckets.count - 1 - passed;
-        Reaches reaches =
-            slide_to_tick(mapping, window, buckets.last - age * buckets.span, &cursor);
+        int64_t tick =
+            bucket_tick(buckets, mapping->backwards ? buckets.count - 1 - passed : passed);
+        Reaches reaches = slide_to_tick(mapping, window, tick, &cursor);
         if (window->start >= window->end && mapping->aggregator.kind->takes != ANY_POINTS) {
             i += empty_windows(mapping, window, reaches);
         } else if (!aggregate_into(vm, &mapping->aggregator, window, results)) {
@@ -164,7 +164,7 @@ static bool map_one(Vm *vm, const Mapping *mapping, Series *series, List *mapped
                                  : list_push(mapped, take(&named)));
 }
 
-static bool read_ticks(Vm *vm, const List *ticks, Mapping *mapping) {
+static bool follow_ticks(Vm *vm, const List *ticks, Mapping *mapping) {
     bool rises = false;
     for (size_t i = 0; i < ticks->size; i++) {
         if (!is_long(ticks->items[i])) {
@@ -211,7 +211,7 @@ static bool map_all(Vm *vm, const Value *series, size_t count, const Value *sett
     OWNED Value all = gather_series(vm, series, count);
     OWNED Value mapped = list_new(vm->heap, 0);
     bool ok = !is_absent(ticks) && !is_absent(all) && !is_absent(mapped) &&
-              (is_null(ticks) || read_ticks(vm, ticks.list, &mapping)) &&
+              (is_null(ticks) || follow_ticks(vm, ticks.list, &mapping)) &&
               open_aggregator(vm, &mapper, MAPPER, &mapping.aggregator);
     for (size_t i = 0; ok && i < all.list->size; i++) {
         ok = map_one(vm, &mapping, all.list->items[i].series, mapped.list);

@@ -1,4 +1,5 @@
 // PARTITION groups series by their labels, and REDUCE makes one series of each group.
+#include "library/series/arguments.h"
 #include "library/series/framework.h"
 #include "series/partition.h"
 #include "series/rows.h"
@@ -10,26 +11,14 @@ static Value partition(Vm *vm, Value series, Value labels) {
     return is_absent(names) ? ABSENT : partition_by_labels(vm->heap, all.list, names);
 }
 
-// What is neither a GTS nor a list is passed over.
-static Value partition_items(Vm *vm, const List *items, Value labels) {
-    OWNED Value kept = list_new(vm->heap, items->size);
-    bool ok = !is_absent(kept);
-    for (size_t i = 0; ok && i < items->size; i++) {
-        Value item = items->items[i];
-        ok = !(is_gts(item) || is_list(item)) || list_push(kept.list, share(item));
-    }
-    return ok ? partition(vm, gather_series(vm, kept.list->items, kept.list->size), labels)
-              : ABSENT;
-}
-
 FUNCTION(partition_strictly, "STRICTPARTITION", "series:LIST labels:LIST|NULL -> MAP",
          "Groups series by some labels, or all if NULL. A group's key has only those labels.") {
-    return push(vm, partition_items(vm, args[0].list, args[1]));
+    return push(vm, partition(vm, flattened_series(vm, args[0].list), args[1]));
 }
 
 FUNCTION(partition_loosely, "PARTITION", "series:LIST labels:LIST|NULL -> MAP",
          "Groups series by some labels, or all if NULL. A group's key has all that it shares.") {
-    OWNED Value groups = partition_items(vm, args[0].list, args[1]);
+    OWNED Value groups = partition(vm, flattened_series(vm, args[0].list), args[1]);
     OWNED Value keyed = is_absent(groups) ? ABSENT : map_new(vm->heap, groups.map->size);
     if (is_absent(keyed)) {
         return false;
@@ -42,22 +31,12 @@ FUNCTION(partition_loosely, "PARTITION", "series:LIST labels:LIST|NULL -> MAP",
     return push(vm, take(&keyed));
 }
 
-// Buckets that cover those of a group, if they all have one span and are in step.
 static Buckets common_buckets(const List *group) {
-    Buckets first = group->items[0].series->buckets;
-    int64_t last = INT64_MIN, start = INT64_MAX;
-    for (size_t i = 0; i < group->size; i++) {
-        Buckets buckets = group->items[i].series->buckets;
-        if (buckets.span <= 0 || buckets.span != first.span ||
-            buckets.last % buckets.span != first.last % buckets.span) {
-            return (Buckets){0};
-        }
-        last = MAX(last, buckets.last);
-        start = MIN(start, buckets.last - buckets.count * buckets.span);
+    Buckets buckets = group->items[0].series->buckets;
+    for (size_t i = 1; i < group->size; i++) {
+        buckets = buckets_covering(buckets, group->items[i].series->buckets);
     }
-    int64_t count = (last - start) / first.span;
-    return count > 0 && count <= MAX_SERIES_SIZE ? (Buckets){last, first.span, count}
-                                                 : (Buckets){0};
+    return buckets;
 }
 
 // A GTS with no points, and whatever else a group agrees on.
