@@ -14,6 +14,13 @@ INLINE bool word_digits(uint64_t word, size_t count, uint64_t *number) {
     return valid;
 }
 
+// How many digits a word starts with.
+INLINE size_t word_digit_count(uint64_t word) {
+    word ^= 0x3030303030303030;
+    uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+    return others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+}
+
 // 1 to 19 digits.
 INLINE bool text_digits(const char *text, size_t count, uint64_t *number) {
     if (count <= 8) {

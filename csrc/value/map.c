@@ -165,8 +165,7 @@ Value *map_find_text(const Map *map, const char *key) {
     return is_absent(string) ? NULL : map_find(map, string);
 }
 
-// Takes a key that the map lacks, and its value.
-static bool append(Map *map, Value key, Value value) {
+bool map_append(Map *map, Value key, Value value) {
     if (is_absent(key) || is_absent(value) ||
         (map->used == map->capacity && !make_room(map, (size_t)map->size + map->size / 2 + 1))) {
         release(key);
@@ -184,7 +183,7 @@ static bool append(Map *map, Value key, Value value) {
 INLINE bool put(Map *map, Value key, Value value, bool settle_key) {
     Value *place = is_absent(key) || is_absent(value) ? NULL : map_find_inline(map, key);
     if (!place) {
-        return append(map, settle_key ? settle(heap_of(map), key) : key, value);
+        return map_append(map, settle_key ? settle(heap_of(map), key) : key, value);
     }
     assign(place, value);
     release(key);

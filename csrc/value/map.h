@@ -115,6 +115,17 @@ MUST_CHECK bool map_put_text(Map *map, const char *key, Value value);
 // Takes both and leaves views as they are: see list_push_fresh.
 MUST_CHECK bool map_put_fresh(Map *map, Value key, Value value);
 
+// The same for a key that the map is known to lack. The second is for loops that fill small maps.
+MUST_CHECK bool map_append(Map *map, Value key, Value value);
+MUST_CHECK INLINE bool map_append_inline(Map *map, Value key, Value value) {
+    if (UNLIKELY(map->used == map->capacity || map->slots || is_absent(key) || is_absent(value))) {
+        return map_append(map, key, value);
+    }
+    map->entries[map->used++] = (Entry){key, value};
+    map->size++;
+    return true;
+}
+
 MUST_CHECK INLINE bool set_add(Map *set, Value item) { return map_put(set, item, NULL_VALUE); }
 
 // Shares the entries of `other`, which may be the map itself.

@@ -10,26 +10,35 @@
 #include <arm_neon.h>
 #endif
 
-enum { SCAN_WIDTH = 64 };
+enum { VECTOR_WIDTH = 16, SCAN_WIDTH = 64 };
 _Static_assert((int)SCAN_WIDTH <= (int)READ_SLACK, "a scan may start at a string's last byte");
 
-INLINE uint64_t scan_vector(const char *bytes, char wanted) {
+// Bit i is set if bytes[i] is `wanted` in the bits of `mask`, for i below VECTOR_WIDTH.
+INLINE uint64_t scan_masked(const char *bytes, char mask, char wanted) {
 #if defined(__SSE2__)
-    __m128i chunk = _mm_loadu_si128((const __m128i *)bytes);
+    __m128i chunk = _mm_and_si128(_mm_loadu_si128((const __m128i *)bytes), _mm_set1_epi8(mask));
     return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(chunk, _mm_set1_epi8(wanted)));
 #elif defined(__aarch64__)
     const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-    uint8x16_t equal = vceqq_u8(vld1q_u8((const uint8_t *)bytes), vdupq_n_u8((uint8_t)wanted));
+    uint8x16_t chunk = vandq_u8(vld1q_u8((const uint8_t *)bytes), vdupq_n_u8((uint8_t)mask));
+    uint8x16_t equal = vceqq_u8(chunk, vdupq_n_u8((uint8_t)wanted));
     uint8x16_t bits = vandq_u8(equal, weights);
     return vaddv_u8(vget_low_u8(bits)) | (uint32_t)vaddv_u8(vget_high_u8(bits)) << 8;
 #else
     uint32_t found = 0;
-    for (int i = 0; i < 16; i++) {
-        found |= (uint32_t)(bytes[i] == wanted) << i;
+    for (int i = 0; i < VECTOR_WIDTH; i++) {
+        found |= (uint32_t)((bytes[i] & mask) == wanted) << i;
     }
     return found;
 #endif
 }
+
+INLINE uint64_t scan_vector(const char *bytes, char wanted) {
+    return scan_masked(bytes, ~0, wanted);
+}
+
+// The bytes below a space.
+INLINE uint64_t scan_controls(const char *bytes) { return scan_masked(bytes, ~0x1F, 0); }
 
 // Bit i is set if bytes[i] is `wanted`.
 INLINE uint64_t scan_all(const char *bytes, char wanted) {
