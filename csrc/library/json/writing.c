@@ -78,7 +78,7 @@ static bool write_key(Writer *writer, Value key) {
         buffer_add_encoded(writer->out, ENCODING_BASE64, key.bytes, size_of(key));
         buffer_add_byte(writer->out, '"');
     } else {
-        return write_stand_in(writer, text_of(writer->vm, key));
+        return write_stand_in(writer, readable_text(writer->vm, key));
     }
     return true;
 }
@@ -205,7 +205,7 @@ static bool write_by_type(Writer *writer, Value value) {
     case TYPE_OPERATOR:
     case TYPE_FILTER:
     case TYPE_FILLER:
-        return write_stand_in(writer, text_of(writer->vm, value));
+        return write_stand_in(writer, readable_text(writer->vm, value));
     default:
         buffer_add_text(writer->out, "null");
         return true;
