@@ -86,7 +86,7 @@ def sanitize(*arguments):
 
 def reference():
     build("build")
-    run("python", "docs/write_functions.py", "docs/functions.md")
+    run("python", "tools/function_reference.py", "docs/functions.md")
 
 
 def format_code():

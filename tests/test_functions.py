@@ -100,7 +100,7 @@ def test_scripts_and_python_see_the_same_functions():
 
 def test_the_reference_is_current(tmp_path):
     """In a process of its own, which has none of the functions that tests declare."""
-    command = [sys.executable, ROOT / "docs/write_functions.py", tmp_path / "functions.md"]
+    command = [sys.executable, ROOT / "tools/function_reference.py", tmp_path / "functions.md"]
     subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": str(ROOT)})
     current = (tmp_path / "functions.md").read_bytes() == (ROOT / "docs/functions.md").read_bytes()
     assert current, "run: python3 dev.py reference"

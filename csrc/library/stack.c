@@ -4,7 +4,7 @@
 FUNCTION(drop, "DROP", "a ->", "Removes the top level.") { return true; }
 
 FUNCTION(duplicate, "DUP", "a -> a a", "Repeats the top level, without copying what it holds.") {
-    return push(vm, share(args[0])) && push(vm, share(args[0]));
+    return push(vm, share(args[0])) && push(vm, share(vm->top[-1]));
 }
 
 FUNCTION(swap, "SWAP", "a b -> b a", "Exchanges the top two levels.") {

@@ -37,6 +37,7 @@ void function_blame(Vm *vm, const Function *function, const Value *args, size_t 
 COLD static bool fail_for_types(Vm *vm, const Function *function) {
     OWNED_BUFFER Buffer wanted = {0};
     const Form *nearest = function->forms;
+    assert(nearest);
     for (const Form *form = nearest; form; form = form->next) {
         size_t fit = levels_that_fit(vm, form), best = levels_that_fit(vm, nearest);
         nearest = fit > best || (fit == best && form->arity < nearest->arity) ? form : nearest;
