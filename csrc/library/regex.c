@@ -228,16 +228,22 @@ static void add_part(Buffer *out, const char *start, size_t size) {
     buffer_add_string(out, string_view(start, size, false));
 }
 
+// Negative if there is none.
+static int64_t group_named(const Search *search, Text name) {
+    char terminated[LONGEST_REGEX_NAME + 1] = "";
+    memcpy(terminated, name.bytes, MIN(name.size, LONGEST_REGEX_NAME));
+    return pcre2_substring_number_from_name(search->program->code, (PCRE2_SPTR)terminated);
+}
+
 // The group that the text after a $ refers to, or a negative number. It takes as many digits as
 // still name a group.
 static int64_t read_reference(const Search *search, const char **next, const char *end) {
     const char *closer =
         *next < end && **next == '{' ? memchr(*next, '}', (size_t)(end - *next)) : NULL;
     if (closer) {
-        char name[LONGEST_REGEX_NAME + 1] = "";
-        memcpy(name, *next + 1, MIN((size_t)(closer - *next - 1), LONGEST_REGEX_NAME));
+        Text name = {*next + 1, (size_t)(closer - *next - 1)};
         *next = closer + 1;
-        return pcre2_substring_number_from_name(search->program->code, (PCRE2_SPTR)name);
+        return group_named(search, name);
     }
     int64_t group = -1;
     for (; *next < end && digit_value(**next) < 10; ++*next) {
@@ -290,6 +296,24 @@ static bool search_again(const Search *search, bool *found) {
         utf8_next(&next);
     }
     return search_from(search, (size_t)(next - search->text.bytes), found);
+}
+
+bool regex_visit(Vm *vm, Value matcher, Value text, MatchVisitor *visit, void *context) {
+    Search search;
+    bool found = false;
+    bool ok = search_start(&search, vm, matcher, text, 0) && search_from(&search, 0, &found);
+    while (ok && found) {
+        ok = visit(&search, context) && search_again(&search, &found);
+    }
+    return ok;
+}
+
+Value regex_group(const Search *match, Text name) {
+    int64_t group = group_named(match, name);
+    const size_t *edges = match->regex->edges + 2 * MAX(group, 0);
+    return group < 0 || edges[0] == PCRE2_UNSET
+               ? NULL_VALUE
+               : string_view(match->text.bytes + edges[0], edges[1] - edges[0], false);
 }
 
 Value regex_replace(Vm *vm, Value matcher, Value text, Value replacement, bool all) {

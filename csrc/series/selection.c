@@ -1,5 +1,7 @@
 #include "series/selection.h"
 
+#include "value/list.h"
+
 Value series_slice(Series *source, size_t start, size_t count) {
     if (count > 0 && count == source->size) {
         return series_clone(source);
@@ -24,19 +26,38 @@ Value series_with_new_ticks(Series *source) {
     return series->ticks ? take(&clone) : ABSENT;
 }
 
+Value scalar_text(Heap *heap, Value scalar) {
+    if (is_string(scalar)) {
+        return share(scalar);
+    }
+    OWNED_BUFFER Buffer text = {0};
+    buffer_add_scalar(&text, scalar);
+    return buffer_string(heap, &text);
+}
+
 Value series_labelled(Value series, Value name, Value scalar) {
     if (is_absent(series) || is_absent(name)) {
         return series;
     }
     OWNED Value held = series, labels = map_clone(series.series->labels);
-    OWNED_BUFFER Buffer text = {0};
-    buffer_add_scalar(&text, scalar);
     if (is_absent(labels) ||
-        !map_put(labels.map, share(name), buffer_string(heap_of(series.series), &text))) {
+        !map_put(labels.map, share(name), scalar_text(heap_of(series.series), scalar))) {
         return ABSENT;
     }
     assign(&series.series->labels, take(&labels));
     return take(&held);
+}
+
+Value series_collected(Map *collection, Value empty) {
+    if (is_absent(empty)) {
+        return ABSENT;
+    }
+    OWNED Value held = empty;
+    Series *series = empty.series;
+    OWNED Value key = list_of(heap_of(series), (Value[]){series->name, series->labels}, 2);
+    const Value *known = is_absent(key) ? NULL : map_find(collection, key);
+    series->buckets = (Buckets){0};
+    return known ? *known : map_put(collection, take(&key), take(&held)) ? empty : ABSENT;
 }
 
 // Fills `order` as rank_keys does, for the values at `indices`.

@@ -61,9 +61,16 @@ Value series_slice(Series *source, size_t start, size_t count);
 // A clone with a new column of ticks, for the caller to fill.
 Value series_with_new_ticks(Series *source);
 
-// Takes a series that the caller has made and returns it with one more label, whose value is a
-// BOOLEAN, LONG, DOUBLE or STRING as text. A `name` of ABSENT adds none.
+// A BOOLEAN, LONG, DOUBLE or STRING as a STRING, which is a view if it was one.
+Value scalar_text(Heap *heap, Value scalar);
+
+// Takes a series that the caller has made and returns it with one more label, whose value is the
+// text of a scalar. A `name` of ABSENT adds none.
 Value series_labelled(Value series, Value name, Value scalar);
+
+// Gathers series by name and labels. Takes an empty GTS, and returns the one like it in the map,
+// which owns it. If there is none, this one goes in, without its buckets.
+Value series_collected(Map *collection, Value empty);
 
 // Sorts a GTS in place by value, then by tick.
 MUST_CHECK bool series_sort_by_value(Series *series, bool descending);

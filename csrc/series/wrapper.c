@@ -314,10 +314,22 @@ static bool get_points(Vm *vm, Series *series, const Contents *contents) {
            unpack_points(vm, series, points, contents->base);
 }
 
-static Value decode_text(Vm *vm, Value text) {
+bool wrapper_is_gzipped(Value bytes) {
+    ByteReader reader = reader_over(text_of(bytes));
+    int64_t field = 0;
+    while ((field = next_field(&reader, field)) && field != GZIPPED) {
+        skip(&reader, field & 0xF, 0);
+    }
+    return field == GZIPPED;
+}
+
+Value wrapper_bytes(Vm *vm, Value wrapper) {
+    if (is_bytes(wrapper)) {
+        return share(wrapper);
+    }
     OWNED_BUFFER Buffer bytes = {0};
-    if (!buffer_add_decoded(&bytes, ENCODING_OPB64, text.bytes, size_of(text))) {
-        vm_record_error(vm, "needs a wrapper, as WRAP makes, not '%.*s'", SHOWN(text));
+    if (!buffer_add_decoded(&bytes, ENCODING_OPB64, wrapper.bytes, size_of(wrapper))) {
+        vm_record_error(vm, "needs a wrapper, as WRAP makes, not '%.*s'", SHOWN(wrapper));
         return ABSENT;
     }
     return buffer_bytes(vm->heap, &bytes);
@@ -325,7 +337,7 @@ static Value decode_text(Vm *vm, Value text) {
 
 // Leaves out the points if it is asked for their count.
 static Value read_wrapper(Vm *vm, Value wrapper, Type type, int64_t *count) {
-    OWNED Value bytes = is_string(wrapper) ? decode_text(vm, wrapper) : share(wrapper);
+    OWNED Value bytes = wrapper_bytes(vm, wrapper);
     OWNED Value series = is_absent(bytes) ? ABSENT : series_new(vm->heap, type);
     Contents contents;
     if (is_absent(series) || !get_wrapper(vm, bytes, series.series, &contents)) {

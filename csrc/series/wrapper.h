@@ -24,5 +24,11 @@ Value wrapper_open(Vm *vm, Value wrapper, Type type);
 // A GTS with no points, and the number of points that the wrapper claims.
 Value wrapper_peek(Vm *vm, Value wrapper, int64_t *count);
 
+// The BYTES of a wrapper that may be text. Fails and returns ABSENT if it is not base 64.
+Value wrapper_bytes(Vm *vm, Value wrapper);
+
+// Whether the points in a wrapper of BYTES are compressed.
+bool wrapper_is_gzipped(Value bytes);
+
 // An ENCODER for an ENCODER (itself), a GTS or a wrapper.
 Value as_encoder(Vm *vm, Value value);

@@ -4,24 +4,9 @@
 #include <float.h>
 
 static const double DEFAULT_SIGNIFICANCE = 0.05, DEFAULT_Z_SCORE = 3.5;
-static const double NORMAL_MEDIAN_DEVIATION = 0.6745; // in standard deviations
 
 static double real_or(Value argument, double otherwise) {
     return is_absent(argument) ? otherwise : argument.real;
-}
-
-// By the median and the median deviation if there is `scratch` to find them in.
-static Spread spread_of(const double *values, size_t count, double *scratch) {
-    if (!scratch) {
-        return mean_and_deviation(values, count, true);
-    }
-    double median = median_in_place(memcpy(scratch, values, count * sizeof *values), count);
-    for (size_t i = 0; i < count; i++) {
-        scratch[i] = fabs(scratch[i] - median);
-    }
-    double deviation = median_in_place(scratch, count) / NORMAL_MEDIAN_DEVIATION;
-    return (Spread){median,
-                    deviation != 0 ? deviation : mean_and_deviation(values, count, true).deviation};
 }
 
 static Value threshold_test(Vm *vm, Value gts, const Value *args) {

@@ -134,3 +134,17 @@ double median_in_place(double *values, size_t count) {
     }
     return (lower + upper) / 2;
 }
+
+Spread spread_of(const double *values, size_t count, double *scratch) {
+    static const double NORMAL_MEDIAN_DEVIATION = 0.6745; // in standard deviations
+    if (!scratch) {
+        return mean_and_deviation(values, count, true);
+    }
+    double median = median_in_place(memcpy(scratch, values, count * sizeof *values), count);
+    for (size_t i = 0; i < count; i++) {
+        scratch[i] = fabs(scratch[i] - median);
+    }
+    double deviation = median_in_place(scratch, count) / NORMAL_MEDIAN_DEVIATION;
+    return (Spread){median,
+                    deviation != 0 ? deviation : mean_and_deviation(values, count, true).deviation};
+}

@@ -58,6 +58,9 @@ Spread mean_and_deviation(const double *values, size_t count, bool bessel);
 // The value that sorting would put at `rank`. It leaves the smaller ones in front. NaN comes last.
 double select_rank(double *values, size_t count, size_t rank);
 
+// By the median and the median deviation if there is `scratch` to find them in.
+Spread spread_of(const double *values, size_t count, double *scratch);
+
 // Reorders the values, of which there is at least one.
 double median_in_place(double *values, size_t count);
 

@@ -57,24 +57,41 @@ static void find_nexts(const Series *source, const Ticks *ticks, uint32_t *nexts
     }
 }
 
-// A clone of the source with the gaps filled. The caller sets `source`, `invalid` and `other`.
-static Value filled_at(Vm *vm, Value filler, const Ticks *ticks, Gaps gaps) {
-    OWNED Value filled = series_clone(gaps.source);
-    SCRATCH uint32_t *nexts = allocate(ticks->count, sizeof *nexts);
-    if (is_absent(filled) || !nexts ||
-        (ticks->count > 0 &&
-         !series_reserve(filled.series, gaps.source->size + ticks->count, false, false))) {
-        return ABSENT;
+// What a Gaps borrows.
+typedef struct Task {
+    Value source, filled;
+    Ticks ticks;
+    uint32_t *nexts;
+} Task;
+
+static void task_free(const Task *task) {
+    release(task->source);
+    release(task->filled);
+    ticks_free(&task->ticks);
+    free(task->nexts);
+}
+#define OWNED_TASK __attribute__((cleanup(task_free)))
+
+// Readies a task that has its source and its ticks.
+static bool prepare(Task *task, Gaps *gaps) {
+    Series *source = task->source.series;
+    size_t count = task->ticks.count;
+    task->filled = series_clone(source);
+    task->nexts = allocate(count, sizeof *task->nexts);
+    if (is_absent(task->filled) || !task->nexts ||
+        (count > 0 && !series_reserve(task->filled.series, source->size + count, false, false))) {
+        return false;
     }
-    find_nexts(gaps.source, ticks, nexts);
-    gaps.ticks = ticks->items;
-    gaps.nexts = nexts;
-    gaps.count = ticks->count;
-    gaps.filled = filled.series;
+    find_nexts(source, &task->ticks, task->nexts);
+    *gaps = (Gaps){source, task->ticks.items, task->nexts, count, task->filled.series, NULL_VALUE,
+                   NULL};
+    return true;
+}
+
+static bool run_filler(Vm *vm, Value filler, const Gaps *gaps) {
     const FillerKind *kind = filler.bundle->kind;
-    bool ok = is_macro(filler) ? fill_by_macro(vm, filler, &gaps)
-                               : kind->fill(vm, filler.bundle->fields, &gaps);
-    return ok ? take(&filled) : ABSENT;
+    return is_macro(filler) ? fill_by_macro(vm, filler, gaps)
+                            : kind->fill(vm, filler.bundle->fields, gaps);
 }
 
 // Sorts a series, and returns a clone that is out of the reach of macros.
@@ -102,15 +119,17 @@ static bool find_gaps(Vm *vm, Series *source, const Value *parameters, Ticks *ti
 }
 
 static Value fill_one(Vm *vm, Value gts, const Value *parameters) {
-    OWNED Value source = sorted_source(gts);
-    if (is_absent(source) || (is_null(parameters[TICKS]) && !series_is_bucketized(gts.series))) {
-        return take(&source);
+    OWNED_TASK Task task = {.source = sorted_source(gts)};
+    if (is_absent(task.source) ||
+        (is_null(parameters[TICKS]) && !series_is_bucketized(gts.series))) {
+        return take(&task.source);
     }
-    OWNED_TICKS Ticks ticks = {0};
-    Gaps gaps = {.source = source.series, .invalid = parameters[INVALID_VALUE]};
-    return find_gaps(vm, source.series, parameters, &ticks)
-               ? filled_at(vm, parameters[FILLER], &ticks, gaps)
-               : ABSENT;
+    Gaps gaps;
+    if (!find_gaps(vm, task.source.series, parameters, &task.ticks) || !prepare(&task, &gaps)) {
+        return ABSENT;
+    }
+    gaps.invalid = parameters[INVALID_VALUE];
+    return run_filler(vm, parameters[FILLER], &gaps) ? take(&task.filled) : ABSENT;
 }
 
 static bool require_parameters(Vm *vm, const Value *parameters) {
@@ -184,27 +203,48 @@ static bool require_single_matches(Vm *vm, const Series *a, const Series *b) {
     return true;
 }
 
-static Value filled_from(Vm *vm, Value filler, Series *source, const Series *other) {
-    OWNED_TICKS Ticks ticks = {allocate(other->size, sizeof *ticks.items), other->size};
-    if (!ticks.items) {
-        return ABSENT;
+static bool prepare_from(Task *task, const Series *other, Gaps *gaps) {
+    task->ticks = (Ticks){allocate(other->size, sizeof *other->ticks), other->size};
+    if (!task->ticks.items) {
+        return false;
     }
     for (size_t i = 0; i < other->size; i++) {
-        ticks.items[i] = other->ticks[i];
+        task->ticks.items[i] = other->ticks[i];
     }
-    ticks_keep(&ticks, source, false);
-    return filled_at(vm, filler, &ticks,
-                     (Gaps){.source = source, .invalid = NULL_VALUE, .other = other});
+    ticks_keep(&task->ticks, task->source.series, false);
+    bool ok = prepare(task, gaps);
+    gaps->other = other;
+    return ok;
+}
+
+// A macro can tell in what order it is called, which is that of the ticks.
+static bool fill_in_turn(Vm *vm, Value filler, Gaps *a, Gaps *b) {
+    bool ok = true;
+    while (ok && a->count + b->count > 0) {
+        Gaps *rest = b->count == 0 || (a->count > 0 && *a->ticks < *b->ticks) ? a : b, one = *rest;
+        one.count = 1;
+        rest->ticks++;
+        rest->nexts++;
+        rest->count--;
+        ok = run_filler(vm, filler, &one);
+    }
+    return ok;
 }
 
 MACRO_RUNNING_FUNCTION(fill_pair, "FILL", "a:GTS b:GTS filler:FILLER|MACRO -> GTS GTS",
                        "Two series, each filled at the ticks that only the other has.") {
-    OWNED Value a = sorted_source(args[0]), b = sorted_source(args[1]);
-    if (is_absent(a) || is_absent(b) || !require_single_matches(vm, a.series, b.series)) {
+    OWNED_TASK Task a = {.source = sorted_source(args[0])}, b = {.source = sorted_source(args[1])};
+    Gaps gaps_a, gaps_b;
+    if (is_absent(a.source) || is_absent(b.source) ||
+        !require_single_matches(vm, a.source.series, b.source.series) ||
+        !prepare_from(&a, b.source.series, &gaps_a) ||
+        !prepare_from(&b, a.source.series, &gaps_b)) {
         return false;
     }
-    OWNED Value filled_a = filled_from(vm, args[2], a.series, b.series);
-    OWNED Value filled_b =
-        is_absent(filled_a) ? ABSENT : filled_from(vm, args[2], b.series, a.series);
-    return !is_absent(filled_b) && push(vm, take(&filled_a)) && push(vm, take(&filled_b));
+    Value filler = args[2];
+    bool scripted =
+        is_macro(filler) || (filler.bundle->size > 0 && is_macro(filler.bundle->fields[0]));
+    bool ok = scripted ? fill_in_turn(vm, filler, &gaps_a, &gaps_b)
+                       : run_filler(vm, filler, &gaps_a) && run_filler(vm, filler, &gaps_b);
+    return ok && push(vm, take(&a.filled)) && push(vm, take(&b.filled));
 }

@@ -20,13 +20,18 @@ FUNCTION_BODY(wrap) {
     FAMILY_MEMBER(wrap, &PASTE(options_, __LINE__), name, "series:SERIES|LIST -> " result "|LIST", \
                   help)
 
-enum { SMALLEST = WRAP_GZIP | WRAP_GZIP_AGAIN | WRAP_DECIMALS };
+enum {
+    SMALLEST = WRAP_GZIP | WRAP_GZIP_AGAIN | WRAP_DECIMALS,
+    POINTS_ONLY = WRAP_NO_METADATA | WRAP_NO_COUNT,
+};
 
 WRAPPER("WRAP", WRAP_GZIP | WRAP_AS_TEXT, "STRING", "A series packed and compressed, as text.")
 WRAPPER("WRAPRAW", WRAP_GZIP, "BYTES", "A series packed and compressed.")
 WRAPPER("WRAPFAST", 0, "BYTES", "A series packed, but not compressed.")
 WRAPPER("WRAPOPT", SMALLEST | WRAP_AS_TEXT, "STRING", "As WRAP, but slower and often smaller.")
 WRAPPER("WRAPRAWOPT", SMALLEST, "BYTES", "As WRAPRAW, but slower and often smaller.")
+WRAPPER("WRAPMV", SMALLEST | POINTS_ONLY, "BYTES", "The points of a series, as a multivalue.")
+WRAPPER("WRAPMV!", WRAP_DECIMALS | POINTS_ONLY, "BYTES", "As WRAPMV, but not compressed.")
 
 static Value unwrap_gts(Vm *vm, Value wrapper, MAYBE_UNUSED const Value *args) {
     return wrapper_open(vm, wrapper, TYPE_GTS);
