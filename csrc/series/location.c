@@ -27,15 +27,19 @@ int64_t hhcode_interleave(uint32_t latitude, uint32_t longitude) {
 uint32_t hhcode_latitude(int64_t hhcode) { return gather_bits((uint64_t)hhcode >> 1); }
 uint32_t hhcode_longitude(int64_t hhcode) { return gather_bits((uint64_t)hhcode); }
 
-int64_t location_of(double latitude, double longitude) {
-    if (isnan(latitude) || isnan(longitude)) {
-        return NO_LOCATION;
-    }
-    int64_t north = double_to_long(floor((latitude + 90) / DEGREES_PER_LATITUDE_UNIT));
-    int64_t east = double_to_long(floor((longitude + 180) / DEGREES_PER_LONGITUDE_UNIT));
+int64_t hhcode_wrap(int64_t north, int64_t east) {
     bool past_a_pole = north >> 32 & 1; // and so coming down the other side of the globe
     return past_a_pole ? hhcode_interleave(~(uint32_t)north, (uint32_t)east ^ 1U << 31)
                        : hhcode_interleave((uint32_t)north, (uint32_t)east);
+}
+
+int64_t hhcode_of(double latitude, double longitude) {
+    return hhcode_wrap(double_to_long(floor((latitude + 90) / DEGREES_PER_LATITUDE_UNIT)),
+                       double_to_long(floor((longitude + 180) / DEGREES_PER_LONGITUDE_UNIT)));
+}
+
+int64_t location_of(double latitude, double longitude) {
+    return isnan(latitude) || isnan(longitude) ? NO_LOCATION : hhcode_of(latitude, longitude);
 }
 
 Coordinates hhcode_coordinates(int64_t hhcode) {

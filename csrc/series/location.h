@@ -16,6 +16,12 @@ int64_t location_of(double latitude, double longitude);
 // NaN twice for NO_LOCATION.
 Coordinates location_coordinates(int64_t location);
 
+// As location_of, but NaN is the south pole or the date line.
+int64_t hhcode_of(double latitude, double longitude);
+
+// From the two halves, which may have left the range of 32 bits.
+int64_t hhcode_wrap(int64_t north, int64_t east);
+
 int64_t hhcode_interleave(uint32_t latitude, uint32_t longitude);
 uint32_t hhcode_latitude(int64_t hhcode);
 uint32_t hhcode_longitude(int64_t hhcode);

@@ -18,7 +18,7 @@ Vm *vm_new(Settings settings) {
         .next_poll = SHORTEST_POLL_INTERVAL,
         .poll_interval = SHORTEST_POLL_INTERVAL,
         .limits = {INT64_MAX, MAX_STACK_DEPTH, MAX_CALL_DEPTH, INT64_MAX, INT64_MAX, INT64_MAX,
-                   INT64_MAX, INT64_MAX, INT64_MAX},
+                   INT64_MAX, INT64_MAX, DEFAULT_MAX_CELLS, INT64_MAX},
         .section = NULL_VALUE,
     };
     heap_init(vm->heap, true);

@@ -14,6 +14,7 @@ enum {
     REGISTER_COUNT = 256,
     MAX_STACK_DEPTH = 1 << 28,
     MAX_CALL_DEPTH = 100000,
+    DEFAULT_MAX_CELLS = 1 << 22,
     MAX_REENTRY_DEPTH = 1000, // macros run by functions, which takes room on the C stack
 };
 
@@ -57,6 +58,7 @@ typedef struct Settings {
 // What MAXOPS and its kin have set. Change them through vm_set_limit.
 typedef struct Limits {
     int64_t ops, depth, recursion, symbols, loop_milliseconds, buckets, series, json_size;
+    int64_t cells;    // of a shape
     int64_t deadline; // TIMEBOX's, on the steady clock
 } Limits;
 

@@ -23,6 +23,7 @@ LIMIT(symbols, "MAXSYMBOLS", "Limits the number of variables.")
 LIMIT(loop_milliseconds, "MAXLOOP", "Limits the milliseconds that one loop may last.")
 LIMIT(buckets, "MAXBUCKETS", "Limits the buckets of a series.")
 LIMIT(series, "MAXGTS", "Limits the series that a FETCH or FIND may give.")
+LIMIT(cells, "MAXGEOCELLS", "Limits the cells that covering or moving a shape may make.")
 LIMIT(json_size, "MAXJSON", "Limits the size of the text that ->JSON may give.")
 
 STATEFUL_FUNCTION(operations, "OPS", "-> LONG", "About how many operations have been run.") {
