@@ -10,7 +10,10 @@ from collections.abc import Callable
 from importlib import import_module
 
 _MODULES = {
+    "buffer_geometry": "_geometry",
     "configuration": "environment",
+    "convert_geometry": "_geometry",
+    "cover_geometry": "_geometry",
     "decimal_to_double": "_builtins.decimals",
     "decimal_to_long": "_builtins.decimals",
     "decode_text": "_codecs",
@@ -34,6 +37,7 @@ _MODULES = {
     "update_store": "store",
     "read_time_zone": "_time_zones",
     "wavelet_filters": "_spectra",
+    "write_cells": "_geometry",
 }
 
 
