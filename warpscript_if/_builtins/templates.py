@@ -160,7 +160,7 @@ def _alternation(words: list[str]) -> str:
     branches = []
     for _, group in groupby(words, key=lambda word: word[:1]):
         members = list(group)
-        start = commonprefix(members)
+        start = commonprefix(members)  # noqa: RUF071 (these are words, not paths)
         branches.append(
             _alternation([start]) + _alternation([word[len(start) :] for word in members])
         )
