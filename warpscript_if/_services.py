@@ -30,6 +30,7 @@ _MODULES = {
     "integer_from_draw": "_builtins.integers",
     "inverse_spectrum": "_spectra",
     "load_functions": "library",
+    "number_symbols": "_locales",
     "prime_from_draw": "_builtins.integers",
     "print_line": "library",
     "read_library_macro": "_macros",

@@ -4,6 +4,7 @@
 
 #include "series/fold.h"
 #include "series/ranking.h"
+#include "series/selection.h"
 #include "value/list.h"
 
 typedef enum Role {

@@ -49,3 +49,12 @@ Value value_as_text(const Series *series, size_t index, Buffer *spare) {
     buffer_add_scalar(spare, series_number(series, index));
     return spare->failed ? string_view("", 0, true) : string_view(spare->bytes, spare->size, true);
 }
+
+bool turn_to_string(Vm *vm, Value *scalar) {
+    if (!is_string(*scalar)) {
+        OWNED_BUFFER Buffer text = {0};
+        buffer_add_scalar(&text, *scalar);
+        *scalar = buffer_string(vm->heap, &text);
+    }
+    return !is_absent(*scalar);
+}

@@ -43,7 +43,7 @@ typedef struct AggregatorKind {
     Intake takes;
     Gaps gaps;
     Mixture mixture;
-    // Checks the arguments, and may set `*derived`, which starts as NULL. It may be left out.
+    // Checks the arguments, and may set `*derived`, which starts as NULL. ABSENT is a failure.
     bool (*prepare)(Vm *vm, const Aggregator *self, Value *derived);
     // For kinds that share a body.
     int variant;
@@ -86,6 +86,16 @@ MUST_CHECK bool unify_row(Vm *vm, const Aggregator *self, const Series *row, Mix
 
 // The value at an index as text, which may be written in `spare`.
 Value value_as_text(const Series *series, size_t index, Buffer *spare);
+
+// Replaces a BOOLEAN or a number by its text.
+MUST_CHECK bool turn_to_string(Vm *vm, Value *scalar);
+
+INLINE double sigmoid(double x) { return 1 / (1 + exp(-x)); }
+
+INLINE Value absolute_number(Value number) {
+    return is_long(number) ? long_value(MAX(number.integer, -number.integer))
+                           : double_value(fabs(number.real));
+}
 
 // Makes `result` the point at `index`.
 MUST_CHECK INLINE bool choose_point(const Window *window, size_t index, Point *result) {

@@ -58,22 +58,23 @@ static bool keep_point(Vm *vm, Series *series, Point point) {
 
 // The series for a key in a macro's map of points, or NULL.
 static Series *named_series(Vm *vm, const Results *results, Role role, Value key) {
-    OWNED_BUFFER Buffer text = {0};
-    buffer_add_scalar(&text, key);
-    OWNED Value name = buffer_string(vm->heap, &text);
-    const Value *known = is_absent(name) ? NULL : map_find(results->named.map, name);
-    if (known || is_absent(name)) {
-        return known ? known->series : NULL;
+    OWNED Value name = share(key);
+    if (!turn_to_string(vm, &name)) {
+        return NULL;
+    }
+    const Value *known = map_find(results->named.map, name);
+    if (known) {
+        return known->series;
     }
     Value made = series_like(results->series.series, TYPE_GTS);
     if (!map_put(results->named.map, share(name), made)) {
         return NULL;
     }
-    assign(&made.series->name, take(&name));
+    assign(&made.series->name, settle(vm->heap, take(&name)));
     if (role == REDUCER) {
         assign(&made.series->attributes, map_shared_empty(vm->heap));
     }
-    return is_absent(made.series->attributes) ? NULL : made.series;
+    return is_absent(made.series->name) || is_absent(made.series->attributes) ? NULL : made.series;
 }
 
 static bool keep_named_point(Vm *vm, const Results *results, const Window *window,

@@ -8,6 +8,9 @@
 // as the interpreter. NULL on failure.
 const Zone *find_zone(Vm *vm, Value name);
 
+// The BYTES that hold the zone that a STRING names, which the interpreter still owns, or ABSENT.
+Value find_zone_value(Vm *vm, Value name);
+
 // An ISO 8601 date and time with an offset, as for TOTIMESTAMP.
 MUST_CHECK bool parse_timestamp(Vm *vm, Value text, int64_t *timestamp);
 

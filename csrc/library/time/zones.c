@@ -32,10 +32,12 @@ static Value load_zone(Vm *vm, Value name) {
     return zone;
 }
 
+Value find_zone_value(Vm *vm, Value name) { return vm_remember(vm, "zones", name, load_zone); }
+
 const Zone *find_zone(Vm *vm, Value name) {
     if (is_absent(name)) {
         return &UTC_ZONE;
     }
-    Value zone = vm_remember(vm, "zones", name, load_zone);
+    Value zone = find_zone_value(vm, name);
     return is_absent(zone) ? NULL : zone_in(zone);
 }

@@ -66,19 +66,6 @@ static Summary better_text(const void *context, Summary a, Summary b) {
 
 enum { GREATEST = 0, LEAST = -1 };
 
-static bool choose_text(Vm *vm, Window *window, const Contest *contest, Point *result) {
-    size_t index = winner(window, contest, enter_text, better_text);
-    if (!choose_point(window, index, result)) {
-        return false;
-    }
-    if (!is_string(result->value)) {
-        OWNED_BUFFER Buffer text = {0};
-        buffer_add_scalar(&text, result->value);
-        result->value = buffer_string(vm->heap, &text);
-    }
-    return !is_absent(result->value);
-}
-
 AGGREGATE(extreme) {
     Contest contest = {window->series, self->kind->variant};
     switch (window_type(window)) {
@@ -89,7 +76,8 @@ AGGREGATE(extreme) {
     case TYPE_BOOLEAN:
         return choose_point(window, winner(window, &contest, enter_boolean, better_entry), result);
     default:
-        return choose_text(vm, window, &contest, result);
+        return choose_point(window, winner(window, &contest, enter_text, better_text), result) &&
+               turn_to_string(vm, &result->value);
     }
 }
 

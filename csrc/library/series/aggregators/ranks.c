@@ -161,8 +161,7 @@ static Value middle_number(Value a, Value b) {
 
 static Value deviation(const Window *window, Ranking *ranking, size_t rank, Value centre) {
     Value value = series_number(window->series, ranking_at(ranking, rank));
-    Value gap = number_arithmetic(SUBTRACT, value, centre);
-    return is_long(gap) ? long_value(MAX(gap.integer, -gap.integer)) : double_value(fabs(gap.real));
+    return absolute_number(number_arithmetic(SUBTRACT, value, centre));
 }
 
 static bool exceeds(Value a, Value b) {

@@ -5,6 +5,7 @@ INLINE Summary lift_cell(const void *values, size_t index) {
     return (Summary){.first = ((const Cell *)values)[index]};
 }
 
+// Unlike series_real, it reads a row of several types too.
 INLINE double real_at(const void *series, size_t index) {
     return as_double(series_number(series, index));
 }
