@@ -14,16 +14,17 @@ typedef struct Neighbourhood {
     double target, radius;
 } Neighbourhood;
 
-static Neighbourhood neighbourhood(Scatter all, size_t neighbours, double target, size_t *first) {
-    size_t size = MIN(neighbours, all.size), start = *first;
-    while (start + size < all.size && all.x[start + size] - target < target - all.x[start]) {
+static Neighbourhood neighbourhood(Scatter all, Loess loess, double target, size_t *first) {
+    size_t size = MIN(loess.neighbours, all.size), start = *first;
+ size_t last_start = loess.creeps ? MIN(start + 1, all.size - size) : all.size - size;
+    while (start < last_start && all.x[start + size] - target < target - all.x[start]) {
         start++;
     }
     *first = start;
     double radius = MAX(target - all.x[start], all.x[start + size - 1] - target);
     Scatter near = {all.x + start, all.y + start, all.robustness ? all.robustness + start : NULL,
                     size};
-    return (Neighbourhood){near, target, radius * ((double)neighbours / (double)size)};
+    return (Neighbourhood){near, target, radius * ((double)loess.neighbours / (double)size)};
 }
 
 INLINE double weight_at(const Neighbourhood *near, size_t index, double scale) {
@@ -36,7 +37,7 @@ static double scale_of(const Neighbourhood *near) {
     return near->radius > 0 ? 1 / near->radius : 0;
 }
 
-static double fit_line(const Neighbourhood *near) {
+static double fit_line(const Neighbourhood *near, double least_deviation) {
     double total = 0, sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0, scale = scale_of(near);
     for (size_t i = 0; i < near->points.size; i++) {
         double weight = weight_at(near, i, scale), x = near->points.x[i] - near->target;
@@ -47,7 +48,8 @@ static double fit_line(const Neighbourhood *near) {
         sum_xy += weight * x * near->points.y[i];
     }
     double mean_x = sum_x / total, spread = sum_xx - mean_x * sum_x;
-    double slope = spread > NEGLIGIBLE * sum_xx ? (sum_xy - mean_x * sum_y) / spread : 0;
+    double least = MAX(NEGLIGIBLE * sum_xx, least_deviation * least_deviation * total);
+ double slope = spread > least ? (sum_xy - mean_x * sum_y) / spread : 0;
     return sum_y / total - slope * mean_x;
 }
 
@@ -97,9 +99,9 @@ bool loess_smooth(Vm *vm, Loess loess, Scatter points, const double *targets, si
         while (at > 0 && at + 1 < count && targets[at + 1] - targets[last] <= loess.stride) {
             at++;
         }
-        Neighbourhood near = neighbourhood(points, loess.neighbours, targets[at], &first);
+        Neighbourhood near = neighbourhood(points, loess, targets[at], &first);
         estimates[at] =
-            loess.degree == 1 ? fit_line(&near) : fit_polynomial(&near, loess.degree, terms);
+            loess.degree == 1 ? fit_line(&near, loess.least_deviation) : fit_polynomial(&near, loess.degree, terms);
         for (size_t i = last + 1; i < at; i++) {
             double part = (targets[i] - targets[last]) / (targets[at] - targets[last]);
             estimates[i] = part * estimates[at] + (1 - part) * estimates[last];
@@ -119,8 +121,8 @@ bool weigh_residuals(double *residuals, size_t count) {
     }
     double limit = 6 * median_in_place(sizes, count);
     for (size_t i = 0; i < count; i++) {
-        double u = limit == 0 ? 0 : fabs(residuals[i]) / limit;
-        residuals[i] = u >= 1 ? LEAST_ROBUSTNESS : (1 - u * u) * (1 - u * u);
+        double weight = limit == 0 ? 1 : bisquare(residuals[i] / limit);
+ residuals[i] = weight == 0 ? LEAST_ROBUSTNESS : weight;
     }
     return true;
 }

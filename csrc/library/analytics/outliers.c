@@ -5,10 +5,6 @@
 
 static const double DEFAULT_SIGNIFICANCE = 0.05, DEFAULT_Z_SCORE = 3.5;
 
-static double real_or(Value argument, double otherwise) {
-    return is_absent(argument) ? otherwise : argument.real;
-}
-
 static Value threshold_test(Vm *vm, Value gts, const Value *args) {
     const Series *series = gts.series;
     OWNED Value ticks = require_doubles(vm, series) ? list_new(vm->heap, 0) : ABSENT;

@@ -5,9 +5,9 @@
 INLINE double cross(double x1, double y1, double x2, double y2) { return x1 * y2 - y1 * x2; }
 
 static double turn(const Series *series, size_t a, size_t b, size_t c) {
-    return cross(ticks_between(series->ticks[a], series->ticks[b]),
+    return cross(time_since(series->ticks[a], series->ticks[b]),
                  sample_at(series, b) - sample_at(series, a),
-                 ticks_between(series->ticks[b], series->ticks[c]),
+                 time_since(series->ticks[b], series->ticks[c]),
                  sample_at(series, c) - sample_at(series, b));
 }
 
@@ -60,11 +60,11 @@ static size_t cut_by_count(const Series *series, size_t most, uint32_t *starts) 
 
 static size_t cut_by_time(const Series *series, size_t most, uint32_t *starts) {
     const int64_t *ticks = series->ticks;
-    double duration = ticks_between(ticks[0], ticks[series->size - 1]) - 2;
+    double duration = time_since(ticks[0], ticks[series->size - 1]) - 2;
     double width = MAX(ceil(duration / (double)most), 1), end = 0;
     size_t count = 0;
     for (uint32_t i = 1; i + 1 < series->size && count < most; i++) {
-        double time = MAX(ticks_between(ticks[0], ticks[i]) - 1, 0);
+        double time = MAX(time_since(ticks[0], ticks[i]) - 1, 0);
         if (time >= end) {
             starts[count++] = i;
             end = (floor(time / width) + 1) * width;
@@ -78,12 +78,12 @@ static uint32_t most_striking(const Series *series, size_t anchor, const uint32_
     int64_t origin = series->ticks[anchor];
     double level = sample_at(series, anchor), next_x = 0, next_y = 0, largest = -1;
     for (uint32_t i = edges[1]; i < edges[2]; i++) { // sums will do: they scale every area alike
-        next_x += ticks_between(origin, series->ticks[i]);
+        next_x += time_since(origin, series->ticks[i]);
         next_y += sample_at(series, i) - level;
     }
     uint32_t best = edges[0];
     for (uint32_t i = edges[0]; i < edges[1]; i++) {
-        double area = fabs(cross(ticks_between(origin, series->ticks[i]),
+        double area = fabs(cross(time_since(origin, series->ticks[i]),
                                  sample_at(series, i) - level, next_x, next_y));
         if (area > largest) {
             largest = area;

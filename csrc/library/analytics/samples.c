@@ -45,6 +45,14 @@ double *copy_samples(const Series *series) {
     return samples;
 }
 
+double *times_since_start(const Series *reference, const Series *series) {
+    double *times = allocate(series->size, sizeof *times);
+    for (size_t i = 0; times && i < series->size; i++) {
+        times[i] = time_since(reference->ticks[0], series->ticks[i]);
+    }
+    return times;
+}
+
 bool read_numbers(Vm *vm, Value list, size_t count, double *numbers) {
     if (!is_list(list) || list.list->size != count) {
         return fail(vm, "needs a list of %zu numbers", count);

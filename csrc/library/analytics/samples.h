@@ -30,9 +30,18 @@ INLINE double *doubles_of(const Series *series) { return (double *)series->value
 // The values of a numeric series, for the caller to free. NULL if memory runs out.
 double *copy_samples(const Series *series);
 
-// The time from one tick to a later one. Ticks since 1970 are too large to square as they are.
-INLINE double ticks_between(int64_t earlier, int64_t later) {
-    return (double)((uint64_t)later - (uint64_t)earlier);
+// Ticks since 1970 are too large to square as they are, or even to hold in a double.
+INLINE double time_since(int64_t origin, int64_t tick) {
+    int64_t time;
+    return __builtin_sub_overflow(tick, origin, &time) ? (double)tick - (double)origin : (double)time;
+}
+
+// The ticks of `series` from the first of `reference`, for the caller to free.
+double *times_since_start(const Series *reference, const Series *series);
+
+// An optional DOUBLE argument.
+INLINE double real_or(Value argument, double otherwise) {
+    return is_absent(argument) ? otherwise : argument.real;
 }
 
 // Fails unless `list` is a LIST of exactly `count` numbers.

@@ -1,15 +1,6 @@
 // LOWESS and exponential smoothing.
 #include "library/analytics/loess.h"
 
-static double *times_since(int64_t origin, const Series *series) {
-    double *times = allocate(series->size, sizeof *times);
-    for (size_t i = 0; times && i < series->size; i++) {
-        int64_t tick = series->ticks[i];
-        times[i] = tick < origin ? -ticks_between(tick, origin) : ticks_between(origin, tick);
-    }
-    return times;
-}
-
 static bool require_distinct_ticks(Vm *vm, const Series *sorted) {
     for (size_t i = 1; i < sorted->size; i++) {
         if (sorted->ticks[i] == sorted->ticks[i - 1]) {
@@ -40,8 +31,8 @@ static Value smooth(Vm *vm, Series *series, Loess loess, int64_t passes) {
         return take(&result);
     }
     const Series *smoothed = result.series;
-    SCRATCH double *x = times_since(series->ticks[0], series), *y = copy_samples(series);
-    SCRATCH double *targets = times_since(series->ticks[0], smoothed);
+    SCRATCH double *x = times_since_start(series, series), *y = copy_samples(series);
+    SCRATCH double *targets = times_since_start(series, smoothed);
     SCRATCH double *robustness = allocate(series->size, sizeof *robustness);
     Scatter points = {x, y, NULL, series->size};
     loess.neighbours = MIN(loess.neighbours, smoothed->size);
@@ -60,7 +51,7 @@ static bool require_neighbours(Vm *vm, Value count) {
 }
 
 static Value lowess_one(Vm *vm, Value series, const Value *args) {
-    return smooth(vm, series.series, (Loess){(size_t)args[1].integer, 1, 0}, 0);
+    return smooth(vm, series.series, (Loess){.neighbours = (size_t)args[1].integer, .degree = 1}, 0);
 }
 
 FUNCTION(lowess, "LOWESS", "series:GTS|LIST neighbours:LONG -> GTS|LIST",
@@ -69,7 +60,7 @@ FUNCTION(lowess, "LOWESS", "series:GTS|LIST neighbours:LONG -> GTS|LIST",
 }
 
 static Value robust_lowess_one(Vm *vm, Value series, const Value *args) {
-    Loess loess = {(size_t)args[1].integer, (size_t)args[4].integer, (double)args[3].integer};
+    Loess loess = {.neighbours = (size_t)args[1].integer, .degree = (size_t)args[4].integer, .stride = (double)args[3].integer};
     return smooth(vm, series.series, loess, args[2].integer);
 }
 
