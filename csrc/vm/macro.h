@@ -56,6 +56,10 @@ INLINE bool macro_is_secure(Value macro) { return macro.bundle->fields[MACRO_SEC
 INLINE bool is_builtin(Value value) { return value.tag == TYPE_FUNCTION; }
 INLINE bool is_definition(Value value) { return value.tag == (TYPE_FUNCTION | TAG_COUNTED); }
 
+INLINE bool is_formula(Value value) {
+    return is_definition(value) && value.bundle->size > DEFINITION_AGGREGATOR;
+}
+
 INLINE bool is_builtin_named(Value value, const char *name) {
     return is_builtin(value) && strcmp(value.function->name, name) == 0;
 }

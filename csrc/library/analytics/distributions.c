@@ -23,11 +23,22 @@ static Value normal_table(Vm *vm, const Value *args) {
     return bytes_new(vm->heap, &normal, sizeof normal);
 }
 
-FUNCTION(normal_density, "NPDF", "mean:NUMBER deviation:NUMBER -> FUNCTION",
-         "The density function of a normal law.") {
+FUNCTION_BODY(normal_density) {
     OWNED Value state = normal_table(vm, args);
-    return push_formula(vm, args, form, &OF_NUMBER, state);
+    return push_formula(vm, args, form, state);
 }
+
+static const Formula DENSITY = {.call = call_on_number};
+FAMILY_MEMBER(normal_density, &DENSITY, "NPDF", "mean:NUMBER deviation:NUMBER -> FUNCTION",
+              "The density function of a normal law.")
+
+static bool prepare_density(Vm *vm, const Aggregator *self, Value *table) {
+    *table = normal_table(vm, self->parameters);
+    return !is_absent(*table);
+}
+
+AGGREGATOR("mapper.npdf", "mean:NUMBER deviation:NUMBER", "The density of a normal law at a value.",
+           map_by_table, MAPPER, .takes = ONE_NUMBER, .prepare = prepare_density)
 
 // A MAP like a histogram, with each count divided by the total.
 static Value shares_of(Vm *vm, Value histogram) {
@@ -53,12 +64,14 @@ static bool look_up_share(Vm *vm, Value shares, Value key) {
     return push_double(vm, found ? found->real : 0);
 }
 
-FUNCTION(probability, "PROBABILITY", "histogram:MAP -> FUNCTION",
-         "The function that gives a value's share of a histogram.") {
-    static const Formula formula = {.call = look_up_share};
+FUNCTION_BODY(probability) {
     OWNED Value shares = shares_of(vm, args[0]);
-    return push_formula(vm, args, form, &formula, shares);
+    return push_formula(vm, args, form, shares);
 }
+
+static const Formula SHARE = {.call = look_up_share};
+FAMILY_MEMBER(probability, &SHARE, "PROBABILITY", "histogram:MAP -> FUNCTION",
+              "The function that gives a value's share of a histogram.")
 
 // A LIST of the sorted keys, each followed by the sum of the shares up to and including its own.
 static Value ladder_of(Vm *vm, const Map *shares) {
@@ -111,7 +124,7 @@ static bool draw_seeded(Vm *vm, Value ladder) { return draw(vm, ladder.list, SEE
 FUNCTION_BODY(sampler) {
     OWNED Value shares = shares_of(vm, args[0]);
     OWNED Value ladder = is_absent(shares) ? ABSENT : ladder_of(vm, shares.map);
-    return push_formula(vm, args, form, form->data, ladder);
+    return push_formula(vm, args, form, ladder);
 }
 
 static const Formula UNSEEDED = {.call_alone = draw_unseeded}, SEEDED = {.call_alone = draw_seeded};

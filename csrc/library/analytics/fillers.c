@@ -14,7 +14,7 @@ static bool fill_along(Vm *vm, const Gaps *gaps, CurveFitter *fit, const double 
     }
     for (size_t i = 0; i < source->size; i++) {
         knots[i].x = time_since(source->ticks[0], source->ticks[i]);
-        knots[i].y = heights ? heights[i] : sample_at(source, i);
+        knots[i].y = heights ? heights[i] : series_real(source, i);
     }
     fit(knots, source->size);
     bool ok = true;

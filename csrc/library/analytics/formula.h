@@ -3,6 +3,7 @@
 #pragma once
 
 #include "library/analytics/samples.h"
+#include "library/series/aggregator.h"
 
 // The BYTES that a numeric formula works from start with this.
 typedef struct Table {
@@ -17,14 +18,16 @@ INLINE const Table *table_in(Value state) { return (const Table *)state.bytes; }
 Value table_new(Heap *heap, const Table *header, size_t size, size_t count, size_t item_size);
 
 typedef struct Formula {
-    // Replaces `argument`, which has been popped, with the result.
+    AggregatorKind kind; // which has no roles if only EVAL can call it
+    // Pushes the result for `argument`, which has been popped.
     bool (*call)(Vm *vm, Value state, Value argument);
     bool (*call_alone)(Vm *vm, Value state); // instead, if it takes no argument
 } Formula;
 
-// For a table: of one number, and of a list of numbers.
-extern const Formula OF_NUMBER, OF_POINT;
+// These work from a table. A mapper gives it one value, and a reducer one from each series.
+bool call_on_number(Vm *vm, Value state, Value argument);
+bool call_on_point(Vm *vm, Value state, Value argument);
+Aggregate map_by_table, reduce_by_table;
 
-// Pushes a FUNCTION. It borrows `state`, and copies the arguments of the call for SNAPSHOT.
-MUST_CHECK bool push_formula(Vm *vm, const Value *args, const Form *form, const Formula *formula,
-                             Value state);
+// Pushes a FUNCTION for the Formula that `form->data` starts with. It borrows `state`.
+MUST_CHECK bool push_formula(Vm *vm, const Value *args, const Form *form, Value state);

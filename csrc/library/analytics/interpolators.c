@@ -40,6 +40,11 @@ static double evaluate_curve(const Table *table, const double *x) {
     return knot_height(&knots[locate(&knots->x, sizeof(Knot) / sizeof *x, curve->count, *x)], *x);
 }
 
+typedef struct CurveFormula {
+ Formula formula;
+ CurveFitter *fit;
+} CurveFormula;
+
 FUNCTION_BODY(curve_interpolator) {
     size_t count = args[0].list->size;
     Curve header = {{1, evaluate_curve}, count};
@@ -53,12 +58,14 @@ FUNCTION_BODY(curve_interpolator) {
     for (size_t i = 0; i < count; i++) {
         knots[i] = (Knot){.x = x[i], .y = y[i]};
     }
-    ((CurveFitter *)form->data)(knots, count);
-    return push_formula(vm, args, form, &OF_NUMBER, state);
+    ((const CurveFormula *)form->data)->fit(knots, count);
+    return push_formula(vm, args, form, state);
 }
 
 #define CURVE(fitter, name, what)                                                                  \
-    FAMILY_MEMBER(curve_interpolator, fitter, "INTERPOLATOR.1D." name, "x:LIST y:LIST -> FUNCTION", \
+    static const CurveFormula fitter##_formula = { \
+ {{map_by_table, MAPPER, .takes = ONE_NUMBER}, .call = call_on_number}, fitter}; \
+    FAMILY_MEMBER(curve_interpolator, &fitter##_formula, "INTERPOLATOR.1D." name, "x:LIST y:LIST -> FUNCTION", \
                   "A function or mapper that follows " what " through points, with NaN outside.")
 
 CURVE(fit_lines, "LINEAR", "straight lines")
@@ -151,13 +158,15 @@ FUNCTION_BODY(grid_interpolator) {
              require_ascending(vm, out, header.sizes[i]);
     }
     return ok && read_nested(vm, args[dimensions], header.sizes, dimensions, &out) &&
-           push_formula(vm, args, form, &OF_POINT, state);
+           push_formula(vm, args, form, state);
 }
 
-FAMILY_MEMBER(grid_interpolator, NULL, "INTERPOLATOR.2D.BICUBIC",
+static const Formula BICUBIC = {{reduce_by_table, REDUCER, .gaps = GAPS_FAIL}, .call = call_on_point};
+static const Formula TRICUBIC = {{reduce_by_table, REDUCER, .gaps = GAPS_DROP_TICK}, .call = call_on_point};
+FAMILY_MEMBER(grid_interpolator, &BICUBIC, "INTERPOLATOR.2D.BICUBIC",
               "x:LIST y:LIST values:LIST -> FUNCTION",
               "A function of [ x y ], or a reducer, that interpolates the inner cells of a grid.")
-FAMILY_MEMBER(grid_interpolator, NULL, "INTERPOLATOR.3D.TRICUBIC",
+FAMILY_MEMBER(grid_interpolator, &TRICUBIC, "INTERPOLATOR.3D.TRICUBIC",
               "x:LIST y:LIST z:LIST values:LIST -> FUNCTION",
               "A function of [ x y z ], or a reducer, that interpolates the inner cells of a grid.")
 
@@ -310,7 +319,7 @@ FUNCTION_BODY(sphere_interpolator) {
     if (dimensions == 0) {
         return fail(vm, "needs points with at least one coordinate");
     }
-    Random *random = vm_random(vm, *(const Seeding *)form->data);
+    Random *random = vm_random(vm, (Seeding)((const Formula *)form->data)->kind.variant);
     if (!random || !read_sphere_options(vm, args[2], &header) ||
         (!listed && !require_items(vm, points, ONLY_GTS))) {
         return false;
@@ -326,11 +335,13 @@ FUNCTION_BODY(sphere_interpolator) {
                     dimensions);
     return (listed ? read_listed_samples : read_series_samples)(vm, args, dimensions,
                                                                 numbers + normals) &&
-           push_formula(vm, args, form, &OF_POINT, state);
+           push_formula(vm, args, form, state);
 }
 
 #define SPHERE_SIGNATURE "points:LIST values:LIST|GTS options:MAP? -> FUNCTION"
-static const Seeding UNSEEDED = SEEDED_BY_SYSTEM, SEEDED = SEEDED_BY_PRNG;
+#define SPHERE_FORMULA(seeding) {{reduce_by_table, REDUCER, .gaps = GAPS_FAIL, .variant = (seeding)}, .call = call_on_point}
+static const Formula UNSEEDED = SPHERE_FORMULA(SEEDED_BY_SYSTEM);
+static const Formula SEEDED = SPHERE_FORMULA(SEEDED_BY_PRNG);
 DECLARE_FORM(sphere_interpolator, &UNSEEDED, REACH_STATE, "INTERPOLATOR.ND.MICROSPHERE",
              SPHERE_SIGNATURE,
              "A function of a point, or a reducer, that interpolates among scattered samples.")

@@ -6,9 +6,9 @@ INLINE double cross(double x1, double y1, double x2, double y2) { return x1 * y2
 
 static double turn(const Series *series, size_t a, size_t b, size_t c) {
     return cross(time_since(series->ticks[a], series->ticks[b]),
-                 sample_at(series, b) - sample_at(series, a),
+                 series_real(series, b) - series_real(series, a),
                  time_since(series->ticks[b], series->ticks[c]),
-                 sample_at(series, c) - sample_at(series, b));
+                 series_real(series, c) - series_real(series, b));
 }
 
 // Andrew's monotone chain. Points in line are kept. `side` is 1 for the top and -1 for the bottom.
@@ -76,15 +76,15 @@ static size_t cut_by_time(const Series *series, size_t most, uint32_t *starts) {
 // The point of a bucket that makes the largest triangle with the anchor and the next bucket's mean.
 static uint32_t most_striking(const Series *series, size_t anchor, const uint32_t edges[3]) {
     int64_t origin = series->ticks[anchor];
-    double level = sample_at(series, anchor), next_x = 0, next_y = 0, largest = -1;
+    double level = series_real(series, anchor), next_x = 0, next_y = 0, largest = -1;
     for (uint32_t i = edges[1]; i < edges[2]; i++) { // sums will do: they scale every area alike
         next_x += time_since(origin, series->ticks[i]);
-        next_y += sample_at(series, i) - level;
+        next_y += series_real(series, i) - level;
     }
     uint32_t best = edges[0];
     for (uint32_t i = edges[0]; i < edges[1]; i++) {
         double area = fabs(cross(time_since(origin, series->ticks[i]),
-                                 sample_at(series, i) - level, next_x, next_y));
+                                 series_real(series, i) - level, next_x, next_y));
         if (area > largest) {
             largest = area;
             best = i;

@@ -67,12 +67,19 @@ static bool call_polynomial(Vm *vm, Value state, Value top) {
         return push(vm, heights_for_series(vm, table_in(state), x, by_number));
     }
     return is_list(x) ? push(vm, heights_for_list(vm, table_in(state), x))
-                      : OF_NUMBER.call(vm, state, x);
+                      : call_on_number(vm, state, x);
 }
 
-FUNCTION(polynomial_function, "POLYFUNC", "coefficients:LIST -> FUNCTION",
-         "A polynomial, lowest coefficient first, of a number, a list, or ticks in MAP or EVAL.") {
-    static const Formula formula = {.call = call_polynomial};
+AGGREGATE(map_tick) {
+    if (window_size(window) > 1) {
+        return fail(vm, "needs at most one point at a time for %s", self->name);
+    }
+    place_at(window, window_size(window) > 0 ? window->start : NO_INDEX, result);
+    result->value = height_at(table_in(aggregator_derived(self)), (double)window->tick);
+    return true;
+}
+
+FUNCTION_BODY(polynomial_function) {
     Polynomial header = {{1, evaluate_polynomial}, args[0].list->size};
     if (header.count == 0) {
         return fail(vm, "needs at least one coefficient");
@@ -81,5 +88,9 @@ FUNCTION(polynomial_function, "POLYFUNC", "coefficients:LIST -> FUNCTION",
         table_new(vm->heap, &header.table, sizeof header, header.count, sizeof(double));
     return !is_absent(state) &&
            read_numbers(vm, args[0], header.count, ((Polynomial *)state.object)->coefficients) &&
-           push_formula(vm, args, form, &formula, state);
+           push_formula(vm, args, form, state);
 }
+
+static const Formula POLYNOMIAL = {{map_tick, MAPPER, .takes = ANY_POINTS}, .call = call_polynomial};
+FAMILY_MEMBER(polynomial_function, &POLYNOMIAL, "POLYFUNC", "coefficients:LIST -> FUNCTION",
+         "A polynomial, lowest coefficient first, of a number, a list, or ticks in MAP or EVAL.")

@@ -5,8 +5,7 @@ bool apply_to_each_gts(Vm *vm, const Value *args, const Form *form) {
 }
 
 bool require_numeric(Vm *vm, const Series *series) {
-    return (series->size > 0 && (series->type == TYPE_LONG || series->type == TYPE_DOUBLE)) ||
-           fail(vm, "needs a series with numbers in it");
+    return require_series_of_numbers(vm, series) && (series->size > 0 || fail(vm, "needs a GTS with points"));
 }
 
 bool require_doubles(Vm *vm, const Series *series) {
@@ -40,7 +39,7 @@ bool require_every_bucket(Vm *vm, Series *series) {
 double *copy_samples(const Series *series) {
     double *samples = allocate(series->size, sizeof *samples);
     for (size_t i = 0; samples && i < series->size; i++) {
-        samples[i] = sample_at(series, i);
+        samples[i] = series_real(series, i);
     }
     return samples;
 }

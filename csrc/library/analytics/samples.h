@@ -1,7 +1,7 @@
 // Series and lists as arrays of doubles, and the statistics that most analyses start from.
 #pragma once
 
-#include "library/series/each.h"
+#include "library/series/arguments.h"
 
 #include <strings.h>
 
@@ -18,11 +18,6 @@ MUST_CHECK bool require_bucketized(Vm *vm, const Series *series);
 // Each sorts in place, and fails unless there is one number in a run of buckets, or in them all.
 MUST_CHECK bool require_consecutive(Vm *vm, Series *series);
 MUST_CHECK bool require_every_bucket(Vm *vm, Series *series);
-
-INLINE double sample_at(const Series *series, size_t index) {
-    Cell cell = series->values[index];
-    return series->type == TYPE_LONG ? (double)cell.integer : cell.real;
-}
 
 // The value column of a series of DOUBLEs.
 INLINE double *doubles_of(const Series *series) { return (double *)series->values; }

@@ -1,14 +1,6 @@
 // LOWESS and exponential smoothing.
 #include "library/analytics/loess.h"
-
-static bool require_distinct_ticks(Vm *vm, const Series *sorted) {
-    for (size_t i = 1; i < sorted->size; i++) {
-        if (sorted->ticks[i] == sorted->ticks[i - 1]) {
-            return fail(vm, "needs one value for each tick: use DEDUP");
-        }
-    }
-    return true;
-}
+#include "library/series/filler.h"
 
 // Each point is judged by the estimate for its bucket.
 static bool reweigh(Scatter points, const double *targets, const Series *smoothed) {
@@ -23,7 +15,7 @@ static bool reweigh(Scatter points, const double *targets, const Series *smoothe
 
 static Value smooth(Vm *vm, Series *series, Loess loess, int64_t passes) {
     if (!require_numeric(vm, series) || !series_sort(series, false) ||
-        !require_distinct_ticks(vm, series) || !require_few_gaps(vm, series)) {
+        !require_curve(vm, series) || !require_few_gaps(vm, series)) {
         return ABSENT;
     }
     OWNED Value result = with_blank_buckets(series);
@@ -92,11 +84,11 @@ static Value single_smoothing_one(Vm *vm, Value gts, const Value *args) {
     if (is_absent(result)) {
         return ABSENT;
     }
-    double alpha = as_double(args[1]), level = sample_at(series, 0);
+    double alpha = as_double(args[1]), level = series_real(series, 0);
     double *levels = doubles_of(result.series);
     levels[0] = level;
     for (size_t i = 1; i < series->size; i++) {
-        levels[i] = level = alpha * sample_at(series, i) + (1 - alpha) * level;
+        levels[i] = level = alpha * series_real(series, i) + (1 - alpha) * level;
     }
     return result;
 }
@@ -108,8 +100,8 @@ FUNCTION(single_smoothing, "SINGLEEXPONENTIALSMOOTHING", "series:GTS|LIST alpha:
 
 static Value double_smoothing_one(Vm *vm, Value gts, const Value *args) {
     const Series *series = gts.series;
-    OWNED Value tail = sort_for_smoothing(vm, gts.series) ? series_like(series, TYPE_GTS) : ABSENT;
-    if (is_absent(tail) || !series_add_range(tail.series, series, 1, series->size - 1)) {
+    OWNED Value tail = sort_for_smoothing(vm, gts.series) ? series_slice(gts.series, 1, series->size - 1) : ABSENT;
+    if (is_absent(tail)) {
         return ABSENT;
     }
     OWNED Value levels = with_blank_values(tail.series), slopes = with_blank_values(tail.series);
@@ -117,10 +109,10 @@ static Value double_smoothing_one(Vm *vm, Value gts, const Value *args) {
         return ABSENT;
     }
     double alpha = as_double(args[1]), beta = as_double(args[2]);
-    double level = sample_at(series, 1), slope = level - sample_at(series, 0);
+    double level = series_real(series, 1), slope = level - series_real(series, 0);
     for (size_t i = 0; i < tail.series->size; i++) {
         if (i > 0) {
-            double next = alpha * sample_at(tail.series, i) + (1 - alpha) * (level + slope);
+            double next = alpha * series_real(tail.series, i) + (1 - alpha) * (level + slope);
             slope = beta * (next - level) + (1 - beta) * slope;
             level = next;
         }

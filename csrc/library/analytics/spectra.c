@@ -149,8 +149,8 @@ static Value apply_taper(Vm *vm, Value gts, const Value *args) {
     for (size_t i = 0; 2 * i < series->size; i++) {
         size_t mirror = series->size - 1 - i;
         double weight = size == 1 ? 1 : taper->weight(taper, (size - 1) / 2 - (double)i, size);
-        tapered[i] = weight * sample_at(series, i);
-        tapered[mirror] = weight * sample_at(series, mirror);
+        tapered[i] = weight * series_real(series, i);
+        tapered[mirror] = weight * series_real(series, mirror);
     }
     series_swap_points(result.series, points.series);
     result.series->buckets = series->buckets;
@@ -222,7 +222,7 @@ static Value transform(Vm *vm, Series *series, Value wavelet, bool inverse) {
     Filters filters = {low, low + taps, taps};
     double *values = doubles_of(result.series);
     for (size_t i = 0; i < series->size; i++) {
-        values[i] = sample_at(series, i);
+        values[i] = series_real(series, i);
     }
     for (size_t size = 2; size <= series->size; size *= 2) {
         if (inverse) {
@@ -251,18 +251,13 @@ FOR_EACH_GTS(inverse_wavelets, "IDWT", "series:GTS|LIST wavelet:STRING -> GTS|LI
              "Undoes FDWT, taking the coefficients in the order that they are in.")
 
 // The `size` coefficients that follow those of the smaller levels.
-static Value level_of(Vm *vm, const Series *series, size_t size, Value label) {
-    OWNED Value level = series_like(series, TYPE_GTS), labels = map_clone(series->labels);
-    OWNED_BUFFER Buffer number = {0};
-    buffer_add_long(&number, __builtin_ctzll(series->size / size));
-    if (is_absent(level) || is_absent(labels) ||
-        !map_put(labels.map, share(label), buffer_string(vm->heap, &number)) ||
-        !series_add_range(level.series, series, size - 1, size)) {
+static Value level_of(Series *series, size_t size, Value label) {
+    Value level = series_slice(series, size - 1, size);
+    if (is_absent(level)) {
         return ABSENT;
     }
-    assign(&level.series->labels, take(&labels));
     level.series->buckets = (Buckets){0};
-    return take(&level);
+    return series_labelled(level, label, long_value(__builtin_ctzll(series->size / size)));
 }
 
 static Value split_levels(Vm *vm, Value gts, const Value *args) {
@@ -273,7 +268,7 @@ static Value split_levels(Vm *vm, Value gts, const Value *args) {
               series_sort(series, false);
     OWNED Value levels = ok ? list_new(vm->heap, 0) : ABSENT;
     for (size_t size = 1; !is_absent(levels) && size < series->size; size *= 2) {
-        if (!list_push(levels.list, level_of(vm, series, size, args[1]))) {
+        if (!list_push(levels.list, level_of(series, size, args[1]))) {
             return ABSENT;
         }
     }

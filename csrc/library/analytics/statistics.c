@@ -39,14 +39,14 @@ FUNCTION(linear_regression, "LR", "series:GTS -> intercept:DOUBLE slope:DOUBLE",
     long double mean_x = 0, mean_y = 0, sum_xx = 0, sum_xy = 0;
     for (size_t i = 0; i < series->size; i++) {
         mean_x += (long double)series->ticks[i] - (long double)series->ticks[0];
-        mean_y += sample_at(series, i);
+        mean_y += series_real(series, i);
     }
     mean_x /= (long double)series->size;
     mean_y /= (long double)series->size;
     for (size_t i = 0; i < series->size; i++) {
         long double x = (long double)series->ticks[i] - (long double)series->ticks[0] - mean_x;
         sum_xx += x * x;
-        sum_xy += x * (sample_at(series, i) - mean_y);
+        sum_xy += x * (series_real(series, i) - mean_y);
     }
     if (sum_xx == 0 || !isfinite(sum_xy)) {
         return fail(vm, "needs finite values at two ticks or more");
@@ -129,16 +129,16 @@ FUNCTION(correlate, "CORRELATE", "base:GTS others:GTS|LIST lags:LIST -> LIST",
     return push(vm, take(&results));
 }
 
-// The value at `index`, or with a STRING `separator` what comes before the last one in it.
+// The value at `index`, or with a STRING `separator` what comes before the last one, as a view.
 static Value key_at(Vm *vm, const Series *series, size_t index, Value separator) {
     if (!is_string(separator)) {
-        return series_value(series, index);
+        return series_peek(series, index);
     }
     Text text = series_text(series, index);
     for (size_t end = text.size + 1; end-- > size_of(separator);) {
         size_t start = end - size_of(separator);
         if (memcmp(text.bytes + start, separator.bytes, size_of(separator)) == 0) {
-            return string_new(vm->heap, text.bytes, start);
+            return string_view(text.bytes, start, false);
         }
     }
     vm_record_error(vm, "needs '%.*s' in every value", SHOWN(separator));
@@ -153,10 +153,10 @@ static bool count_alike(Vm *vm, const Series *series, Value separator, double *c
         return false;
     }
     for (size_t i = 0; i < series->size; i++) {
-        OWNED Value key = key_at(vm, series, i, separator);
+        Value key = key_at(vm, series, i, separator);
         const Value *first = is_absent(key) ? NULL : map_find(firsts.map, key);
         first_alike[i] = first ? (uint32_t)first->integer : (uint32_t)i;
-        if (!first && !map_put(firsts.map, take(&key), long_value((int64_t)i))) {
+        if (!first && !map_put(firsts.map, key, long_value((int64_t)i))) {
             return false;
         }
         counts[i] = 0;
@@ -192,7 +192,7 @@ static Value conditional_frequencies(Vm *vm, Value gts, const Value *args) {
         return ABSENT;
     }
     SCRATCH double *given = allocate(series->size, sizeof *given);
-    OWNED Value result = given && series_sort(series, false) ? with_blank_values(series) : ABSENT;
+    OWNED Value result = given && series_sort_by_value(series, false) ? with_blank_values(series) : ABSENT;
     if (is_absent(result) || !count_alike(vm, series, args[1], given) ||
         !count_alike(vm, series, NULL_VALUE, doubles_of(result.series))) {
         return ABSENT;

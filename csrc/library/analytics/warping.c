@@ -109,7 +109,7 @@ static bool read_track(Vm *vm, Series *series, Feature feature, Track track) {
     }
     for (size_t i = 0; i < series->size; i++) {
         if (feature == VALUES) {
-            track.x[i] = sample_at(series, i);
+            track.x[i] = series_real(series, i);
         } else if (feature == TIMESTAMPS) {
             track.x[i] = (double)series->ticks[i];
         } else if (feature == ELEVATIONS && series_elevation(series, i) != NO_ELEVATION) {
