@@ -20,12 +20,12 @@ extern const char TRANSPARENT_MACRO; // RETURN does not count it as a level
 extern const char FEED_LOOP_MACRO;   // see vm/feed.h
 
 // What DEF makes is a FUNCTION that is a Bundle. One that another function makes, as NPDF does, has
-// that function's name, and one more field: the LIST of its arguments.
+// that function's name, and one more field: itself as an AGGREGATOR.
 enum DefinitionField {
     DEFINITION_NAME,
     DEFINITION_MACRO,
     DEFINITION_FIELD_COUNT,
-    DEFINITION_RECIPE = DEFINITION_FIELD_COUNT
+    DEFINITION_AGGREGATOR = DEFINITION_FIELD_COUNT
 };
 
 // Borrows a LIST that nothing will change.

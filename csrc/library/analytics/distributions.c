@@ -43,7 +43,7 @@ AGGREGATOR("mapper.npdf", "mean:NUMBER deviation:NUMBER", "The density of a norm
 // A MAP like a histogram, with each count divided by the total.
 static Value shares_of(Vm *vm, Value histogram) {
     double total = 0;
-    FOR_ENTRIES(entry, histogram.map) {
+    FOR_ENTRIES (entry, histogram.map) {
         if (!is_number(entry->value)) {
             vm_record_error(vm, "needs a map whose values are numbers");
             return ABSENT;
@@ -52,7 +52,7 @@ static Value shares_of(Vm *vm, Value histogram) {
     }
     Value shares = map_clone(histogram);
     if (!is_absent(shares)) {
-        FOR_ENTRIES(entry, shares.map) {
+        FOR_ENTRIES (entry, shares.map) {
             entry->value = double_value(as_double(entry->value) / total);
         }
     }
@@ -81,9 +81,10 @@ static Value ladder_of(Vm *vm, const Map *shares) {
     if (!keys || !order) {
         return ABSENT;
     }
-    FOR_ENTRIES(entry, shares) {
+    FOR_ENTRIES (entry, shares) {
         Value key = keys[count++] = entry->key;
-        if (type_of(key) != type_of(keys[0]) || !(is_number(key) || is_string(key) || is_boolean(key))) {
+        if (type_of(key) != type_of(keys[0]) ||
+            !(is_number(key) || is_string(key) || is_boolean(key))) {
             vm_record_error(vm, "needs keys that are all LONGs, DOUBLEs, STRINGs or BOOLEANs");
             return ABSENT;
         }

@@ -22,9 +22,10 @@ static bool fill_along(Vm *vm, const Gaps *gaps, CurveFitter *fit, const double 
         int64_t tick = gaps->ticks[i];
         size_t next = gaps->nexts[i];
         size_t knot = next < source->size ? next - (source->ticks[next] != tick) : next;
-        Value value = knot < source->size && source->size > 1
-                          ? double_value(knot_height(&knots[knot], time_since(source->ticks[0], tick)))
-                          : NULL_VALUE;
+        Value value =
+            knot < source->size && source->size > 1
+                ? double_value(knot_height(&knots[knot], time_since(source->ticks[0], tick)))
+                : NULL_VALUE;
         ok = fill_gap(vm, gaps, bare_point(tick, value));
     }
     return ok;
@@ -91,42 +92,50 @@ static bool smooth_robustly(Vm *vm, Loess loess, Scatter points, int64_t passes,
     return ok;
 }
 
-enum { NEIGHBOURS, PASSES, ACCURACY, LOWESS_FIELD_COUNT };
-
-static bool fill_by_lowess(Vm *vm, const Value *arguments, const Gaps *gaps) {
+static bool fill_smoothly(Vm *vm, const Gaps *gaps, Value neighbours, int64_t passes,
+                          Value accuracy) {
     const Series *source = gaps->source;
     if (source->size < 3) {
         return fill_along(vm, gaps, fit_lines, NULL);
     }
-    Loess loess = {.neighbours = MIN((size_t)arguments[NEIGHBOURS].integer, source->size),
+    Loess loess = {.neighbours = MIN((size_t)neighbours.integer, source->size),
                    .degree = 1,
-                   .least_deviation = arguments[ACCURACY].real,
+                   .least_deviation = accuracy.real,
                    .creeps = true};
     SCRATCH double *x = times_since_start(source, source), *y = copy_samples(source);
     SCRATCH double *smoothed = allocate(source->size, sizeof *smoothed);
     return x && y && smoothed && require_curve(vm, source) &&
-           smooth_robustly(vm, loess, (Scatter){x, y, NULL, source->size},
-                           arguments[PASSES].integer, smoothed) &&
+           smooth_robustly(vm, loess, (Scatter){x, y, NULL, source->size}, passes, smoothed) &&
            fill_along(vm, gaps, fit_natural_spline, smoothed);
 }
 
-static bool push_lowess_filler(Vm *vm, Value neighbours, Value passes, Value accuracy) {
-    static const FillerKind kind = {.name = "filler.rlowess", .fill = fill_by_lowess};
-    Value fields[] = {neighbours, passes, double_value(real_or(accuracy, DEFAULT_ACCURACY))};
-    if (neighbours.integer < 2 || !(fields[ACCURACY].real > 0)) {
+static bool fill_by_lowess(Vm *vm, const Value *arguments, const Gaps *gaps) {
+    return fill_smoothly(vm, gaps, arguments[0], 0, arguments[1]);
+}
+
+static bool fill_by_robust_lowess(Vm *vm, const Value *arguments, const Gaps *gaps) {
+    return fill_smoothly(vm, gaps, arguments[0], arguments[1].integer, arguments[2]);
+}
+
+// The neighbours come first, and the accuracy last.
+FUNCTION_BODY(make_lowess_filler) {
+    Value fields[] = {args[0], args[1], ABSENT};
+    size_t last = form->declared_arity - 1;
+    fields[last] = double_value(real_or(args[last], DEFAULT_ACCURACY));
+    if (args[0].integer < 2 || !(fields[last].real > 0)) {
         return fail(vm, "needs at least 2 neighbours, and an accuracy above 0");
     }
-    return push(vm, bundle_new(vm->heap, TYPE_FILLER, &kind, fields, LOWESS_FIELD_COUNT));
+    if (is_long(args[1]) && args[1].integer < 1) {
+        return fail(vm, "needs at least 1 pass");
+    }
+    return push(vm, bundle_new(vm->heap, TYPE_FILLER, form->data, fields, last + 1));
 }
 
-FUNCTION(lowess_filler, "filler.lowess", "neighbours:LONG accuracy:DOUBLE? -> FILLER",
-         "Fills along a spline through the points, once LOWESS has smoothed them.") {
-    return push_lowess_filler(vm, args[0], long_value(0), args[1]);
-}
-
-FUNCTION(robust_lowess_filler, "filler.rlowess",
-         "neighbours:LONG passes:LONG accuracy:DOUBLE? -> FILLER",
-         "filler.lowess with passes that discount outliers.") {
-    return (args[1].integer >= 1 || fail(vm, "needs at least 1 pass")) &&
-           push_lowess_filler(vm, args[0], args[1], args[2]);
-}
+static const FillerKind LOWESS = {.name = "filler.lowess", .fill = fill_by_lowess};
+static const FillerKind ROBUST_LOWESS = {.name = "filler.rlowess", .fill = fill_by_robust_lowess};
+FAMILY_MEMBER(make_lowess_filler, &LOWESS, "filler.lowess",
+              "neighbours:LONG accuracy:DOUBLE? -> FILLER",
+              "Fills along a spline through the points, once LOWESS has smoothed them.")
+FAMILY_MEMBER(make_lowess_filler, &ROBUST_LOWESS, "filler.rlowess",
+              "neighbours:LONG passes:LONG accuracy:DOUBLE? -> FILLER",
+              "filler.lowess with passes that discount outliers.")

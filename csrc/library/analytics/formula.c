@@ -28,7 +28,8 @@ bool call_on_point(Vm *vm, Value state, Value argument) {
            push_double(vm, table->evaluate(table, point));
 }
 
-bool map_by_table(MAYBE_UNUSED Vm *vm, const Aggregator *self, MAYBE_UNUSED Window *window, Point *result) {
+bool map_by_table(MAYBE_UNUSED Vm *vm, const Aggregator *self, MAYBE_UNUSED Window *window,
+                  Point *result) {
     const Table *table = table_in(aggregator_derived(self));
     result->value = double_value(table->evaluate(table, &(double){as_double(result->value)}));
     return true;
@@ -41,7 +42,8 @@ bool reduce_by_table(Vm *vm, const Aggregator *self, Window *window, Point *resu
                     window_size(window));
     }
     double few[8];
-    SCRATCH double *many = table->dimensions > COUNT_OF(few) ? allocate(table->dimensions, sizeof *many) : NULL;
+    SCRATCH double *many =
+        table->dimensions > COUNT_OF(few) ? allocate(table->dimensions, sizeof *many) : NULL;
     double *point = table->dimensions > COUNT_OF(few) ? many : few;
     for (size_t i = 0; point && i < table->dimensions; i++) {
         Value coordinate = series_number(window->series, window->start + i);
@@ -89,15 +91,17 @@ static Value aggregator_for(Heap *heap, const Value *args, const Form *form, Val
 bool push_formula(Vm *vm, const Value *args, const Form *form, Value state) {
     Heap *heap = vm->heap;
     if (is_absent(state)) {
- return false;
-}
+        return false;
+    }
     OWNED Value aggregator = aggregator_for(heap, args, form, state);
     if (is_absent(aggregator)) {
         return heap->too_deep && fail(vm, "needs arguments that are less deeply nested");
     }
     OWNED Value statements = list_of(heap, (Value[]){aggregator, function_value(&CALL)}, 2);
+    OWNED Value name = string_from(heap, form->function->name);
     OWNED Value macro = macro_new(heap, statements);
-    Value fields[] = {[DEFINITION_NAME] = NULL_VALUE, [DEFINITION_MACRO] = macro, [DEFINITION_AGGREGATOR] = aggregator};
-    return !is_absent(macro) &&
+    Value fields[] = {
+        [DEFINITION_NAME] = name, [DEFINITION_MACRO] = macro, [DEFINITION_AGGREGATOR] = aggregator};
+    return !is_absent(name) && !is_absent(macro) &&
            push(vm, bundle_new(heap, TYPE_FUNCTION, NULL, fields, COUNT_OF(fields)));
 }

@@ -41,8 +41,8 @@ static double evaluate_curve(const Table *table, const double *x) {
 }
 
 typedef struct CurveFormula {
- Formula formula;
- CurveFitter *fit;
+    Formula formula;
+    CurveFitter *fit;
 } CurveFormula;
 
 FUNCTION_BODY(curve_interpolator) {
@@ -63,9 +63,10 @@ FUNCTION_BODY(curve_interpolator) {
 }
 
 #define CURVE(fitter, name, what)                                                                  \
-    static const CurveFormula fitter##_formula = { \
- {{map_by_table, MAPPER, .takes = ONE_NUMBER}, .call = call_on_number}, fitter}; \
-    FAMILY_MEMBER(curve_interpolator, &fitter##_formula, "INTERPOLATOR.1D." name, "x:LIST y:LIST -> FUNCTION", \
+    static const CurveFormula fitter##_formula = {                                                 \
+        {{map_by_table, MAPPER, .takes = ONE_NUMBER}, .call = call_on_number}, fitter};            \
+    FAMILY_MEMBER(curve_interpolator, &fitter##_formula, "INTERPOLATOR.1D." name,                  \
+                  "x:LIST y:LIST -> FUNCTION",                                                     \
                   "A function or mapper that follows " what " through points, with NaN outside.")
 
 CURVE(fit_lines, "LINEAR", "straight lines")
@@ -161,8 +162,10 @@ FUNCTION_BODY(grid_interpolator) {
            push_formula(vm, args, form, state);
 }
 
-static const Formula BICUBIC = {{reduce_by_table, REDUCER, .gaps = GAPS_FAIL}, .call = call_on_point};
-static const Formula TRICUBIC = {{reduce_by_table, REDUCER, .gaps = GAPS_DROP_TICK}, .call = call_on_point};
+static const Formula BICUBIC = {{reduce_by_table, REDUCER, .gaps = GAPS_FAIL},
+                                .call = call_on_point};
+static const Formula TRICUBIC = {{reduce_by_table, REDUCER, .gaps = GAPS_DROP_TICK},
+                                 .call = call_on_point};
 FAMILY_MEMBER(grid_interpolator, &BICUBIC, "INTERPOLATOR.2D.BICUBIC",
               "x:LIST y:LIST values:LIST -> FUNCTION",
               "A function of [ x y ], or a reducer, that interpolates the inner cells of a grid.")
@@ -312,9 +315,10 @@ FUNCTION_BODY(sphere_interpolator) {
     const List *points = args[0].list;
     bool listed = is_list(args[1]);
     Sphere header = {.samples = listed ? points->size : args[1].series->size};
-    size_t dimensions = !listed                                         ? points->size
-                        : points->size > 0 && is_list(points->items[0]) ? points->items[0].list->size
-                                                                        : 0;
+    size_t dimensions = !listed ? points->size
+                        : points->size > 0 && is_list(points->items[0])
+                            ? points->items[0].list->size
+                            : 0;
     header.table = (Table){dimensions, evaluate_sphere};
     if (dimensions == 0) {
         return fail(vm, "needs points with at least one coordinate");
@@ -339,7 +343,8 @@ FUNCTION_BODY(sphere_interpolator) {
 }
 
 #define SPHERE_SIGNATURE "points:LIST values:LIST|GTS options:MAP? -> FUNCTION"
-#define SPHERE_FORMULA(seeding) {{reduce_by_table, REDUCER, .gaps = GAPS_FAIL, .variant = (seeding)}, .call = call_on_point}
+#define SPHERE_FORMULA(seeding)                                                                    \
+    {{reduce_by_table, REDUCER, .gaps = GAPS_FAIL, .variant = (seeding)}, .call = call_on_point}
 static const Formula UNSEEDED = SPHERE_FORMULA(SEEDED_BY_SYSTEM);
 static const Formula SEEDED = SPHERE_FORMULA(SEEDED_BY_PRNG);
 DECLARE_FORM(sphere_interpolator, &UNSEEDED, REACH_STATE, "INTERPOLATOR.ND.MICROSPHERE",

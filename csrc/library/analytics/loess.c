@@ -16,7 +16,7 @@ typedef struct Neighbourhood {
 
 static Neighbourhood neighbourhood(Scatter all, Loess loess, double target, size_t *first) {
     size_t size = MIN(loess.neighbours, all.size), start = *first;
- size_t last_start = loess.creeps ? MIN(start + 1, all.size - size) : all.size - size;
+    size_t last_start = loess.creeps ? MIN(start + 1, all.size - size) : all.size - size;
     while (start < last_start && all.x[start + size] - target < target - all.x[start]) {
         start++;
     }
@@ -49,7 +49,7 @@ static double fit_line(const Neighbourhood *near, double least_deviation) {
     }
     double mean_x = sum_x / total, spread = sum_xx - mean_x * sum_x;
     double least = MAX(NEGLIGIBLE * sum_xx, least_deviation * least_deviation * total);
- double slope = spread > least ? (sum_xy - mean_x * sum_y) / spread : 0;
+    double slope = spread > least ? (sum_xy - mean_x * sum_y) / spread : 0;
     return sum_y / total - slope * mean_x;
 }
 
@@ -100,8 +100,8 @@ bool loess_smooth(Vm *vm, Loess loess, Scatter points, const double *targets, si
             at++;
         }
         Neighbourhood near = neighbourhood(points, loess, targets[at], &first);
-        estimates[at] =
-            loess.degree == 1 ? fit_line(&near, loess.least_deviation) : fit_polynomial(&near, loess.degree, terms);
+        estimates[at] = loess.degree == 1 ? fit_line(&near, loess.least_deviation)
+                                          : fit_polynomial(&near, loess.degree, terms);
         for (size_t i = last + 1; i < at; i++) {
             double part = (targets[i] - targets[last]) / (targets[at] - targets[last]);
             estimates[i] = part * estimates[at] + (1 - part) * estimates[last];
@@ -122,7 +122,7 @@ bool weigh_residuals(double *residuals, size_t count) {
     double limit = 6 * median_in_place(sizes, count);
     for (size_t i = 0; i < count; i++) {
         double weight = limit == 0 ? 1 : bisquare(residuals[i] / limit);
- residuals[i] = weight == 0 ? LEAST_ROBUSTNESS : weight;
+        residuals[i] = weight == 0 ? LEAST_ROBUSTNESS : weight;
     }
     return true;
 }

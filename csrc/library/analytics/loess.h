@@ -14,7 +14,7 @@ typedef struct Scatter {
 typedef struct Loess {
     size_t neighbours; // at least 1; more than there are points flattens the weights further
     size_t degree;
-    double stride; // a target this near the last one fitted may be interpolated instead
+    double stride;          // a target this near the last one fitted may be interpolated instead
     double least_deviation; // of the neighbours' x, below which a line is taken to be level
     bool creeps; // the neighbours move on by one point for each target, even if others are nearer
 } Loess;

@@ -91,6 +91,8 @@ FUNCTION_BODY(polynomial_function) {
            push_formula(vm, args, form, state);
 }
 
-static const Formula POLYNOMIAL = {{map_tick, MAPPER, .takes = ANY_POINTS}, .call = call_polynomial};
-FAMILY_MEMBER(polynomial_function, &POLYNOMIAL, "POLYFUNC", "coefficients:LIST -> FUNCTION",
-         "A polynomial, lowest coefficient first, of a number, a list, or ticks in MAP or EVAL.")
+static const Formula POLYNOMIAL = {{map_tick, MAPPER, .takes = ANY_POINTS},
+                                   .call = call_polynomial};
+FAMILY_MEMBER(
+    polynomial_function, &POLYNOMIAL, "POLYFUNC", "coefficients:LIST -> FUNCTION",
+    "A polynomial, lowest coefficient first, of a number, a list, or ticks in MAP or EVAL.")

@@ -5,7 +5,8 @@ bool apply_to_each_gts(Vm *vm, const Value *args, const Form *form) {
 }
 
 bool require_numeric(Vm *vm, const Series *series) {
-    return require_series_of_numbers(vm, series) && (series->size > 0 || fail(vm, "needs a GTS with points"));
+    return require_series_of_numbers(vm, series) &&
+           (series->size > 0 || fail(vm, "needs a GTS with points"));
 }
 
 bool require_doubles(Vm *vm, const Series *series) {

@@ -28,7 +28,8 @@ double *copy_samples(const Series *series);
 // Ticks since 1970 are too large to square as they are, or even to hold in a double.
 INLINE double time_since(int64_t origin, int64_t tick) {
     int64_t time;
-    return __builtin_sub_overflow(tick, origin, &time) ? (double)tick - (double)origin : (double)time;
+    return __builtin_sub_overflow(tick, origin, &time) ? (double)tick - (double)origin
+                                                       : (double)time;
 }
 
 // The ticks of `series` from the first of `reference`, for the caller to free.

@@ -14,8 +14,8 @@ static bool reweigh(Scatter points, const double *targets, const Series *smoothe
 }
 
 static Value smooth(Vm *vm, Series *series, Loess loess, int64_t passes) {
-    if (!require_numeric(vm, series) || !series_sort(series, false) ||
-        !require_curve(vm, series) || !require_few_gaps(vm, series)) {
+    if (!require_numeric(vm, series) || !series_sort(series, false) || !require_curve(vm, series) ||
+        !require_few_gaps(vm, series)) {
         return ABSENT;
     }
     OWNED Value result = with_blank_buckets(series);
@@ -43,7 +43,8 @@ static bool require_neighbours(Vm *vm, Value count) {
 }
 
 static Value lowess_one(Vm *vm, Value series, const Value *args) {
-    return smooth(vm, series.series, (Loess){.neighbours = (size_t)args[1].integer, .degree = 1}, 0);
+    return smooth(vm, series.series, (Loess){.neighbours = (size_t)args[1].integer, .degree = 1},
+                  0);
 }
 
 FUNCTION(lowess, "LOWESS", "series:GTS|LIST neighbours:LONG -> GTS|LIST",
@@ -52,7 +53,9 @@ FUNCTION(lowess, "LOWESS", "series:GTS|LIST neighbours:LONG -> GTS|LIST",
 }
 
 static Value robust_lowess_one(Vm *vm, Value series, const Value *args) {
-    Loess loess = {.neighbours = (size_t)args[1].integer, .degree = (size_t)args[4].integer, .stride = (double)args[3].integer};
+    Loess loess = {.neighbours = (size_t)args[1].integer,
+                   .degree = (size_t)args[4].integer,
+                   .stride = (double)args[3].integer};
     return smooth(vm, series.series, loess, args[2].integer);
 }
 
@@ -100,7 +103,8 @@ FUNCTION(single_smoothing, "SINGLEEXPONENTIALSMOOTHING", "series:GTS|LIST alpha:
 
 static Value double_smoothing_one(Vm *vm, Value gts, const Value *args) {
     const Series *series = gts.series;
-    OWNED Value tail = sort_for_smoothing(vm, gts.series) ? series_slice(gts.series, 1, series->size - 1) : ABSENT;
+    OWNED Value tail =
+        sort_for_smoothing(vm, gts.series) ? series_slice(gts.series, 1, series->size - 1) : ABSENT;
     if (is_absent(tail)) {
         return ABSENT;
     }

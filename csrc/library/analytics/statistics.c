@@ -192,7 +192,8 @@ static Value conditional_frequencies(Vm *vm, Value gts, const Value *args) {
         return ABSENT;
     }
     SCRATCH double *given = allocate(series->size, sizeof *given);
-    OWNED Value result = given && series_sort_by_value(series, false) ? with_blank_values(series) : ABSENT;
+    OWNED Value result =
+        given && series_sort_by_value(series, false) ? with_blank_values(series) : ABSENT;
     if (is_absent(result) || !count_alike(vm, series, args[1], given) ||
         !count_alike(vm, series, NULL_VALUE, doubles_of(result.series))) {
         return ABSENT;

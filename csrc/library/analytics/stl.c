@@ -59,7 +59,9 @@ static bool read_smoother(Vm *vm, Value options, char smoother, int64_t neighbou
         return fail(vm, "needs a DEGREE_%c from %d to %d", smoother, least_degree,
                     MAX_LOESS_DEGREE);
     }
-    *loess = (Loess){.neighbours = (size_t)MAX(neighbours, 0), .degree = (size_t)degree, .stride = (double)skipped + 1};
+    *loess = (Loess){.neighbours = (size_t)MAX(neighbours, 0),
+                     .degree = (size_t)degree,
+                     .stride = (double)skipped + 1};
     return skipped >= 0 || fail(vm, "needs a SPEED_%c that is not negative", smoother);
 }
 

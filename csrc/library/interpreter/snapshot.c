@@ -106,22 +106,19 @@ static Text function_name(Value function) {
     return text_of(function.bundle->fields[DEFINITION_NAME]);
 }
 
-static bool has_recipe(Value function) {
-    return is_definition(function) && function.bundle->size > DEFINITION_RECIPE;
-}
-
 static bool write_function(Writer *writer, Value function) {
     Text name = function_name(function);
-    if (!has_recipe(function)) {
+    if (!is_formula(function)) {
         return write_reference(writer, name.bytes, name.size);
     }
-    const List *arguments = function.bundle->fields[DEFINITION_RECIPE].list;
-    return write_recipe(writer, name.bytes, name.size, arguments->items, arguments->size);
+    const Bundle *made = function.bundle->fields[DEFINITION_AGGREGATOR].bundle;
+    const Form *form = made->kind;
+    return write_recipe(writer, name.bytes, name.size, made->fields, form->arity);
 }
 
 static bool write_call(Writer *writer, Value function) {
     Text name = function_name(function);
-    bool plain = !has_recipe(function) && name.size > 0;
+    bool plain = !is_formula(function) && name.size > 0;
     for (size_t i = 0; plain && i < name.size; i++) {
         plain = !needs_escape(name.bytes[i]) && name.bytes[i] != ' ';
     }

@@ -1,6 +1,7 @@
 #include "library/series/framework.h"
 
 #include "library/series/building.h"
+#include "vm/macro.h"
 
 Value gather_series(Vm *vm, const Value *items, size_t count) {
     OWNED Value series = list_new(vm->heap, count);
@@ -43,6 +44,9 @@ bool open_aggregator(Vm *vm, const Value *value, Role role, Aggregator *aggregat
     if (is_macro(*value) && role != REDUCER) {
         *aggregator = (Aggregator){&BARE_MACRO, "a macro", value, 1};
         return true;
+    }
+    if (is_formula(*value)) {
+        value = &value->bundle->fields[DEFINITION_AGGREGATOR];
     }
     if (type_of(*value) != TYPE_AGGREGATOR) {
         return fail(vm, "needs a %s, not a %s", wanted, type_name(type_of(*value)));
