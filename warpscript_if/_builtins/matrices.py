@@ -152,9 +152,10 @@ def fit_polynomial(series: GTS, degree: int, by_bucket: bool = False) -> Any:
         last, span, count = series.buckets
         x = (x - last) // span + (count - 1)
     # Powers of ticks since 1970 are all but proportional, so the fit is made on -1 to 1.
-    # Asking for the diagnostics silences the warning about too few points.
+    # Asking for the diagnostics silences the warning about too few distinct ticks.
+    determined = min(degree, len(x) - 1)
     domain = [float(x.min()) - 1, float(x.max()) + 1]
     with np.errstate(all="ignore"):
-        fitted = np.polynomial.Polynomial.fit(x, series.values, degree, domain, full=True)[0]
+        fitted = np.polynomial.Polynomial.fit(x, series.values, determined, domain, full=True)[0]
         coefficients = fitted.convert().coef
     return np.pad(coefficients, (0, degree + 1 - len(coefficients))).tolist()

@@ -73,9 +73,10 @@ CURVE(fit_lines, "LINEAR", "straight lines")
 CURVE(fit_natural_spline, "SPLINE", "a natural spline")
 CURVE(fit_akima_spline, "AKIMA", "Akima's spline")
 
-// Grids. Along each axis, a cell is a Hermite cubic whose slopes are central differences.
+// Grids. A cell is a Hermite cubic along each axis. At a node, the derivatives are central
+// differences, or all 0 on the border of the grid.
 
-enum { MAX_AXES = 3, STENCIL = 4 };
+enum { MAX_AXES = 3 };
 
 typedef struct Grid {
     Table table;
@@ -84,42 +85,58 @@ typedef struct Grid {
     double numbers[];
 } Grid;
 
-// The weights of the four nodes around `x`. Outer cells have no slopes, so they have no value.
-static bool weigh_nodes(const double *axis, size_t size, double x, size_t *first,
-                        double weights[STENCIL]) {
-    if (size < 3 || !(x >= axis[1] && x <= axis[size - 2])) {
-        return false;
+// What one end of a cell contributes along one axis.
+typedef struct Blend {
+    size_t node, stride;
+    double of_value, of_difference; // the difference is between the node's two neighbours
+    bool inner;
+} Blend;
+
+static bool blend_ends(const double *axis, size_t size, size_t stride, double x, Blend ends[2]) {
+    size_t first = locate(axis, 1, size - 1, x);
+    for (size_t end = 0; end < 2; end++) {
+        size_t node = first + end;
+        double offset = x - axis[node], t = fabs(offset) / (axis[first + 1] - axis[first]);
+        double fade = (1 - t) * (1 - t);
+        bool inner = node > 0 && node + 1 < size;
+        ends[end] = (Blend){node, stride, (1 + 2 * t) * fade,
+                            inner ? offset * fade / (axis[node + 1] - axis[node - 1]) : 0, inner};
     }
-    *first = locate(axis + 1, 1, size - 2, x);
-    const double *node = axis + *first;
-    double width = node[2] - node[1], t = (x - node[1]) / width, rise = t * t * (3 - 2 * t);
-    double leaving = t * (1 - t) * (1 - t) * width / (node[2] - node[0]);
-    double arriving = t == 0 ? 0 : t * t * (t - 1) * width / (node[3] - node[1]);
-    weights[0] = -leaving;
-    weights[1] = 1 - rise - arriving;
-    weights[2] = rise + leaving;
-    weights[3] = arriving;
-    return true;
+    return x >= axis[0] && x <= axis[size - 1];
+}
+
+static double blend_corner(const double *value, const Blend *blends, size_t axes, bool inner) {
+    if (axes == 0) {
+        return *value;
+    }
+    double sum = blends->of_value * blend_corner(value, blends + 1, axes - 1, inner);
+    if (inner) {
+        sum += blends->of_difference *
+               (blend_corner(value + blends->stride, blends + 1, axes - 1, true) -
+                blend_corner(value - blends->stride, blends + 1, axes - 1, true));
+    }
+    return sum;
 }
 
 static double evaluate_grid(const Table *table, const double *point) {
     const Grid *grid = (const Grid *)table;
-    size_t firsts[MAX_AXES], nodes = 1;
-    double weights[MAX_AXES][STENCIL], sum = 0;
-    for (size_t i = 0; i < table->dimensions; i++, nodes *= STENCIL) {
-        if (!weigh_nodes(grid->numbers + grid->axes[i], grid->sizes[i], point[i], &firsts[i],
-                         weights[i])) {
+    size_t axes = table->dimensions;
+    Blend ends[MAX_AXES][2], blends[MAX_AXES];
+    for (size_t i = axes, stride = 1; i-- > 0; stride *= grid->sizes[i]) {
+        if (!blend_ends(grid->numbers + grid->axes[i], grid->sizes[i], stride, point[i], ends[i])) {
             return NAN;
         }
     }
-    for (size_t node = 0; node < nodes; node++) {
-        double weight = 1;
-        size_t index = 0;
-        for (size_t i = 0, rest = node; i < table->dimensions; i++, rest /= STENCIL) {
-            weight *= weights[i][rest % STENCIL];
-            index = index * grid->sizes[i] + MIN(firsts[i] + rest % STENCIL, grid->sizes[i] - 1);
+    double sum = 0;
+    for (size_t corner = 0; corner >> axes == 0; corner++) {
+        const double *value = grid->numbers + grid->values;
+        bool inner = true;
+        for (size_t i = 0; i < axes; i++) {
+            blends[i] = ends[i][corner >> i & 1];
+            value += blends[i].node * blends[i].stride;
+            inner &= blends[i].inner;
         }
-        sum += weight * grid->numbers[grid->values + index];
+        sum += blend_corner(value, blends, axes, inner);
     }
     return sum;
 }
@@ -168,10 +185,10 @@ static const Formula TRICUBIC = {{reduce_by_table, REDUCER, .gaps = GAPS_DROP_TI
                                  .call = call_on_point};
 FAMILY_MEMBER(grid_interpolator, &BICUBIC, "INTERPOLATOR.2D.BICUBIC",
               "x:LIST y:LIST values:LIST -> FUNCTION",
-              "A function of [ x y ], or a reducer, that interpolates the inner cells of a grid.")
+              "A function of [ x y ], or a reducer, that interpolates over a grid.")
 FAMILY_MEMBER(grid_interpolator, &TRICUBIC, "INTERPOLATOR.3D.TRICUBIC",
               "x:LIST y:LIST z:LIST values:LIST -> FUNCTION",
-              "A function of [ x y z ], or a reducer, that interpolates the inner cells of a grid.")
+              "A function of [ x y z ], or a reducer, that interpolates over a grid.")
 
 // Dudziak's microsphere projection: the samples shine on a small sphere around the point, and each
 // facet takes the value of the sample that lights it best.

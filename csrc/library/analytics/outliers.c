@@ -241,9 +241,15 @@ static Value seasonal_deviates(Vm *vm, Series *series, const SeasonalTest *test)
 
 static Value remainder_test(Vm *vm, Value gts, const Value *args) {
     SeasonalTest test = {remove_season_and_trend, .piece = (size_t)gts.series->buckets.count};
-    return read_seasonal_test(vm, args[1].integer, args + 2, &test)
-               ? seasonal_deviates(vm, gts.series, &test)
-               : ABSENT;
+    if (!read_seasonal_test(vm, args[1].integer, args + 2, &test)) {
+        return ABSENT;
+    }
+    // A line through three neighbours meets each point, and would leave only rounding errors to
+    // test.
+    if (test.stl.trend.neighbours <= 3) {
+        test.stl.trend.neighbours = 2 * test.stl.period + 1;
+    }
+    return seasonal_deviates(vm, gts.series, &test);
 }
 
 FOR_EACH_GTS(remainder_test, "STLESDTEST",
