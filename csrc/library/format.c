@@ -127,8 +127,8 @@ static Value convert_date(const Formatter *formatter, const Specifier *specifier
         vm_record_error(formatter->vm, "knows no such field of a date as this %%t asks for");
         return ABSENT;
     }
-    if (!formatter->english && strchr("aAbBhc", field)) {
-        vm_record_error(formatter->vm, "knows the names of days and months only in English");
+    if (!formatter->english && strchr("aAbBhcpr", field)) {
+        vm_record_error(formatter->vm, "knows the words of a date only in English");
         return ABSENT;
     }
     return field_text(formatter, true);

@@ -148,7 +148,7 @@ void format_decimal(Buffer *out, const Specifier *specifier, Value numeral) {
     bool negative = numeral.bytes[0] == '-';
     if (numeral.bytes[negative] == 'N' || numeral.bytes[negative] == 'I') {
         buffer_add(out, numeral.bytes + negative, size_of(numeral) - negative);
-        flags &= numeral.bytes[0] == 'N' ? 0 : ~(unsigned)(FLAG_ZEROS | FLAG_SPACE);
+        flags &= numeral.bytes[0] == 'N' ? 0 : ~(unsigned)FLAG_ZEROS;
     } else {
         SCRATCH char *room = allocate(size_of(numeral), 1);
         if (!room) {

@@ -93,7 +93,7 @@ static const Property GENERAL[] = {
     PROPERTY("javaUnicodeIdentifierPart", "\\p{ID_Continue}" IGNORABLE),
     PROPERTY("javaUnicodeIdentifierStart", "\\p{ID_Start}"),
     PROPERTY("javaUpperCase", "\\p{Uppercase}", CASED),
-    PROPERTY("javaWhitespace", "[\\p{Z}\\s\\x{1c}-\\x{1f}&&[^\\x{a0}\\x{2007}\\x{202f}]]"),
+    PROPERTY("javaWhitespace", "\\s\\x{1c}-\\x{1f}[^\\P{Z}\\x{a0}\\x{2007}\\x{202f}]"),
     {0},
 };
 

@@ -49,10 +49,13 @@ static int read_character(Translator *t) {
     return t->next < t->end ? (int)utf8_next(&t->next) : END;
 }
 
+static bool starts_with(const Translator *t, const char *text) {
+    return strlen(text) <= (size_t)(t->end - t->next) && memcmp(t->next, text, strlen(text)) == 0;
+}
+
 static bool skip(Translator *t, const char *text) {
-    size_t size = strlen(text);
-    bool found = size <= (size_t)(t->end - t->next) && memcmp(t->next, text, size) == 0;
-    t->next += found ? size : 0;
+    bool found = starts_with(t, text);
+    t->next += found ? strlen(text) : 0;
     return found;
 }
 
@@ -76,7 +79,11 @@ static int peek(Translator *t) {
     return END;
 }
 
-static bool accept(Translator *t, const char *text) { return peek(t) == *text && skip(t, text); }
+static bool comes_next(Translator *t, const char *text) {
+    return peek(t) == *text && starts_with(t, text);
+}
+
+static bool accept(Translator *t, const char *text) { return comes_next(t, text) && skip(t, text); }
 
 // Reads `fewest` to `most` digits, for as long as their value stays within `largest`.
 static int read_number(Translator *t, int radix, int fewest, int most, int largest) {
@@ -237,28 +244,41 @@ static bool descend(Translator *t) {
     return !t->error;
 }
 
-// After its opening bracket.
-static void translate_class(Translator *t) {
-    emit(t, skip(t, "^") ? "[^" : "[");
-    bool empty = true, intersects = false;
-    for (descend(t); empty || !accept(t, "]");) {
+static void translate_class(Translator *t);
+
+// The members of a class up to its end or the next &&. A ] that comes first of all is a member.
+static void translate_members(Translator *t) {
+    do {
         if (peek(t) == END) {
             refuse(t, "a [ is not closed");
-            return;
-        }
-        if (accept(t, "&&")) {
-            intersects = !empty;
-            continue;
-        }
-        emit(t, intersects ? "&&" : "");
-        if (accept(t, "[")) {
+        } else if (accept(t, "[")) {
             translate_class(t);
         } else if (!translate_class_escape(t)) {
             translate_range(t);
         }
-        empty = intersects = false;
+    } while (!t->error && peek(t) != ']' && !comes_next(t, "&&"));
+}
+
+// After its opening bracket. [a&&b] becomes [^[^a][^b]], as PCRE2 10.47 refuses its own && in any
+// pattern that has a look-behind.
+static void translate_class(Translator *t) {
+    bool negated = skip(t, "^"), intersects = false;
+    size_t start = t->out->size;
+    accept(t, "&&");
+    if (descend(t)) {
+        translate_members(t);
     }
-    emit(t, "]");
+    while (accept(t, "&&")) {
+        if (peek(t) != ']') {
+            intersects = true;
+            emit(t, "][^");
+            translate_members(t);
+        }
+    }
+    accept(t, "]");
+    buffer_insert(t->out, start, intersects ? "[^" : "");
+    buffer_insert(t->out, start, negated != intersects ? "[^" : "[");
+    emit(t, intersects ? "]]" : "]");
     t->depth--;
 }
 

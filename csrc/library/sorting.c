@@ -27,14 +27,33 @@ static bool require_one_type(Vm *vm, const List *keys, size_t index, TypeSet typ
            fail(vm, "needs one type to sort by, not %s and %s", type_name(first), type_name(type));
 }
 
-enum { KEY_TYPES = TYPE_BIT(TYPE_LONG) | TYPE_BIT(TYPE_DOUBLE) | TYPE_BIT(TYPE_STRING) };
+enum {
+    KEY_TYPES = TYPE_BIT(TYPE_LONG) | TYPE_BIT(TYPE_DOUBLE) | TYPE_BIT(TYPE_STRING),
+    ORDERED_TYPES = KEY_TYPES | TYPE_BIT(TYPE_BOOLEAN) | TYPE_BIT(TYPE_BIGDECIMAL),
+};
+
+static int compare_decimals(void *context, uint32_t a, uint32_t b) {
+    Sorting *sorting = context;
+    bool less = false;
+    sorting->failed = sorting->failed || !push_item(sorting, a) || !push_item(sorting, b) ||
+                      !vm_apply(sorting->vm, function_named("<")) ||
+                      !vm_pop_condition(sorting->vm, &less);
+    return -less;
+}
+
+static bool order_by(Comparison *compare, Sorting *sorting, uint32_t *order) {
+    return rank_by_comparison(compare, sorting, sorting->items->size, order) && !sorting->failed;
+}
 
 static bool order_naturally(Sorting *sorting, uint32_t *order) {
     const List *items = sorting->items;
     for (size_t i = 0; items->size > 1 && i < items->size; i++) {
-        if (!require_one_type(sorting->vm, items, i, KEY_TYPES | TYPE_BIT(TYPE_BOOLEAN))) {
+        if (!require_one_type(sorting->vm, items, i, ORDERED_TYPES)) {
             return false;
         }
+    }
+    if (items->size > 0 && type_of(items->items[0]) == TYPE_BIGDECIMAL) {
+        return order_by(compare_decimals, &(Sorting){.vm = sorting->vm, .items = items}, order);
     }
     return rank_scalars(items->items, items->size, order);
 }
@@ -65,8 +84,7 @@ static int compare_by_macro(void *context, uint32_t a, uint32_t b) {
 }
 
 static bool order_by_macro_answers(Sorting *sorting, uint32_t *order) {
-    return rank_by_comparison(compare_by_macro, sorting, sorting->items->size, order) &&
-           !sorting->failed;
+    return order_by(compare_by_macro, sorting, order);
 }
 
 // Takes the items out of `items`.

@@ -19,6 +19,15 @@ bool buffer_grow(Buffer *buffer, size_t more) {
     return true;
 }
 
+void buffer_insert(Buffer *buffer, size_t offset, const char *terminated) {
+    size_t size = strlen(terminated);
+    if (size > 0 && buffer_room(buffer, size)) {
+        memmove(buffer->bytes + offset + size, buffer->bytes + offset, buffer->size - offset);
+        memcpy(buffer->bytes + offset, terminated, size);
+        buffer->size += size;
+    }
+}
+
 void buffer_add_code_point(Buffer *buffer, uint32_t code_point) {
     if (code_point >> 10 == 0xDC00 >> 10 && buffer->size >= 3) {
         const char *last = buffer->bytes + buffer->size - 3;

@@ -38,6 +38,9 @@ INLINE void buffer_add_text(Buffer *buffer, const char *terminated) {
     buffer_add(buffer, terminated, strlen(terminated));
 }
 
+// `offset` is at most the size.
+void buffer_insert(Buffer *buffer, size_t offset, const char *terminated);
+
 // These two join a low surrogate to a high one that ends the buffer.
 void buffer_add_code_point(Buffer *buffer, uint32_t code_point);
 void buffer_add_string(Buffer *buffer, Value string);
