@@ -183,9 +183,10 @@ static void add_find(Finds *finds, Value index) {
     finds->failed = !list_push_fresh(finds->list.list, index);
 }
 
-static bool push_finds(Vm *vm, const Finds *finds) {
+// Hands over the LIST, or ABSENT.
+static Value finds_end(const Finds *finds) {
     OWNED Value list = finds->list;
-    return !finds->failed && push(vm, take(&list));
+    return finds->failed ? ABSENT : take(&list);
 }
 
 FUNCTION(find_items, "INDEXOF", "list:LIST item most:LONG -> LIST",
@@ -197,7 +198,7 @@ FUNCTION(find_items, "INDEXOF", "list:LIST item most:LONG -> LIST",
             add_find(&finds, long_value(i));
         }
     }
-    return push_finds(vm, &finds);
+    return push(vm, finds_end(&finds));
 }
 
 FUNCTION(find_keys, "INDEXOF", "map:MAP value most:LONG -> LIST",
@@ -208,7 +209,7 @@ FUNCTION(find_keys, "INDEXOF", "map:MAP value most:LONG -> LIST",
             add_find(&finds, share(entry->key));
         }
     }
-    return push_finds(vm, &finds);
+    return push(vm, finds_end(&finds));
 }
 
 static bool point_has_value(const Series *gts, size_t index, Value value) {
@@ -235,11 +236,11 @@ FUNCTION(find_points, "INDEXOF", "gts:GTS value most:LONG -> LIST",
             add_find(&finds, long_value((int64_t)i));
         }
     }
-    return push_finds(vm, &finds);
+    return push(vm, finds_end(&finds));
 }
 
 // An index counts `width` bytes.
-static bool push_offsets(Vm *vm, Text whole, Text part, size_t width, Value most) {
+static Value find_offsets(Vm *vm, Text whole, Text part, size_t width, Value most) {
     Finds finds = finds_new(vm, most);
     for (size_t offset = 0; offset <= whole.size && wants_more(&finds); offset++) {
         const char *found =
@@ -252,23 +253,22 @@ static bool push_offsets(Vm *vm, Text whole, Text part, size_t width, Value most
             add_find(&finds, long_value((int64_t)(offset / width)));
         }
     }
-    return push_finds(vm, &finds);
+    return finds_end(&finds);
 }
 
-// As a LIST of indices on the stack.
-static bool find_in_string(Vm *vm, Value text, Value part, Value most) {
+static Value find_in_string(Vm *vm, Value text, Value part, Value most) {
     if (is_ascii(text)) {
-        return push_offsets(vm, text_of(text), text_of(part), 1, most);
+        return find_offsets(vm, text_of(text), text_of(part), 1, most);
     }
     OWNED Value units = string_units(vm->heap, text);
     OWNED Value wanted = string_units(vm->heap, part);
-    return !is_absent(units) && !is_absent(wanted) &&
-           push_offsets(vm, text_of(units), text_of(wanted), sizeof(uint16_t), most);
+    return is_absent(units) || is_absent(wanted) ? ABSENT :
+           find_offsets(vm, text_of(units), text_of(wanted), sizeof(uint16_t), most);
 }
 
 FUNCTION(find_substrings, "INDEXOF", "text:STRING part:STRING most:LONG -> LIST",
          "The first `most` indices where a part starts, or all of them if `most` is 0.") {
-    return find_in_string(vm, args[0], args[1], args[2]);
+    return push(vm, find_in_string(vm, args[0], args[1], args[2]));
 }
 
 FUNCTION(contains_substring, "CONTAINS", "text:STRING part:STRING -> BOOLEAN",
@@ -277,7 +277,7 @@ FUNCTION(contains_substring, "CONTAINS", "text:STRING part:STRING -> BOOLEAN",
     if (!string_has_surrogates(args[1])) {
         return push_boolean(vm, bytes_find(text.bytes, text.size, part.bytes, part.size) != NULL);
     }
-    OWNED Value indices = find_in_string(vm, args[0], args[1], long_value(1)) ? pop(vm) : ABSENT;
+    OWNED Value indices = find_in_string(vm, args[0], args[1], long_value(1));
     return !is_absent(indices) && push_boolean(vm, indices.list->size > 0);
 }
 
@@ -288,6 +288,6 @@ FUNCTION(find_bytes, "INDEXOF", "bytes:BYTES part:LONG|BYTES most:LONG -> LIST",
         return fail(vm, "needs a byte from 0 to 255, not %" PRId64, part.integer);
     }
     char byte = (char)part.integer;
-    return push_offsets(vm, text_of(args[0]), is_long(part) ? (Text){&byte, 1} : text_of(part), 1,
-                        args[2]);
+    Text wanted = is_long(part) ? (Text){&byte, 1} : text_of(part);
+    return push(vm, find_offsets(vm, text_of(args[0]), wanted, 1, args[2]));
 }
