@@ -157,7 +157,8 @@ void store_top(Tracer *tracer, Variable *variable) {
 }
 
 static bool only_builds(const Instruction *instruction) {
-    return instruction->opcode == OP_MAKE_LIST || instruction->opcode == OP_MAKE_MAP ||
+    return instruction->opcode == OP_MAKE_LIST ||
+           (instruction->opcode == OP_MAKE_MAP && instruction->expected) ||
            (instruction->opcode == OP_CALL && instruction->call->form->arity == 0 &&
             instruction->count == 1);
 }

@@ -195,6 +195,19 @@ static Step *record_end_after(Step *step) {
     return step->kind == STEP_FEED ? step : NULL;
 }
 
+// Whether the top `count` levels are sure to make a map, which a repeated key would prevent.
+static bool has_distinct_keys(Tracer *tracer, size_t count) {
+    for (size_t i = 2; i < count; i += 2) {
+        for (size_t j = i + 2; j <= count; j += 2) {
+            Value a = constant(tracer, i), b = constant(tracer, j);
+            if (is_absent(a) || is_absent(b) || values_equal(a, b)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 // Builds from `count` items that lie `above` levels down, and consumes one level besides them.
 static Step *build(Tracer *tracer, Opcode opcode, size_t count, size_t above) {
     Step *record_end = opcode == OP_MAKE_LIST && count == 2 && tracer->depth == 3
@@ -208,6 +221,7 @@ static Step *build(Tracer *tracer, Opcode opcode, size_t count, size_t above) {
         tracer->depth = 0;
         return record_end;
     }
+    instruction->expected = opcode == OP_MAKE_MAP && has_distinct_keys(tracer, count);
     read_operands(tracer, instruction, count);
     hold_result(tracer, instruction, count + 1 - above);
     return tracer->step + 1;

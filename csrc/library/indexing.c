@@ -262,8 +262,9 @@ static Value find_in_string(Vm *vm, Value text, Value part, Value most) {
     }
     OWNED Value units = string_units(vm->heap, text);
     OWNED Value wanted = string_units(vm->heap, part);
-    return is_absent(units) || is_absent(wanted) ? ABSENT :
-           find_offsets(vm, text_of(units), text_of(wanted), sizeof(uint16_t), most);
+    return is_absent(units) || is_absent(wanted)
+               ? ABSENT
+               : find_offsets(vm, text_of(units), text_of(wanted), sizeof(uint16_t), most);
 }
 
 FUNCTION(find_substrings, "INDEXOF", "text:STRING part:STRING most:LONG -> LIST",

@@ -52,8 +52,9 @@ static size_t count_of(Value collection) {
 // Shares the next item, or key and value. False if the macro has taken them away.
 static bool next_item(Value collection, size_t *position, Value *first, Value *second) {
     if (is_list(collection)) {
-        *first = *position < collection.list->size ? share(collection.list->items[(*position)++])
-                                                   : ABSENT;
+        const List *list = collection.list;
+        prefetch_ahead(list->items, *position, list->size);
+        *first = *position < list->size ? share(list->items[(*position)++]) : ABSENT;
         return !is_absent(*first);
     }
     const Entry *entry = map_next(collection.map, position);

@@ -63,6 +63,7 @@ static bool order_by_macro_keys(Sorting *sorting, uint32_t *order) {
     OWNED Value keys = list_new(vm->heap, sorting->items->size);
     bool ok = !is_absent(keys);
     for (size_t i = 0; ok && i < sorting->items->size; i++) {
+        prefetch_ahead(sorting->items->items, i, sorting->items->size);
         ok = push_item(sorting, i) && vm_call(vm, sorting->macro) &&
              list_push(keys.list, pop(vm)) && require_one_type(vm, keys.list, i, KEY_TYPES);
     }

@@ -91,7 +91,7 @@ typedef struct Instruction {
     const void *handler; // set by trace_link
     uint8_t opcode;
     uint8_t count;
-    bool expected;
+    bool expected; // the outcome of a test; for OP_MAKE_MAP, that no key can be repeated
     Value *result;
     const Value *a, *b;
     union {
