@@ -10,7 +10,8 @@ import pytest
 
 import warpscript_if as ws
 
-MIXED = "NEWENCODER 'mixed' RENAME [ 1 7 ] ADDVALUE [ 2 48.5 -4.5 10 'two' ] ADDVALUE [ 3 2.5 ] ADDVALUE"
+MIXED = """NEWENCODER 'mixed' RENAME
+    [ 1 7 ] ADDVALUE [ 2 48.5 -4.5 10 'two' ] ADDVALUE [ 3 2.5 ] ADDVALUE"""
 
 
 def test_a_gts_holds_its_columns():

@@ -71,13 +71,14 @@ def _exactly(what: str, array: Array, dtype: str) -> Array:
         hint = ': for microseconds, use .astype("datetime64[us]").astype("int64")'
         raise ConversionError(f"{what} must be numbers{hint if array.dtype.kind == 'M' else ''}")
     if array.dtype == dtype or (array.dtype.itemsize <= 4 and np.can_cast(array.dtype, dtype)):
-        return np.require(array, dtype, "CA")
+        return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
     # Python compares an int with a float exactly, where numpy would round the int first.
     given = [item.item() if isinstance(item, np.generic) else item for item in array.tolist()]
     try:
         with np.errstate(invalid="ignore", over="ignore"):
             converted = array.astype(dtype)
-        exact = all(a == b or (a != a and b != b) for a, b in zip(given, converted.tolist()))
+        pairs = zip(given, converted.tolist(), strict=True)
+        exact = all(a == b or (a != a and b != b) for a, b in pairs)
     except (OverflowError, ValueError):
         exact = False
     if not exact:

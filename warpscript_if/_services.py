@@ -25,6 +25,7 @@ _MODULES = {
     "function_names": "library",
     "gunzip": "_codecs",
     "gzip": "_codecs",
+    "gzip_quickly": "_codecs",
     "half_spectrum": "_spectra",
     "inflate": "_codecs",
     "integer_from_draw": "_builtins.integers",

@@ -39,8 +39,8 @@ class Stack:
 
     `timeunits` is "ms", "us" or "ns". With `strict`, the conversions that lose data without a word
     in Warp 10 are errors. `macros` is a folder, or several, where `@dir/name` finds dir/name.mc2.
-    `conf` maps configuration keys to strings, for MACROCONFIG. `store` is a Store for FETCH, or what
-    makes one: series, the records of a job, or the path of a file of series.
+    `conf` maps configuration keys to strings, for MACROCONFIG. `store` is a Store for FETCH, or
+    what makes one: series, the records of a job, or the path of a file of series.
     """
 
     def __init__(self, **options: Any) -> None:

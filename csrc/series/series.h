@@ -103,6 +103,7 @@ INLINE int64_t series_elevation(const Series *series, size_t index) {
 
 // A STRING or BYTES value, valid until the series changes.
 INLINE Text series_text(const Series *series, size_t index) {
+    assert(series->text);
     const char *entry = series->text + series->values[index].integer;
     return (Text){entry + 4, (uint32_t)load64(entry)};
 }

@@ -103,9 +103,10 @@ static void put_metadata(Structure *wrapper, const Series *series) {
 
 // Gzips `*points` in place for as long as it pays.
 static bool compress(Vm *vm, Value *points, unsigned options, int *passes) {
-    size_t ratio = options & WRAP_GZIP_AGAIN ? 1 : RATIO_FOR_AGAIN;
+    bool thorough = options & WRAP_GZIP_AGAIN;
+    size_t ratio = thorough ? 1 : RATIO_FOR_AGAIN;
     for (bool again = options & WRAP_GZIP; again && size_of(*points) > LEAST_GZIP_SIZE;) {
-        OWNED Value gzipped = gzip_bytes(vm, *points);
+        OWNED Value gzipped = (thorough ? gzip_bytes : gzip_bytes_quickly)(vm, *points);
         if (is_absent(gzipped) || size_of(gzipped) >= size_of(*points)) {
             return !is_absent(gzipped);
         }

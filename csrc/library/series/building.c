@@ -48,7 +48,8 @@ bool store_point(Vm *vm, Series *series, size_t index, Point point) {
     }
     OWNED Value wrapper = ABSENT;
     if (is_series(point.value)) {
-        point.value = wrapper = wrapper_new(vm, point.value.series, WRAP_GZIP | WRAP_NO_COUNT);
+        wrapper = wrapper_new(vm, point.value.series, WRAP_GZIP | WRAP_NO_COUNT);
+        point.value = wrapper;
         type = TYPE_BYTES;
     } else if (type == TYPE_MARK || type > TYPE_BYTES) {
         return fail(vm, "cannot put a %s in a series", type_name(type));

@@ -80,20 +80,26 @@ FUNCTION(as_encoders, "ASENCODERS", "series:SERIES|STRING|BYTES|LIST -> ENCODER|
     return push_for_each(vm, args, ONLY_GTS | ENCODED, encoder_for_one);
 }
 
-Value split_by_type(Vm *vm, const Series *encoder) {
-    SCRATCH uint32_t *indices = allocate(encoder->size, sizeof *indices);
-    OWNED Value parts = indices ? map_new(vm->heap, 0) : ABSENT;
-    for (size_t t = 0; !is_absent(parts) && t < COUNT_OF(VALUE_TYPES_IN_ORDER); t++) {
-        Type type = VALUE_TYPES_IN_ORDER[t];
-        size_t count = 0;
-        for (size_t i = 0; i < encoder->size; i++) {
-            indices[count] = (uint32_t)i;
-            count += series_type_at(encoder, i) == type;
-        }
-        if (count > 0 && !map_put_text(parts.map, value_type_name(type),
-                                       series_select(encoder, indices, count))) {
+static Value points_of_type(const Series *series, Type type) {
+    SCRATCH uint32_t *indices = allocate(series->size, sizeof *indices);
+    size_t count = 0;
+    for (size_t i = 0; indices && i < series->size; i++) {
+        indices[count] = (uint32_t)i;
+        count += series_type_at(series, i) == type;
+    }
+    return indices ? series_select(series, indices, count) : ABSENT;
+}
+
+Value split_by_type(Vm *vm, const Series *series) {
+    OWNED Value parts = map_new(vm->heap, 0);
+    TypeSet seen = 0;
+    for (size_t i = 0; !is_absent(parts) && i < series->size; i++) {
+        Type type = series_type_at(series, i);
+        if (!(seen & TYPE_BIT(type)) &&
+            !map_put_text(parts.map, value_type_name(type), points_of_type(series, type))) {
             return ABSENT;
         }
+        seen |= TYPE_BIT(type);
     }
     return take(&parts);
 }
@@ -118,16 +124,15 @@ Value gts_of_type(Vm *vm, Series *series, Type type) {
 // A MAP of a GTS for each type.
 static Value typed_series(Vm *vm, Value encoded) {
     OWNED Value encoder = as_encoder(vm, encoded);
-    OWNED Value parts = is_absent(encoder) ? ABSENT : split_by_type(vm, encoder.series);
-    if (is_absent(parts)) {
-        return ABSENT;
-    }
-    FOR_ENTRIES (part, parts.map) {
-        Value gts = series_convert(part->value.series, TYPE_GTS);
-        if (is_absent(gts)) {
+    OWNED Value parts = is_absent(encoder) ? ABSENT : map_new(vm->heap, 0);
+    for (size_t i = 0; !is_absent(parts) && i < COUNT_OF(VALUE_TYPES_IN_ORDER); i++) {
+        Type type = VALUE_TYPES_IN_ORDER[i];
+        OWNED Value part = points_of_type(encoder.series, type);
+        if (is_absent(part) ||
+            (part.series->size > 0 && !map_put_text(parts.map, value_type_name(type),
+                                                    series_convert(part.series, TYPE_GTS)))) {
             return ABSENT;
         }
-        assign(&part->value, gts);
     }
     return take(&parts);
 }

@@ -9,8 +9,8 @@ Type value_type_named(Value name);
 // Replaces a series' labels or attributes with a copy that has the name of a type under `key`.
 MUST_CHECK bool put_type_label(Value *labels, Value key, Type type);
 
-// A MAP from the name of each type that an encoder holds to an encoder of those points.
-Value split_by_type(Vm *vm, const Series *encoder);
+// A MAP from the name of each type that a series holds, as they first occur, to those points.
+Value split_by_type(Vm *vm, const Series *series);
 
 // A GTS of the same points. Their values are converted to `type`, or if that is ABSENT to the type
 // of the first, which strict mode refuses.

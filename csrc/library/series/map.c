@@ -6,6 +6,7 @@ typedef struct Mapping {
     int64_t before, after; // how far a window reaches: in points, or in time if negative
     uint64_t limit, step;  // how many windows at most, and how many ticks apart
     bool backwards, wants_tick;
+    bool once_per_tick;
     const List *ticks; // to put windows at, if not the series' own
 } Mapping;
 
@@ -72,6 +73,9 @@ static bool map_points(Vm *vm, const Mapping *mapping, Window *window, Results *
     }
     for (size_t i = 0; i < count; i++) {
         size_t at = mapping->backwards ? series->size - 1 - i * mapping->step : i * mapping->step;
+        if (mapping->once_per_tick && at > 0 && series->ticks[at - 1] == series->ticks[at]) {
+            continue;
+        }
         window->focus = at;
         window->tick = series->ticks[at];
         slide(window, reaches_at(mapping, series, window->tick, (int64_t)at, (int64_t)at));
@@ -254,6 +258,20 @@ MACRO_RUNNING_FUNCTION(
     }
     return is_list(args[0]) ? map_all(vm, args[0].list->items, args[0].list->size, settings)
                             : map_all(vm, args, 1, settings);
+}
+
+static Value deduplicate_one(Vm *vm, Value gts, const Value *args) {
+    Mapping mapping = {.limit = UINT64_MAX, .step = 1, .once_per_tick = true};
+    OWNED Value mapped = list_new(vm->heap, 1);
+    bool ok = !is_absent(mapped) && open_aggregator(vm, &args[1], MAPPER, &mapping.aggregator) &&
+              map_one(vm, &mapping, gts.series, mapped.list);
+    return !ok ? ABSENT : share(mapped.list->size == 1 ? mapped.list->items[0] : mapped);
+}
+
+MACRO_RUNNING_FUNCTION(
+    deduplicate_by, "DEDUP", "series:GTS|LIST mapper:AGGREGATOR|MACRO -> GTS|LIST",
+    "A copy with one point for each tick, which a mapper makes from all those there.") {
+    return push_for_each_nested(vm, args, ONLY_GTS, deduplicate_one);
 }
 
 FUNCTION(widest_in_points, "max.tick.sliding.window", "-> LONG",
