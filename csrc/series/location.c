@@ -50,3 +50,21 @@ Coordinates hhcode_coordinates(int64_t hhcode) {
 Coordinates location_coordinates(int64_t location) {
     return location == NO_LOCATION ? (Coordinates){NAN, NAN} : hhcode_coordinates(location);
 }
+
+static const double RADIANS = M_PI / 180, METRES_PER_DEGREE = 60 * 1852;
+
+double great_circle_distance(int64_t from, int64_t to) {
+    Coordinates a = hhcode_coordinates(from), b = hhcode_coordinates(to);
+    double north = sin((b.latitude - a.latitude) * RADIANS / 2);
+    double east = sin((b.longitude - a.longitude) * RADIANS / 2);
+    double haversine =
+        north * north + cos(a.latitude * RADIANS) * cos(b.latitude * RADIANS) * east * east;
+    return 2 * asin(sqrt(fmin(haversine, 1))) / RADIANS * METRES_PER_DEGREE;
+}
+
+double rhumb_distance(int64_t from, int64_t to) {
+    Coordinates a = hhcode_coordinates(from), b = hhcode_coordinates(to);
+    double north = b.latitude - a.latitude, east = fabs(b.longitude - a.longitude);
+    east = fmin(east, 360 - east) * cos((a.latitude + b.latitude) / 2 * RADIANS);
+    return sqrt(north * north + east * east) * METRES_PER_DEGREE;
+}

@@ -22,6 +22,11 @@ int64_t hhcode_of(double latitude, double longitude);
 // From the two halves, which may have left the range of 32 bits.
 int64_t hhcode_wrap(int64_t north, int64_t east);
 
+// In metres, on a globe where a minute of arc is a nautical mile. The rhumb line is taken on a flat
+// map, at the scale of its middle latitude.
+double great_circle_distance(int64_t from, int64_t to);
+double rhumb_distance(int64_t from, int64_t to);
+
 int64_t hhcode_interleave(uint32_t latitude, uint32_t longitude);
 uint32_t hhcode_latitude(int64_t hhcode);
 uint32_t hhcode_longitude(int64_t hhcode);

@@ -71,8 +71,8 @@ bool condition_holds(Vm *vm, Value condition, Value text, bool *holds) {
 }
 
 // Leaves `*hold` false if it is already.
-static bool conditions_hold(Vm *vm, const Map *conditions, const Map *texts, const Map *otherwise,
-                            bool *hold) {
+bool conditions_hold(Vm *vm, const Map *conditions, const Map *texts, const Map *otherwise,
+                     bool *hold) {
     FOR_ENTRIES (entry, conditions) {
         const Value *text = map_find(texts, entry->key);
         text = text || !otherwise ? text : map_find(otherwise, entry->key);
