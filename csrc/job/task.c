@@ -80,7 +80,7 @@ Outcome task_run(Task *task, Source *source, Batch *output) {
 static bool call_at_end(Task *task) {
     Vm *vm = task->vm;
     if (!(push_boolean(vm, true) && vm_call(vm, task->script)) &&
-        vm->failure.signal != SIGNAL_STOP) {
+        !signal_stops(vm->failure.signal)) {
         return false;
     }
     failure_clear(&vm->failure);

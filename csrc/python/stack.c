@@ -40,8 +40,7 @@ EXCLUSIVE_METHOD(stack_exec) {
         return NULL;
     }
     PyThreadState *thread = PyEval_SaveThread();
-    bool ok = vm_eval(vm, code, origin) || vm->failure.signal == SIGNAL_STOP ||
-              vm->failure.signal == SIGNAL_RETURN;
+    bool ok = vm_eval(vm, code, origin) || signal_stops(vm->failure.signal);
     if (ok) {
         failure_clear(&vm->failure);
     }

@@ -196,7 +196,7 @@ static bool leave_scope(Vm *vm, const Scope *scope, uint32_t *resume) {
         vm_call_during_failure(vm, scope->finally);
         return false;
     case SCOPE_RECORD:
-        return signal == SIGNAL_STOP;
+        return signal_stops(signal);
     }
     return false;
 }

@@ -30,6 +30,9 @@ typedef enum Signal {
     SIGNAL_STOP,
 } Signal;
 
+// A RETURN that has no macro left to leave does as STOP does.
+INLINE bool signal_stops(Signal signal) { return signal == SIGNAL_STOP || signal == SIGNAL_RETURN; }
+
 typedef struct Failure {
     Signal signal;
     int64_t levels; // macros that a RETURN has still to leave

@@ -43,7 +43,7 @@ STATEFUL_FUNCTION(
     vm->limits.deadline = MIN(outer, own);
     bool ok = vm_call(vm, args[0]) && vm_poll(vm);
     vm->limits.deadline = outer;
-    if (!ok && vm->failure.signal == SIGNAL_STOP) {
+    if (!ok && signal_stops(vm->failure.signal)) {
         failure_clear(&vm->failure);
         return true;
     }
