@@ -98,3 +98,12 @@ def test_a_list_that_holds_itself_is_refused(function):
 )
 def test_pigschema_describes_nested_values(code, schema):
     assert ws.run(f"{code} PIGSCHEMA")[-1] == f"(top: {schema})"
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["mapper.sum", "true mapper.sd", "op.add", "'a' filter.byclass", "<% 1 %> 1 2 MACROFILLER"],
+)
+def test_a_snapshot_makes_the_values_of_the_frameworks_again(code):
+    described = "DUP TYPEOF SWAP SNAPSHOT"
+    assert ws.run(f"{code} SNAPSHOT EVAL {described}") == ws.run(f"{code} {described}")

@@ -199,6 +199,8 @@ static bool write_by_type(Writer *writer, Value value) {
     case TYPE_FUNCTION:
         return write_function(writer, value);
     case TYPE_AGGREGATOR:
+    case TYPE_OPERATOR:
+    case TYPE_FILTER:
     case TYPE_FILLER:
         return write_made(writer, value);
     case TYPE_COUNTER:
