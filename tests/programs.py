@@ -1,0 +1,135 @@
+"""Random WarpScript programs that mostly run, and now and then meet a type they do not expect."""
+
+VARIABLES = ["a", "b", "c", "d"]
+ODD_VALUES = [
+    "NULL", "true", "NaN", "-0.0", "2.5", "MAXLONG", "MINLONG", "'x'", "'7'", "'010'", "'1,2'", "'é,3,4.5'",
+    "[ 1 2 ]", "[]", "{ 'k' 1 }", "MARK", "<% true %>", "$list", "$map", "$line", "$series",
+]  # fmt: skip
+STACK_WORDS = [
+    "DUP", "SWAP", "ROT", "DROP", "2 PICK", "3 ROLL", "3 ROLLD", "2 DUPN", "2 DROPN", "DEPTH", "2 ->LIST",
+    "LIST->", "+", "NOT", "ISNULL", "[", "]",
+]  # fmt: skip
+WAYS_OUT = ["BREAK", "CONTINUE", "RETURN", "2 NRETURN", "3 NRETURN", "FAIL", "RETHROW", "STOP"]
+PRELUDE = """
+0 'a' CSTORE 1 'b' CSTORE 2 'c' CSTORE 3 'd' CSTORE 0 'i' CSTORE '1,2,3' 'line' CSTORE
+[ 1 2 3 ] 'list' CSTORE {} 'map' CSTORE NEWGTS 'series' CSTORE <% 1 + %> 'f' CSTORE <% %> 'g' CSTORE
+"""
+
+
+class Programs:
+    def __init__(self, draw):
+        self.draw = draw
+
+    def pick(self, *choices):
+        choice = self.draw.choice(choices)
+        return choice() if callable(choice) else choice
+
+    def name(self):
+        return self.pick(*VARIABLES)
+
+    def number(self, depth=2):
+        def inner():
+            return self.number(depth - 1)
+
+        if self.draw.random() < 0.03:
+            return f"$i {self.pick(2, 3, 5)} % 0 == <% {self.pick(*ODD_VALUES)} %> <% 4 %> IFTE"
+        if depth == 0:
+            return self.pick("$i", "$i", f"${self.name()}", str(self.draw.randint(-2, 9)), "1.5")
+        return self.pick(
+            inner,
+            lambda: f"{inner()} {inner()} {self.pick('+', '-', '*', '/', '%', 'MAX')}",
+            lambda: f"{inner()} DUP {self.pick('+', '*')}",
+            lambda: f"{inner()} {inner()} SWAP -",
+            lambda: f"{inner()} DUP '{self.name()}' STORE",
+            lambda: f"${self.name()} {inner()} '{self.name()}' STORE",
+            lambda: f"$list {inner()} 3 % GET",
+            lambda: f"$map {self.key()} GET DUP ISNULL <% DROP 0 %> IFT",
+            lambda: f"{inner()} TOSTRING {self.pick('TOLONG', 'TODOUBLE', 'SIZE')}",
+            lambda: f"$line ',' SPLIT {self.pick(0, 1, -1)} GET {self.pick('TOLONG', 'TODOUBLE')}",
+            lambda: f"[ {inner()} {inner()} ] {self.pick('SIZE', '1 GET', 'LIST-> DROP +')}",
+            lambda: f"{{ 'k' {inner()} }} 'k' GET",
+            lambda: f"{inner()} @f",
+            lambda: f"{self.truth(depth - 1)} <% {inner()} %> <% {inner()} %> IFTE",
+        )
+
+    def key(self):
+        return self.pick("'k'", "$i 12 %", "$i 20 % TOSTRING", "$line", f"${self.name()} TYPEOF")
+
+    def truth(self, depth=1):
+        relation = self.pick("<", "<=", "==", "!=", ">", ">=")
+        return self.pick(
+            lambda: f"$i {self.pick(2, 3, 7)} % 0 {relation}",
+            lambda: f"{self.number(depth)} {self.number(0)} {relation}",
+            lambda: f"{self.number(depth)} 2 {relation} NOT",
+            lambda: f"$map {self.key()} CONTAINSKEY SWAP DROP",
+            lambda: f"$map {self.key()} GET NULL {self.pick('==', '!=')}",
+            lambda: f"$i 4 {relation} DUP 'flag' STORE",
+            self.pick("true", "false"),
+        )
+
+    def macro(self, depth):
+        return f"<% {self.block(depth - 1)} %>"
+
+    def names(self, count):
+        return " ".join(self.pick("NULL", *(f"'{name}'" for name in VARIABLES * 2)) for _ in range(count))
+
+    def simple_statement(self):
+        return self.pick(
+            lambda: f"{self.number()} '{self.name()}' STORE",
+            lambda: f"{self.number()} '{self.name()}' STORE",
+            lambda: f"{self.number(1)} {self.number(0)} [ {self.names(2)} ] STORE",
+            lambda: f"[ {self.number(0)} {self.number(0)} ] [ {self.names(self.pick(2, 2, 3))} ] LSTORE",
+            lambda: f"$line ',' SPLIT LIST-> DROP [ {self.names(3)} ] STORE 5 '{self.name()}' STORE",
+            lambda: f"$line ',' SPLIT [ {self.names(self.pick(2, 3))} ] LSTORE",
+            lambda: "$line ',' SPLIT 'list' STORE",
+            lambda: f"$map {self.pick(self.number, '$line', '$list')} {self.key()} PUT DROP",
+            lambda: f"$series $i NaN NaN NaN {self.number(1)} ADDVALUE DROP",
+            lambda: f"[ {self.number(1)} ] '{self.name()}' CSTORE",
+            lambda: f"$i 9 % 0 == <% '{self.name()}' FORGET %> IFT",
+            lambda: f"{self.number(1)} POPR1 PUSHR1",
+            lambda: f"{self.truth()} <% {self.pick(*WAYS_OUT)} %> IFT",
+            lambda: f"[ {self.key()} {self.number(1)} ]",
+            self.number,
+            self.pick(*STACK_WORDS),
+            "@g",
+        )
+
+    def statement(self, depth):
+        if depth == 0 or self.draw.random() < 0.6:
+            return self.simple_statement()
+        body, other = self.macro(depth), self.macro(depth)
+        return self.pick(
+            lambda: f"{self.truth()} {body} IFT",
+            lambda: f"{self.truth()} {body} {other} IFTE",
+            lambda: f"<% {self.truth()} %> {body} {self.pick('IFT', other + ' IFTE')}",
+            lambda: f"<% {self.truth()} %> {body} <% {self.number(0)} %> {other} <% %> 2 SWITCH",
+            lambda: f"1 {self.pick(3, 2.5, '$i 4 %')} <% '{self.name()}' STORE {body} EVAL %> FOR",
+            lambda: f"1 3 {body} {self.pick('false', 'true')} FOR",
+            lambda: f"{self.pick('[ 1 2.5 ]', '{ 1 2 }', '$line', '$a')} {body} {self.pick('', 'true')} FOREACH",
+            lambda: f"<% $i 1 + DUP 'i' STORE 4 % 0 != %> {body} {self.pick('', 'true')} WHILE",
+            lambda: f"{body} <% $i 1 + DUP 'i' STORE 3 % 0 == %> UNTIL",
+            lambda: f"1 5 <% 2 + %> {body} {self.pick('', 'false')} FORSTEP",
+            lambda: f"[ 1 2 3 ] <% {body} EVAL %> {self.pick('LMAP', 'false LMAP')}",
+            lambda: f"[ 1 2 3 ] <% {body} EVAL {self.truth()} %> {self.pick('LFILTER', 'FILTERBY')}",
+            lambda: f"{body} {other} {self.pick('<% %>', self.macro(1))} TRY",
+            lambda: f"SAVE 'context' STORE {body} EVAL $context RESTORE",
+            lambda: f"<% {self.block(0).replace('@g', '')} %> 'g' STORE",
+            lambda: f"<% {self.pick('2 *', '1 -', 'DUP 2 > <% 2 / @f %> IFT')} %> 'f' STORE",
+        )
+
+    def block(self, depth):
+        return " ".join(self.statement(depth) for _ in range(self.draw.randint(1, 4)))
+
+    def guarded_block(self):
+        """A block that logs its errors, and the depth of the stack at each, and goes on."""
+        catch = "$log DEPTH +! DROP " + self.pick("", "1 'a' STORE 2 'b' STORE 3 'c' STORE 4 'd' STORE")
+        return f"<% {self.block(2)} %> <% {catch} %> <% %> TRY"
+
+    def program(self):
+        body = self.block(2) if self.draw.random() < 0.2 else self.guarded_block()
+        return f"{PRELUDE} [] 'log' STORE 1 30 <% 'i' STORE {body} %> FOR"
+
+    def job(self):
+        body = f"{self.guarded_block()} STACKTOLIST DUP SIZE [ $line $a $b $c $d ] 3 ->LIST"
+        each = f"'line' STORE DROP $i 1 + 'i' STORE {body} $i SWAP 2 ->LIST"
+        return f"{PRELUDE} [] 'log' CSTORE <% [ $log [ $map $list $series ] ] %> <% {each} %> IFTE"

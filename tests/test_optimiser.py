@@ -1,0 +1,89 @@
+"""The optimiser must change nothing that a script or its caller can see."""
+
+import os
+import random
+
+import pytest
+from notation import plain
+from programs import Programs
+
+import warpscript_if as ws
+
+SEEDS = range(int(os.environ.get("WARPSCRIPT_SEEDS", "12")))
+LINES = ["1,2,3", "40,-5.25,6", "7,8", "x,1700000000000000,0.1", "", "é,010,1e3", "1,2,3,4", "9," * 40 + "9"]
+
+
+def shown(value):
+    try:
+        return repr(plain(value))
+    except RecursionError:
+        return "holds itself"
+
+
+def outcome_of_program(program):
+    stack = ws.Stack()
+    try:
+        stack.exec(program)
+        error = None
+    except ws.WarpScriptError as failure:
+        error = failure.message, failure.function
+    return error, shown(stack.levels()), shown(sorted(stack.variables.items()))
+
+
+def outcome_of_job(path, script):
+    emitted = []
+    try:
+        emitted.extend(shown(pair) for pair in ws.read(path, script, strict=False))
+    except ws.WarpScriptError as failure:
+        emitted.append((failure.message, failure.record))
+    return emitted
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_programs(seed, set_hot):
+    programs = Programs(random.Random(seed))
+    for _ in range(100):
+        program = programs.program()
+        set_hot(0)
+        expected = outcome_of_program(program)
+        for hot in (1, 2, 5):
+            set_hot(hot)
+            assert outcome_of_program(program) == expected, f"hot={hot}: {program}"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_jobs(seed, set_hot, tmp_path):
+    draw = random.Random(seed)
+    path = tmp_path / "lines.txt"
+    path.write_text("".join(f"{draw.choice(LINES[:2] * 4 + LINES)}\n" for _ in range(40)), "utf-8")
+    for _ in range(25):
+        script = Programs(draw).job()
+        set_hot(0)
+        expected = outcome_of_job(path, script)
+        for hot in (1, 3):
+            set_hot(hot)
+            assert outcome_of_job(path, script) == expected, f"hot={hot}: {script}"
+
+
+def test_a_redefined_function_is_not_optimised_by_its_name():
+    assert ws.run("<% * %> '+' DEF 1 1 40 <% DROP 2 + %> FOR") == [2**40]
+
+
+def test_a_forgotten_variable_is_missed_by_optimised_code():
+    with pytest.raises(ws.WarpScriptError, match="nothing is stored under 'x'"):
+        ws.run("1 'x' STORE 1 100 <% 90 == <% 'x' FORGET %> IFT $x DROP %> FOR")
+
+
+def test_try_sees_the_stack_as_the_failure_left_it():
+    script = "1 100 <% 'i' STORE <% 7 $i 1 $i 99 - / DROP DROP DROP %> <% 'caught' %> <% %> TRY %> FOR"
+    assert ws.run(script) == [7, 99, "caught"]
+
+
+def test_operations_are_counted_in_optimised_code():
+    with pytest.raises(ws.WarpScriptError, match="MAXOPS"):
+        ws.run("100000 MAXOPS <% true %> <% %> WHILE")
+
+
+def test_macros_made_afresh_for_each_turn_do_not_pile_up():
+    script = "0 1 3000 <% TOSTRING '<%25 1 40 <%25 DROP ' SWAP + ' + %25> FOR %25> EVAL' + EVAL %> FOR"
+    assert ws.run(script) == [40 * 3000 * 3001 // 2]
