@@ -12,7 +12,7 @@ STACK_WORDS = [
 WAYS_OUT = ["BREAK", "CONTINUE", "RETURN", "2 NRETURN", "3 NRETURN", "FAIL", "RETHROW", "STOP"]
 PRELUDE = """
 0 'a' CSTORE 1 'b' CSTORE 2 'c' CSTORE 3 'd' CSTORE 0 'i' CSTORE '1,2,3' 'line' CSTORE
-[ 1 2 3 ] 'list' CSTORE {} 'map' CSTORE NEWGTS 'series' CSTORE <% 1 + %> 'f' CSTORE <% %> 'g' CSTORE
+[] 'turns' CSTORE [ 1 2 3 ] 'list' CSTORE {} 'map' CSTORE NEWGTS 'series' CSTORE <% 1 + %> 'f' CSTORE <% %> 'g' CSTORE
 """
 
 
@@ -38,7 +38,7 @@ class Programs:
         return self.pick(
             inner,
             lambda: f"{inner()} {inner()} {self.pick('+', '-', '*', '/', '%', 'MAX')}",
-            lambda: f"{inner()} DUP {self.pick('+', '*')}",
+            lambda: f"{inner()} DUP {self.pick('-', '*')}",
             lambda: f"{inner()} {inner()} SWAP -",
             lambda: f"{inner()} DUP '{self.name()}' STORE",
             lambda: f"${self.name()} {inner()} '{self.name()}' STORE",
@@ -66,6 +66,10 @@ class Programs:
             lambda: f"$i 4 {relation} DUP 'flag' STORE",
             self.pick("true", "false"),
         )
+
+    def enough(self):
+        """True every few times, and always in the end. It counts in a list, which RESTORE leaves alone."""
+        return "$turns 0 +! SIZE DUP 3 % 0 == SWAP 200 > OR"
 
     def macro(self, depth):
         return f"<% {self.block(depth - 1)} %>"
@@ -106,8 +110,8 @@ class Programs:
             lambda: f"1 {self.pick(3, 2.5, '$i 4 %')} <% '{self.name()}' STORE {body} EVAL %> FOR",
             lambda: f"1 3 {body} {self.pick('false', 'true')} FOR",
             lambda: f"{self.pick('[ 1 2.5 ]', '{ 1 2 }', '$line', '$a')} {body} {self.pick('', 'true')} FOREACH",
-            lambda: f"<% $i 1 + DUP 'i' STORE 4 % 0 != %> {body} {self.pick('', 'true')} WHILE",
-            lambda: f"{body} <% $i 1 + DUP 'i' STORE 3 % 0 == %> UNTIL",
+            lambda: f"<% {self.enough()} NOT %> {body} {self.pick('', 'true')} WHILE",
+            lambda: f"{body} <% {self.enough()} %> UNTIL",
             lambda: f"1 5 <% 2 + %> {body} {self.pick('', 'false')} FORSTEP",
             lambda: f"[ 1 2 3 ] <% {body} EVAL %> {self.pick('LMAP', 'false LMAP')}",
             lambda: f"[ 1 2 3 ] <% {body} EVAL {self.truth()} %> {self.pick('LFILTER', 'FILTERBY')}",
