@@ -11,14 +11,14 @@ enum { FIRST_MAP_CAPACITY = 8, FIRST_LIST_CAPACITY = 4 };
 typedef struct Reader {
     Vm *vm;
     Heap *heap;
-    Value text;
+    const Value *text;
     const char *end;
     size_t depth;
 } Reader;
 
 static COLD const char *expect(const Reader *reader, const char *at, const char *wanted) {
     enum { MOST_SHOWN = 24 };
-    size_t position = utf16_length(reader->text.bytes, (size_t)(at - reader->text.bytes)) + 1;
+    size_t position = utf16_length(reader->text->bytes, (size_t)(at - reader->text->bytes)) + 1;
     if (at == reader->end) {
         vm_record_error(reader->vm, "needs %s at character %zu, where the text ends", wanted,
                         position);
@@ -85,7 +85,7 @@ static const char *read_escaped_string(const Reader *reader, const char *at, Val
     OWNED_BUFFER Buffer text = {0};
     while (at) {
         const char *stop = skip_plain_text(reader, at);
-        buffer_add_string(&text, string_view(at, (size_t)(stop - at), is_ascii(reader->text)));
+        buffer_add_string(&text, string_view(at, (size_t)(stop - at), is_ascii(*reader->text)));
         if (peek(reader, stop) == '"') {
             *string = buffer_string(reader->heap, &text);
             return is_absent(*string) ? NULL : stop + 1;
@@ -105,7 +105,7 @@ INLINE const char *read_string(const Reader *reader, const char *at, Value *stri
         *string = unescaped;
         return stop;
     }
-    *string = string_slice(reader->heap, reader->text, (size_t)(at - reader->text.bytes),
+    *string = string_slice(reader->heap, *reader->text, (size_t)(at - reader->text->bytes),
                            (size_t)(stop - at));
     return is_absent(*string) ? NULL : stop + 1;
 }
@@ -312,7 +312,7 @@ static const char *read_container(Reader *reader, const char *at, Value *contain
 
 FUNCTION(from_json, "JSON->", "json:STRING -> value",
          "Reads JSON: objects become maps, and arrays lists.") {
-    Reader reader = {vm, vm->heap, args[0], args[0].bytes + size_of(args[0]), 0};
+    Reader reader = {vm, vm->heap, args, args[0].bytes + size_of(args[0]), 0};
     Value value = ABSENT;
     const char *end = read_value(&reader, skip_space(&reader, args[0].bytes), &value);
     if (is_number(value) && end < reader.end && !is_space(*end)) {

@@ -164,7 +164,7 @@ static bool write_series(Writer *writer, const Series *series) {
 }
 
 static bool write_decimal(Writer *writer, Value value) {
-    OWNED Value text = vm_convert(writer->vm, "BD->", value);
+    OWNED Value text = vm_convert(writer->vm, "TOSTRING", value);
     if (is_string(text)) {
         buffer_add_string(writer->out, text);
     }

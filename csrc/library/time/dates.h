@@ -17,7 +17,7 @@ MUST_CHECK bool parse_timestamp(Vm *vm, Value text, int64_t *timestamp);
 // As period_parse.
 MUST_CHECK bool parse_period(Vm *vm, Value text, Period *period);
 
-COLD bool fail_beyond_timestamps(Vm *vm);
+bool fail_beyond_timestamps(Vm *vm);
 
 // As timestamp_of.
 MUST_CHECK INLINE bool make_timestamp(Vm *vm, int64_t seconds, int64_t fraction,

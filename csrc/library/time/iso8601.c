@@ -20,13 +20,13 @@ INLINE bool read_year(Cursor *cursor, int64_t *year) {
 
 INLINE bool read_field(Cursor *cursor, char separator, int64_t *field) {
     const char *at = cursor->at;
-    if (cursor->end - at < 3 || at[0] != separator) {
+    if (UNLIKELY(cursor->end - at < 3 || at[0] != separator)) {
         return false;
     }
     unsigned tens = (unsigned)(at[1] - '0'), ones = (unsigned)(at[2] - '0');
     *field = tens * 10 + ones;
     cursor->at += 3;
-    return tens < 10 && ones < 10;
+    return LIKELY(tens < 10 && ones < 10);
 }
 
 INLINE bool read_date_time(Cursor *cursor, int64_t ticks_per_second, DateTime *time) {
@@ -45,7 +45,7 @@ INLINE bool read_date_time(Cursor *cursor, int64_t ticks_per_second, DateTime *t
     return read_offset(cursor, false, &time->offset) && llabs(time->offset) <= MAX_OFFSET;
 }
 
-static COLD bool fail_to_parse(Vm *vm, Value text) {
+static bool fail_to_parse(Vm *vm, Value text) {
     return fail(vm,
                 "needs a date like 2024-03-27T10:00:00Z or 2024-03-27T10:00:00.5+01:00, not "
                 "'%.*s': PARSETIME reads other layouts",
@@ -53,7 +53,7 @@ static COLD bool fail_to_parse(Vm *vm, Value text) {
 }
 
 // A zone in brackets may follow the offset. It has to exist, but the offset decides.
-static COLD bool check_zone_suffix(Vm *vm, Value text, size_t start) {
+static bool check_zone_suffix(Vm *vm, Value text, size_t start) {
     size_t size = size_of(text);
     if (text.bytes[start] != '[' || text.bytes[size - 1] != ']') {
         return fail_to_parse(vm, text);
@@ -65,11 +65,12 @@ static COLD bool check_zone_suffix(Vm *vm, Value text, size_t start) {
 bool parse_timestamp(Vm *vm, Value text, int64_t *timestamp) {
     Cursor cursor = cursor_new(text.bytes, size_of(text));
     DateTime time = {0};
-    if (!read_date_time(&cursor, vm->settings.ticks_per_second, &time) ||
-        !date_time_is_valid(&time)) {
+    if (UNLIKELY(!read_date_time(&cursor, vm->settings.ticks_per_second, &time) ||
+                 !date_time_is_valid(&time))) {
         return fail_to_parse(vm, text);
     }
-    return (at_end(&cursor) || check_zone_suffix(vm, text, (size_t)(cursor.at - text.bytes))) &&
+    return (LIKELY(at_end(&cursor)) ||
+            check_zone_suffix(vm, text, (size_t)(cursor.at - text.bytes))) &&
            make_timestamp(vm, local_seconds(&time) - time.offset, time.fraction, timestamp);
 }
 
