@@ -1,0 +1,74 @@
+import fcntl
+import os
+import pty
+import struct
+import subprocess
+import sys
+import termios
+
+import pytest
+
+COMMAND = [sys.executable, "-m", "warpscript_if"]
+UPPER = "<% %> <% TOUPPER 2 ->LIST %> IFTE"
+
+
+def warpscript(*arguments, text=""):
+    done = subprocess.run([*COMMAND, *map(str, arguments)], input=text, capture_output=True, text=True)
+    return done.returncode, done.stdout, done.stderr
+
+
+def test_eval_takes_code_a_file_or_standard_input(tmp_path):
+    (tmp_path / "sum.mc2").write_text("1 2 + 'a'")
+    for arguments, text in [(["1 2 + 'a'"], ""), ([tmp_path / "sum.mc2"], ""), ([], "1 2 + 'a'")]:
+        assert warpscript("eval", *arguments, text=text) == (0, "3\n'a'\n", "")
+    assert warpscript("eval", "--timeunits", "ms", "1 s")[1] == "1000\n"
+
+
+def test_run_reads_files_or_standard_input(tmp_path):
+    (tmp_path / "job.mc2").write_text(UPPER)
+    (tmp_path / "in.txt").write_text("a\nb\n")
+    expected = (0, "0\tA\n2\tB\n", "")
+    assert warpscript("run", tmp_path / "job.mc2", tmp_path / "in.txt") == expected
+    assert warpscript("run", UPPER, text="a\nb\n") == expected
+
+
+def test_run_reduces():
+    script = "<% %> <% SWAP 2 ->LIST %> IFTE"
+    assert warpscript("run", script, "--reduce", "SIZE 2 ->LIST", text="a\nb\na\n")[1] == "a\t2\nb\t1\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "<% %> <% TOLONG 2 ->LIST %> IFTE"], "<stdin>, offset 2: 'x'"),
+        (["run", "missing.mc2"], "cannot read the script missing.mc2"),
+        (["run", UPPER, "missing.txt"], "missing.txt matches no file"),
+        (["eval", "1 DUPP"], "did you mean DUP"),
+    ],
+)
+def test_a_failure_is_a_message_and_a_status(arguments, cause):
+    status, _, errors = warpscript(*arguments, text="1\nx\n")
+    assert status == 1
+    assert cause in errors and "Traceback" not in errors
+
+
+def test_it_is_quiet_when_its_pipe_closes(tmp_path):
+    (tmp_path / "in.txt").write_text("line\n" * 500_000)
+    command = [*COMMAND, "run", UPPER, tmp_path / "in.txt"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"0\tLINE\n"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert process.returncode == 0
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    (tmp_path / "in.txt").write_text("line\n")
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+    command = [*COMMAND, "run", "<% 900 ms SLEEP %> <% CLEAR %> IFTE", tmp_path / "in.txt"]
+    subprocess.run(command, stderr=theirs, check=True)
+    shown = os.read(ours, 65536)
+    os.close(ours)
+    os.close(theirs)
+    assert b"100%" in shown
