@@ -75,15 +75,21 @@ class Programs:
         return f"<% {self.block(depth - 1)} %>"
 
     def names(self, count):
-        return " ".join(self.pick("NULL", *(f"'{name}'" for name in VARIABLES * 2)) for _ in range(count))
+        return " ".join(
+            self.pick("NULL", *(f"'{name}'" for name in VARIABLES * 2)) for _ in range(count)
+        )
 
     def simple_statement(self):
         return self.pick(
             lambda: f"{self.number()} '{self.name()}' STORE",
             lambda: f"{self.number()} '{self.name()}' STORE",
             lambda: f"{self.number(1)} {self.number(0)} [ {self.names(2)} ] STORE",
-            lambda: f"[ {self.number(0)} {self.number(0)} ] [ {self.names(self.pick(2, 2, 3))} ] LSTORE",
-            lambda: f"$line ',' SPLIT LIST-> DROP [ {self.names(3)} ] STORE 5 '{self.name()}' STORE",
+            lambda: (
+                f"[ {self.number(0)} {self.number(0)} ] [ {self.names(self.pick(2, 2, 3))} ] LSTORE"
+            ),
+            lambda: (
+                f"$line ',' SPLIT LIST-> DROP [ {self.names(3)} ] STORE 5 '{self.name()}' STORE"
+            ),
             lambda: f"$line ',' SPLIT [ {self.names(self.pick(2, 3))} ] LSTORE",
             lambda: "$line ',' SPLIT 'list' STORE",
             lambda: f"$map {self.pick(self.number, '$line', '$list')} {self.key()} PUT DROP",
@@ -109,12 +115,16 @@ class Programs:
             lambda: f"<% {self.truth()} %> {body} <% {self.number(0)} %> {other} <% %> 2 SWITCH",
             lambda: f"1 {self.pick(3, 2.5, '$i 4 %')} <% '{self.name()}' STORE {body} EVAL %> FOR",
             lambda: f"1 3 {body} {self.pick('false', 'true')} FOR",
-            lambda: f"{self.pick('[ 1 2.5 ]', '{ 1 2 }', '$line', '$a')} {body} {self.pick('', 'true')} FOREACH",
+            lambda: (
+                f"{self.pick('[ 1 2.5 ]', '{ 1 2 }', '$line', '$a')} {body} {self.pick('', 'true')} FOREACH"
+            ),
             lambda: f"<% {self.enough()} NOT %> {body} {self.pick('', 'true')} WHILE",
             lambda: f"{body} <% {self.enough()} %> UNTIL",
             lambda: f"1 5 <% 2 + %> {body} {self.pick('', 'false')} FORSTEP",
             lambda: f"[ 1 2 3 ] <% {body} EVAL %> {self.pick('LMAP', 'false LMAP')}",
-            lambda: f"[ 1 2 3 ] <% {body} EVAL {self.truth()} %> {self.pick('LFILTER', 'FILTERBY')}",
+            lambda: (
+                f"[ 1 2 3 ] <% {body} EVAL {self.truth()} %> {self.pick('LFILTER', 'FILTERBY')}"
+            ),
             lambda: f"{body} {other} {self.pick('<% %>', self.macro(1))} TRY",
             lambda: f"SAVE 'context' STORE {body} EVAL $context RESTORE",
             lambda: f"<% {self.block(0).replace('@g', '')} %> 'g' STORE",
@@ -126,7 +136,9 @@ class Programs:
 
     def guarded_block(self):
         """A block that logs its errors, and the depth of the stack at each, and goes on."""
-        catch = "$log DEPTH +! DROP " + self.pick("", "1 'a' STORE 2 'b' STORE 3 'c' STORE 4 'd' STORE")
+        catch = "$log DEPTH +! DROP " + self.pick(
+            "", "1 'a' STORE 2 'b' STORE 3 'c' STORE 4 'd' STORE"
+        )
         return f"<% {self.block(2)} %> <% {catch} %> <% %> TRY"
 
     def program(self):

@@ -13,7 +13,9 @@ UPPER = "<% %> <% TOUPPER 2 ->LIST %> IFTE"
 
 
 def warpscript(*arguments, text=""):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], input=text, capture_output=True, text=True)
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], input=text, capture_output=True, text=True
+    )
     return done.returncode, done.stdout, done.stderr
 
 
@@ -34,7 +36,10 @@ def test_run_reads_files_or_standard_input(tmp_path):
 
 def test_run_reduces():
     script = "<% %> <% SWAP 2 ->LIST %> IFTE"
-    assert warpscript("run", script, "--reduce", "SIZE 2 ->LIST", text="a\nb\na\n")[1] == "a\t2\nb\t1\n"
+    assert (
+        warpscript("run", script, "--reduce", "SIZE 2 ->LIST", text="a\nb\na\n")[1]
+        == "a\t2\nb\t1\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,3 +77,9 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     os.close(ours)
     os.close(theirs)
     assert b"100%" in shown
+
+
+def test_help_explains_a_function():
+    status, text, _ = warpscript("help", "->LIST")
+    assert status == 0 and "count:LONG" in text
+    assert "did you mean SPLIT" in warpscript("help", "SPILT")[2]

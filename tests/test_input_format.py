@@ -37,7 +37,10 @@ def test_each_split_has_its_own_interpreter(conf):
 
 
 def test_a_macro_is_given_conf_and_the_path(conf):
-    conf |= {KEY + "macro": "<% <% [ !$.conf 'unit' GET $.conf '.path' GET ] %> <% CLEAR %> IFTE %>", "unit": "C"}
+    conf |= {
+        KEY + "macro": "<% <% [ !$.conf 'unit' GET $.conf '.path' GET ] %> <% CLEAR %> IFTE %>",
+        "unit": "C",
+    }
     assert read(ws.WarpScriptInputFormat(conf)) == [(["C"], [conf[INPUT]])]
 
 
@@ -49,29 +52,49 @@ def test_there_is_exactly_one_script(conf, keys):
 
 @pytest.mark.parametrize(
     ("keys", "suffix", "expected"),
-    [({}, "", "a0"), ({KEY + "suffix": "x"}, "", "ax"), ({KEY + "suffix": "x"}, "y", "ay"), ({}, "unset", "a0")],
+    [
+        ({}, "", "a0"),
+        ({KEY + "suffix": "x"}, "", "ax"),
+        ({KEY + "suffix": "x"}, "y", "ay"),
+        ({}, "unset", "a0"),
+    ],
 )
 def test_suffixes(conf, keys, suffix, expected):
-    conf |= {KEY + "script": append("0"), KEY + "script.x": append("x"), KEY + "script.y": append("y")}
+    conf |= {
+        KEY + "script": append("0"),
+        KEY + "script.x": append("x"),
+        KEY + "script.y": append("y"),
+    }
     assert read(ws.WarpScriptInputFormat(conf | keys, suffix))[0] == (0, expected)
 
 
 def test_a_conf_suffix_changes_only_a_copy(conf):
     conf = {f"{key}.c": value for key, value in conf.items()}
-    conf |= {KEY + "conf.suffix": "c", KEY + "script": "FAIL", KEY + "script.c": append("c"), INPUT: "nowhere"}
+    conf |= {
+        KEY + "conf.suffix": "c",
+        KEY + "script": "FAIL",
+        KEY + "script.c": append("c"),
+        INPUT: "nowhere",
+    }
     before = dict(conf)
     assert read(ws.WarpScriptInputFormat(conf))[0] == (0, "ac")
     assert conf == before
 
 
 def test_one_wraps_another(conf):
-    conf |= {KEY + "script": append("1"), KEY + "class.outer": SELF, KEY + "script.outer": append("2")}
+    conf |= {
+        KEY + "script": append("1"),
+        KEY + "class.outer": SELF,
+        KEY + "script.outer": append("2"),
+    }
     nested = ws.WarpScriptInputFormat(conf, "outer")
     assert read(nested)[0] == (0, "a12")
     assert next(ws.wrap(nested, append("3"))) == (0, "a123")
 
 
-@pytest.mark.parametrize("keys", [{}, {KEY + "suffix": "x"}, {KEY + "conf.suffix": "c", "a.c.c": "1"}])
+@pytest.mark.parametrize(
+    "keys", [{}, {KEY + "suffix": "x"}, {KEY + "conf.suffix": "c", "a.c.c": "1"}]
+)
 def test_one_cannot_wrap_itself(conf, keys):
     with pytest.raises(ws.InputError, match="wraps itself"):
         ws.WarpScriptInputFormat(conf | keys | {KEY + "class": SELF, KEY + "script": ""})

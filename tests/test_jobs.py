@@ -26,7 +26,9 @@ def readings(tmp_path_factory):
     """Large enough for many blocks and splits, with ticks out of order."""
     draw = random.Random(1)
     ticks = draw.sample(range(10**15, 10**15 + 10**6), 200_000)
-    rows = [(f"sensor{draw.randrange(50)}", tick, round(draw.uniform(-99, 99), 3)) for tick in ticks]
+    rows = [
+        (f"sensor{draw.randrange(50)}", tick, round(draw.uniform(-99, 99), 3)) for tick in ticks
+    ]
     path = tmp_path_factory.mktemp("readings") / "readings.csv"
     path.write_text("".join(f"{sensor},{tick},{value}\n" for sensor, tick, value in rows))
     return path, rows
@@ -40,7 +42,14 @@ def letters(tmp_path):
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
-@pytest.mark.parametrize("options", [{}, {"reduce": "MERGE SORT 2 ->LIST"}, {"reduce": "MERGE SORT 2 ->LIST", "split_size": 100_003}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"reduce": "MERGE SORT 2 ->LIST"},
+        {"reduce": "MERGE SORT 2 ->LIST", "split_size": 100_003},
+    ],
+)
 def test_the_main_job_groups_and_sorts(readings, threads, options):
     path, rows = readings
     expected = collections.defaultdict(list)
@@ -50,11 +59,16 @@ def test_the_main_job_groups_and_sorts(readings, threads, options):
     assert [key for key, _ in found] == list(expected)
     for key, series in found:
         assert series.name == key
-        assert list(zip(series.ticks.tolist(), series.values.tolist(), strict=True)) == sorted(expected[key])
+        assert list(zip(series.ticks.tolist(), series.values.tolist(), strict=True)) == sorted(
+            expected[key]
+        )
 
 
 def test_the_stack_holds_key_value_and_false_then_only_true():
-    assert list(ws.wrap([("k", "v")], "STACKTOLIST 0 SWAP 2 ->LIST")) == [(0, ["k", "v", False]), (0, [True])]
+    assert list(ws.wrap([("k", "v")], "STACKTOLIST 0 SWAP 2 ->LIST")) == [
+        (0, ["k", "v", False]),
+        (0, [True]),
+    ]
 
 
 def test_pairs_are_emitted_deepest_first_and_stop_ends_a_call():
@@ -65,12 +79,18 @@ def test_pairs_are_emitted_deepest_first_and_stop_ends_a_call():
 def test_an_empty_input_still_gets_its_last_call(tmp_path):
     (tmp_path / "empty").touch()
     (tmp_path / "folder").mkdir()
-    for records in (ws.wrap([], COUNT), ws.read(tmp_path / "empty", COUNT), ws.read(tmp_path / "folder", COUNT)):
+    for records in (
+        ws.wrap([], COUNT),
+        ws.read(tmp_path / "empty", COUNT),
+        ws.read(tmp_path / "folder", COUNT),
+    ):
         assert list(records) == [("count", 0)]
 
 
 def test_a_record_never_changes_after_it_is_emitted():
-    script = "[] 'l' CSTORE NEWGTS 'g' CSTORE " + each("'v' STORE $l $v +! $g $v NaN NaN NaN $v ADDVALUE 2 ->LIST 2 ->LIST")
+    script = "[] 'l' CSTORE NEWGTS 'g' CSTORE " + each(
+        "'v' STORE $l $v +! $g $v NaN NaN NaN $v ADDVALUE 2 ->LIST 2 ->LIST"
+    )
     for size, (_, (items, series)) in enumerate(list(ws.wrap(enumerate(range(100)), script)), 1):
         assert items == series.values.tolist() == list(range(size))
 
@@ -107,7 +127,9 @@ def test_conf_follows_the_current_file(tmp_path, conf):
     for path in paths:
         path.write_text("x\n")
     script = each(f"DROP DROP [ {conf} '.path' GET {conf} 'unit' GET ]")
-    assert list(ws.read(paths, script, conf={"unit": "C"})) == [([str(path)], ["C"]) for path in paths]
+    assert list(ws.read(paths, script, conf={"unit": "C"})) == [
+        ([str(path)], ["C"]) for path in paths
+    ]
 
 
 def test_a_stateless_script_is_cut_unseen(readings):
@@ -129,11 +151,17 @@ def test_a_stateless_script_is_cut_unseen(readings):
 )
 def test_a_stateful_script_is_never_cut(readings, body):
     script = each(f"{body} 2 ->LIST")
-    assert list(ws.read(readings[0], script, threads=3)) == list(ws.read(readings[0], script, threads=1))
+    assert list(ws.read(readings[0], script, threads=3)) == list(
+        ws.read(readings[0], script, threads=1)
+    )
 
 
 def test_reduce_sees_keys_in_first_seen_order_and_values_in_input_order():
-    pairs = [((n * 7919) % 1000, n) for n in range(5000)] + [(1.0, "double"), ([1], "list"), ([1], "too")]
+    pairs = [((n * 7919) % 1000, n) for n in range(5000)] + [
+        (1.0, "double"),
+        ([1], "list"),
+        ([1], "too"),
+    ]
     expected = collections.defaultdict(list)
     for key, value in pairs[:5000]:
         expected[key].append(value)
@@ -143,12 +171,16 @@ def test_reduce_sees_keys_in_first_seen_order_and_values_in_input_order():
 
 def test_the_variables_of_reduce_last_from_key_to_key():
     rank = "DROP 0 'rank' CSTORE $rank 1 + DUP 'rank' STORE 2 ->LIST"
-    assert list(ws.wrap(enumerate(range(500)), reduce=rank, threads=4)) == [(n, n + 1) for n in range(500)]
+    assert list(ws.wrap(enumerate(range(500)), reduce=rank, threads=4)) == [
+        (n, n + 1) for n in range(500)
+    ]
 
 
 def test_script_files(tmp_path, letters):
     (tmp_path / "raw.mc2").write_text("\ufeff" + UPPER, "utf-8")
-    (tmp_path / "macro.mc2").write_text("'!' 'mark' STORE <% <% %> <% !$mark + 'mark' DEFINED 2 ->LIST 2 ->LIST %> IFTE %>")
+    (tmp_path / "macro.mc2").write_text(
+        "'!' 'mark' STORE <% <% %> <% !$mark + 'mark' DEFINED 2 ->LIST 2 ->LIST %> IFTE %>"
+    )
     assert next(ws.read(letters, f"@{tmp_path}/raw.mc2")) == (0, "A")
     assert next(ws.read(letters, f"%{tmp_path}/macro.mc2")) == (0, ["a!", False])
     with pytest.raises(ws.WarpScriptError, match="must leave one macro"):
@@ -173,7 +205,11 @@ def test_a_bad_record_is_named_after_the_good_ones_are_given(tmp_path):
 
 @pytest.mark.parametrize(
     ("body", "left"),
-    [("", "LONG 0, STRING 'a'"), ("1 3 ->LIST", "LIST of 3"), ("2 ->LIST 2.5", "LIST of 2, DOUBLE 2.5")],
+    [
+        ("", "LONG 0, STRING 'a'"),
+        ("1 3 ->LIST", "LIST of 3"),
+        ("2 ->LIST 2.5", "LIST of 2, DOUBLE 2.5"),
+    ],
 )
 def test_a_script_is_told_what_it_left(letters, body, left):
     with pytest.raises(ws.WarpScriptError, match=f"pairs.*: {left}") as caught:

@@ -10,7 +10,16 @@ from programs import Programs
 import warpscript_if as ws
 
 SEEDS = range(int(os.environ.get("WARPSCRIPT_SEEDS", "12")))
-LINES = ["1,2,3", "40,-5.25,6", "7,8", "x,1700000000000000,0.1", "", "é,010,1e3", "1,2,3,4", "9," * 40 + "9"]
+LINES = [
+    "1,2,3",
+    "40,-5.25,6",
+    "7,8",
+    "x,1700000000000000,0.1",
+    "",
+    "é,010,1e3",
+    "1,2,3,4",
+    "9," * 40 + "9",
+]
 
 
 def shown(value):
@@ -75,7 +84,9 @@ def test_a_forgotten_variable_is_missed_by_optimised_code():
 
 
 def test_try_sees_the_stack_as_the_failure_left_it():
-    script = "1 100 <% 'i' STORE <% 7 $i 1 $i 99 - / DROP DROP DROP %> <% 'caught' %> <% %> TRY %> FOR"
+    script = (
+        "1 100 <% 'i' STORE <% 7 $i 1 $i 99 - / DROP DROP DROP %> <% 'caught' %> <% %> TRY %> FOR"
+    )
     assert ws.run(script) == [7, 99, "caught"]
 
 
@@ -85,5 +96,7 @@ def test_operations_are_counted_in_optimised_code():
 
 
 def test_macros_made_afresh_for_each_turn_do_not_pile_up():
-    script = "0 1 3000 <% TOSTRING '<%25 1 40 <%25 DROP ' SWAP + ' + %25> FOR %25> EVAL' + EVAL %> FOR"
+    script = (
+        "0 1 3000 <% TOSTRING '<%25 1 40 <%25 DROP ' SWAP + ' + %25> FOR %25> EVAL' + EVAL %> FOR"
+    )
     assert ws.run(script) == [40 * 3000 * 3001 // 2]

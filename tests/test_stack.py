@@ -12,11 +12,27 @@ import warpscript_if as ws
 
 
 def random_value(draw, depth=3):
-    scalars = [None, True, 0, -(2**63), 2**63 - 1, 1.5, float("inf"), "", "é温😀", "\ud83d", "x" * 600, b"\0\xff"]
+    scalars = [
+        None,
+        True,
+        0,
+        -(2**63),
+        2**63 - 1,
+        1.5,
+        float("inf"),
+        "",
+        "é温😀",
+        "\ud83d",
+        "x" * 600,
+        b"\0\xff",
+    ]
     kind = draw.randrange(5) if depth else 0
     if kind < 2:
         return draw.choice(scalars)
-    items = [random_value(draw, depth - 1) for _ in range(draw.choice([0, 2, 30] if depth == 1 else [0, 2]))]
+    items = [
+        random_value(draw, depth - 1)
+        for _ in range(draw.choice([0, 2, 30] if depth == 1 else [0, 2]))
+    ]
     return [items, ws.VList(items), dict(enumerate(items))][kind - 2]
 
 
@@ -24,7 +40,16 @@ def test_values_come_back_as_they_went_in():
     draw = random.Random(1)
     for _ in range(300):
         value = random_value(draw)
-        assert repr(ws.run("", value, {"a", }, value)) == repr([value, {"a"}, value])
+        assert repr(
+            ws.run(
+                "",
+                value,
+                {
+                    "a",
+                },
+                value,
+            )
+        ) == repr([value, {"a"}, value])
 
 
 def test_other_python_types():
@@ -32,7 +57,9 @@ def test_other_python_types():
     assert ws.run("", *given) == [[1, 2], b"a", {1}, 3, 0.5, True]
 
 
-@pytest.mark.parametrize("value", [2**63, -(2**63) - 1, object(), np.datetime64("2024-01-01", "ns")])
+@pytest.mark.parametrize(
+    "value", [2**63, -(2**63) - 1, object(), np.datetime64("2024-01-01", "ns")]
+)
 def test_values_that_cannot_cross(value):
     with pytest.raises(ws.ConversionError):
         ws.run("", value)
@@ -103,7 +130,10 @@ def test_an_error_shows_the_function_types_and_calls():
     ]
 
 
-@pytest.mark.parametrize(("script", "hint"), [("1 2 SWPA", "SWAP"), ("'1' tolong", "TOLONG"), ("<% %> 'GREET' DEF GRET", "GREET")])
+@pytest.mark.parametrize(
+    ("script", "hint"),
+    [("1 2 SWPA", "SWAP"), ("'1' tolong", "TOLONG"), ("<% %> 'GREET' DEF GRET", "GREET")],
+)
 def test_a_misspelt_function_gets_the_nearest_names(script, hint):
     with pytest.raises(ws.UnknownFunctionError, match=f"did you mean {hint}"):
         ws.run(script)
@@ -128,4 +158,6 @@ def test_errors_name_their_cause(script, cause):
 
 
 def test_deep_recursion_needs_no_c_stack():
-    assert ws.run("<% DUP 0 > <% DUP 1 - @sum + %> IFT %> 'sum' STORE 50000 @sum") == [50000 * 50001 // 2]
+    assert ws.run("<% DUP 0 > <% DUP 1 - @sum + %> IFT %> 'sum' STORE 50000 @sum") == [
+        50000 * 50001 // 2
+    ]

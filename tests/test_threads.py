@@ -33,7 +33,9 @@ def test_leaving_a_loop_stops_workers_that_wait_for_room(lines):
 
 
 def test_closing_stops_a_script_that_never_ends(lines):
-    with ws.read(lines, f"<% %> <% SWAP DUP 50 > <% {FOREVER} %> IFT 2 ->LIST %> IFTE", split_size=20) as records:
+    with ws.read(
+        lines, f"<% %> <% SWAP DUP 50 > <% {FOREVER} %> IFT 2 ->LIST %> IFTE", split_size=20
+    ) as records:
         assert next(records) == ("line", 0)
     assert not workers()
 
@@ -47,7 +49,9 @@ def test_a_job_can_be_left_during_a_python_function(lines):
             entered.set()
             may_return.wait(30)
 
-    pairs = iter(ws.read(lines, "<% %> <% SWAP DUP WAITFORTEST 2 ->LIST %> IFTE", split_size=50_000))
+    pairs = iter(
+        ws.read(lines, "<% %> <% SWAP DUP WAITFORTEST 2 ->LIST %> IFTE", split_size=50_000)
+    )
     next(pairs)
     assert entered.wait(30)
     running = workers()
@@ -99,7 +103,9 @@ def test_ctrl_c_stops_any_loop(work, lines):
 
 def test_a_process_ends_though_a_job_is_still_held(lines):
     program = f"import warpscript_if as ws; held = ws.read({str(lines)!r}); print(next(held))"
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=120
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, "(0, 'line')\n", "")
 
 

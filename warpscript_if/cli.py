@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import warpscript_if as ws
+from warpscript_if.library import help_text
 from warpscript_if.script import Script, environment_options
 
 
@@ -93,6 +94,10 @@ def _eval(arguments: argparse.Namespace) -> None:
         print(repr(value))
 
 
+def _help(arguments: argparse.Namespace) -> None:
+    print(help_text(arguments.name))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="warpscript", description="Runs WarpScript, with no JVM.")
     parser.add_argument("--version", action="version", version=ws.__version__)
@@ -125,11 +130,18 @@ def _parser() -> argparse.ArgumentParser:
         "code", nargs="?", default="-", help="inline code or a file (default: standard input)"
     )
     _add_interpreter_options(evaluate, strict=False)
+
+    explain = commands.add_parser("help", help="show a function's signatures and what it does")
+    explain.set_defaults(action=_help)
+    explain.add_argument("name")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["help"] and words[1:] not in (["-h"], ["--help"]):
+        words.insert(1, "--")  # or ->LIST would be taken for an option
+    arguments = _parser().parse_args(words)
     try:
         arguments.action(arguments)
         sys.stdout.flush()
