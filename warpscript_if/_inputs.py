@@ -8,14 +8,15 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from warpscript_if._options import option_names
 from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats import paths as hadoop_paths
 from warpscript_if.formats.base import InputFormat, as_input_format, pull
 from warpscript_if.formats.conf import FILE_INPUT, Conf
-from warpscript_if.formats.files import STANDARD_INPUT, UNLIMITED, FileInputFormat, FileSplit
-from warpscript_if.formats.paths import File
-from warpscript_if.formats.registry import format_class
+from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
+from warpscript_if.formats.registry import format_by_suffix, format_class
+from warpscript_if.formats.storage import Storage
 from warpscript_if.script import Sources
 
 Split = Callable[[Control], Sources]
@@ -33,6 +34,9 @@ class Input:
     is_native = False
     size: int | None = None
     """In bytes, if it is known."""
+    description = "ws.wrap"
+    options: frozenset[str] = frozenset()
+    """The keyword arguments that it takes from the job's."""
 
     def whole(self) -> Split:
         raise NotImplementedError
@@ -66,26 +70,32 @@ class FormatInput(Input):
 class FilesInput(FormatInput):
     _format: FileInputFormat
 
-    def __init__(self, paths: Paths, format_name: str, conf: Conf, strict: bool) -> None:
+    def __init__(self, paths: Paths, format_name: str | None, options: Mapping[str, Any]) -> None:
         named = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if not named:
             raise InputError("no input path is given")
-        recursive = conf.flag(FILE_INPUT + "input.dir.recursive")
-        self._files = [file for path in named for file in _find(os.fspath(path), recursive)]
-        self.size = sum(file.size for file in self._files) or None
-        format_type = format_class(format_name)
-        if not issubclass(format_type, FileInputFormat):
-            raise InputError(f"{format_name} does not read files: give it to ws.wrap")
-        super().__init__(format_type(conf, files=self._files, strict=strict))
+        conf, storage = Conf(options.get("conf")), Storage(options.get("storage_options"))
+        recursive = options.get("recursive") or conf.flag(FILE_INPUT + "input.dir.recursive")
+        found = [file for path in named for file in hadoop_paths.find(storage, os.fspath(path))]
+        inner_folders = _file_format(format_name or "text").inner_folders
+        files = hadoop_paths.list_files(storage, found, "enter" if recursive else inner_folders)
+        format_name = format_name or format_by_suffix(file.path for file in files)
+        format_type = _file_format(format_name)
+        names = option_names(format_type)
+        own = {name: value for name, value in options.items() if name in names}
+        super().__init__(format_type(conf, files, options.get("strict", True), **own))
+        self.size = sum(file.size for file in self._format.list_files()) or None
+        self.description = f"ws.read with format={format_name!r}"
+        self.options = frozenset({*names, "recursive"})
 
     def whole(self) -> Split:
         return partial(self._open, self._format.get_splits_of(UNLIMITED))
 
-    def _packed(self, size: int) -> list[Split]:
+    def _packed(self, cut: Callable[[int], list[FileSplit]], size: int) -> list[Split]:
         """Large files are cut, and small ones share a split."""
         packs: list[list[FileSplit]] = [[]]
         room = size
-        for split in self._format.get_splits_of(size):
+        for split in cut(size):
             if split.length > room and packs[-1]:
                 packs.append([])
                 room = size
@@ -99,27 +109,17 @@ class FilesInput(FormatInput):
         total, count = self.size or 0, _FEWEST_SPLITS
         while total > count * _LARGEST_SPLIT:
             count *= 2
-        return self._packed(max(total // count + 1, _SMALLEST_SPLIT))
+        return self._packed(self._format.get_splits_of, max(total // count + 1, _SMALLEST_SPLIT))
 
     def pieces(self) -> list[Split]:
-        return self._packed(_PIECE_SIZE)
+        return self._packed(self._format.get_pieces_of, _PIECE_SIZE)
 
 
-def _find(path: str, recursive: bool) -> list[File]:
-    """A name that exists is taken as it is, whatever it holds; any other is a list of globs."""
-    if path == "-":
-        return [File(STANDARD_INPUT, 0)]
-    if os.path.exists(path):
-        found = [os.path.abspath(path)]
-    elif not path:
-        raise InputError("an input path is empty")
-    else:
-        found = [
-            match
-            for item in hadoop_paths.split_outside_braces(path)
-            for match in hadoop_paths.glob(item)
-        ]
-    return hadoop_paths.list_files(found, recursive=recursive)
+def _file_format(name: str) -> type[FileInputFormat]:
+    found: type = format_class(name)
+    if not issubclass(found, FileInputFormat):
+        raise InputError(f"{name} does not read files: give it to ws.wrap")
+    return found
 
 
 class IterableInput(Input):

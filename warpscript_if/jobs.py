@@ -10,6 +10,7 @@ from typing import Any
 
 from warpscript_if import _core
 from warpscript_if._inputs import FilesInput, FormatInput, Input, IterableInput, Paths
+from warpscript_if._options import option_names, refuse_unknown
 from warpscript_if._threads import (
     Batches,
     Control,
@@ -22,6 +23,7 @@ from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import is_input_format
 from warpscript_if.formats.conf import Conf
+from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.records import Records
 from warpscript_if.script import IDENTITY, Runner, Script, Sources, environment_options
 
@@ -48,6 +50,10 @@ class _Plan:
         conf: Mapping[str, object] | None = None,
         **options: Any,
     ) -> None:
+        refuse_unknown(
+            options, option_names(_Plan, Environment) | source.options, source.description
+        )
+        options = {name: value for name, value in options.items() if name not in source.options}
         _require_positive("split_size", split_size)
         _require_positive("threads", threads)
         mapper = IDENTITY if script is None else Script.of(script)
@@ -109,16 +115,22 @@ def read(
     paths: Paths,
     script: Code | None = None,
     *,
-    format: str = "text",
+    format: str | None = None,
     progress: bool = False,
     **options: Any,
 ) -> Records:
     """Runs a script over files. The key of a line is its byte offset, and the value its text.
 
-    `paths` is a file, a folder or a glob, or several; "-" is standard input. The other arguments are
-    those of `wrap`, with `split_size` in bytes.
+    `paths` is a file, a folder, a glob or a URL, or several; "-" is standard input. `recursive` enters
+    folders within folders, and `storage_options` go to fsspec. `format` is a short name or a Hadoop
+    class; by default it is text lines, or what the suffix .seq, .parquet or .orc says. A format has
+    options of its own, such as `encoding` and `skip_lines`: see docs/formats.md.
+
+    The other arguments are those of `wrap`, with `split_size` in bytes, or "file" for a split each.
     """
-    source = FilesInput(paths, format, Conf(options.get("conf")), options.get("strict", True))
+    source = FilesInput(paths, format, options)
+    if options.get("split_size") == "file":
+        options["split_size"] = UNLIMITED
     return _records(source, script, progress, **options)
 
 

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal
 
 from warpscript_if.errors import InputError
+from warpscript_if.formats.storage import STANDARD_INPUT, File, Storage, url_root
 
 _SPECIAL = frozenset("*?[\\")
 _HIDDEN = ("_", ".")
 
-
-class File(NamedTuple):
-    path: str
-    size: int
-    """0 for a pipe, whose size is not known."""
+InnerFolders = Literal["refuse", "skip", "enter", "map_files"]
+"""What becomes of a folder inside an input folder. A MapFile stands for the file `data` in it."""
 
 
 def split_list(text: str) -> list[str]:
@@ -78,56 +75,84 @@ def _translate(token: re.Match[str]) -> str:
     return {"*": ".*", "?": "."}.get(text, re.escape(text[-1]))
 
 
-def _matching_names(folder: str, pattern: str) -> list[str]:
+def _matching_names(storage: Storage, folder: str, pattern: str) -> list[str]:
     if _SPECIAL.isdisjoint(pattern):
         return [pattern]
     try:
         regex = re.compile(re.sub(r"(?s)\\.|\[(?:\\.|[^]])+]|.", _translate, pattern), re.DOTALL)
-        return sorted(filter(regex.fullmatch, os.listdir(folder))) if os.path.isdir(folder) else []
-    except (re.error, OSError) as error:
+    except re.error as error:
         raise InputError(f"cannot match {pattern!r} in {folder}: {error}") from None
+    found = storage.find(folder)
+    return (
+        list(filter(regex.fullmatch, storage.names_in(folder))) if found and found.is_folder else []
+    )
 
 
-def glob(pattern: str) -> list[str]:
-    """The absolute paths that match, without hidden ones. It is an error if there are none."""
+def _candidates(storage: Storage, pattern: str) -> list[str]:
+    """Matches for a pattern without braces. Names without wildcards may not exist."""
+    root = url_root(pattern)
+    rest = os.path.normpath(pattern.removeprefix(root) or "/")
+    paths = ["/" if rest.startswith("/") else os.getcwd()]
+    for part in rest.split("/"):
+        paths = [
+            os.path.join(path, name)
+            for path in paths
+            for name in _matching_names(storage, root + path, part)
+        ]
+    return [root + os.path.normpath(path) for path in paths]
+
+
+def glob(storage: Storage, pattern: str) -> list[File]:
+    """What matches, by absolute path, without what is hidden. It is an error if nothing does."""
     matches: list[str] = []
     for expanded, may_repeat in _expand_braces(re.sub("^file:(//)?", "", pattern)):
-        paths = ["/" if expanded.startswith("/") else os.getcwd()]
-        for part in os.path.normpath(expanded).split("/"):
-            paths = [
-                os.path.join(path, name) for path in paths for name in _matching_names(path, part)
-            ]
         earlier = set() if may_repeat else set(matches)
-        matches += [path for path in map(os.path.normpath, paths) if path not in earlier]
-    existing = list(filter(os.path.exists, matches))
-    if visible := [path for path in existing if not os.path.basename(path).startswith(_HIDDEN)]:
+        matches += [path for path in _candidates(storage, expanded) if path not in earlier]
+    found = list(filter(None, map(storage.find, matches)))
+    if visible := [file for file in found if not os.path.basename(file.path).startswith(_HIDDEN)]:
         return visible
-    cause = "names only what is hidden (it starts with _ or .)" if existing else "matches no file"
+    cause = "names only what is hidden (it starts with _ or .)" if found else "matches no file"
     raise InputError(f"the input path {pattern} {cause}")
 
 
-def list_files(
-    paths: Iterable[str], *, recursive: bool = False, skip_folders: bool = False
-) -> list[File]:
-    """The files among `paths`, and those in the folders among them."""
-    files: list[File] = []
+def find(storage: Storage, path: str) -> list[File]:
+    """For ws.read: a name that exists is taken as it is, and any other is a list of globs."""
+    if path == "-":
+        return [File(STANDARD_INPUT, 0)]
+    if not path:
+        raise InputError("an input path is empty")
+    if url_root(path):
+        if file := storage.find(path):
+            return [file]
+    elif os.path.exists(path) and (file := storage.find(os.path.abspath(path))):
+        return [file]
+    return [file for item in split_outside_braces(path) for file in glob(storage, item)]
 
-    def add(path: str, nested: bool) -> None:
-        status = os.stat(path)
-        if not stat.S_ISDIR(status.st_mode):
-            files.append(File(path, status.st_size if stat.S_ISREG(status.st_mode) else 0))
-        elif recursive or not nested:
-            for name in sorted(os.listdir(path)):
-                if not name.startswith(_HIDDEN):
-                    add(f"{path}/{name}", True)
-        elif not skip_folders:
+
+def _files_in(storage: Storage, folder: str, inner_folders: InnerFolders) -> Iterator[File]:
+    for name in storage.names_in(folder):
+        if name.startswith(_HIDDEN):
+            continue
+        path = f"{folder.rstrip('/')}/{name}"
+        if not (file := storage.find(path)):
+            raise InputError(f"cannot list {path}: it is gone, or is a link to nothing")
+        if not file.is_folder:
+            yield file
+        elif inner_folders == "enter":
+            yield from _files_in(storage, path, inner_folders)
+        elif inner_folders == "map_files" and (data := storage.find(f"{path}/data")):
+            yield data
+        elif inner_folders != "skip":
             raise InputError(
-                f"{path} is a folder inside an input folder: use a glob, or ask for recursion"
+                f"{path} is a folder inside an input folder: use a glob, or ask for recursion "
+                "(recursive=True, --recursive)"
             )
 
-    try:
-        for path in paths:
-            add(path, False)
-    except OSError as error:
-        raise InputError(f"cannot list {error.filename}: {error.strerror}") from error
-    return files
+
+def list_files(storage: Storage, found: Iterable[File], inner_folders: InnerFolders) -> list[File]:
+    """The files that were found, and those in the folders that were."""
+    return [
+        file
+        for item in found
+        for file in (_files_in(storage, item.path, inner_folders) if item.is_folder else [item])
+    ]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +18,16 @@ _NAMES = {
     "warpscript.WarpScriptInputFormat": ["io.warp10.hadoop.WarpScriptInputFormat"],
 }
 _CLASSES = {name: f"{__package__}.{target}" for target, names in _NAMES.items() for name in names}
+_BY_SUFFIX = {".seq": "sequence", ".parquet": "parquet", ".pq": "parquet", ".orc": "orc"}
+
+
+def format_by_suffix(paths: Iterable[str]) -> str:
+    """The short name of the one format that the files' names imply."""
+    examples = {_BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "text"): path for path in paths}
+    if len(examples) > 1:
+        mixture = " and ".join(f"{name} ({path})" for name, path in examples.items())
+        raise InputError(f"the input mixes {mixture}: read them apart, or give format=")
+    return next(iter(examples), "text")
 
 
 def format_class(name: str) -> Any:

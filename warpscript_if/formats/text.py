@@ -7,7 +7,7 @@ import os
 from warpscript_if import _core
 from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
-from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit, opened
+from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
 from warpscript_if.script import Sources
 
 _DELIMITER = "textinputformat.record.delimiter"
@@ -24,8 +24,9 @@ class TextInputFormat(FileInputFormat):
         skip_from_size = self.conf.integer(
             "mapreduce.input.linerecordreader.line.maxlength", UNLIMITED
         )
-        end = split.start + split.length or UNLIMITED
-        with opened(split.path) as file:
+        end = split.end
+        with self.storage.open(split.path, control) as opened:
+            file = opened.fileno()
             offset = _outside_delimiters(file, split.start, delimiter)
             if offset:
                 os.lseek(file, offset, os.SEEK_SET)
