@@ -7,6 +7,7 @@ from warpscript_if.formats import FileSplit, InputFormat, WarpScriptInputFormat,
 from warpscript_if.jobs import read, wrap
 from warpscript_if.library import function, functions
 from warpscript_if.records import Records
+from warpscript_if.script import Job
 from warpscript_if.series import GTS, Encoder
 from warpscript_if.stack import Stack, run
 from warpscript_if.store import Store
@@ -20,6 +21,7 @@ __all__ = [
     "FileSplit",
     "InputError",
     "InputFormat",
+    "Job",
     "Opaque",
     "ReadOnlyMap",
     "ReadOnlySet",

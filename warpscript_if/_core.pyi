@@ -87,6 +87,8 @@ class Task(Stack):
     def configure(self, changes: dict[str, list[str]], /) -> None:
         """Adds to the map in `$.conf`."""
     def push_macro(self, code: str, origin: str | None, /) -> None: ...
+    def emit(self) -> Batch:
+        """Takes the pairs that are on the stack."""
     def start(self) -> None:
         """Takes the macro that is alone on the stack as the script."""
     def is_stateless(self) -> bool: ...

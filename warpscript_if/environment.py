@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 
-from warpscript_if.errors import InputError
+from warpscript_if import _core
+from warpscript_if.errors import ConversionError, InputError
 from warpscript_if.store import Store, StoreSource
 
 TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -27,6 +28,7 @@ class Environment:
         macros: Folder | Iterable[Folder] | None = None,
         conf: Mapping[str, str] | None = None,
         store: StoreSource | None = None,
+        params: Mapping[str, object] | None = None,
     ) -> None:
         self.conf = _with_warp10_config(conf) if conf else {}
         """The caller's keys, over those of the file that warp10.config names."""
@@ -42,6 +44,18 @@ class Environment:
             else Store(store, timeunits=self.timeunits)
         )
         """What FETCH reads and UPDATE writes. It has a lock of its own."""
+        self.params = dict(params or {})
+        """The variables that an interpreter starts with."""
+
+    def store_params(self, stack: _core.Stack) -> None:
+        """Gives an interpreter its own copy of each."""
+        for name, value in self.params.items():
+            if not isinstance(name, str) or name.startswith("$"):
+                raise InputError(f"a param's name is a string with no $ before it, not {name!r}")
+            try:
+                stack.store(name, value)
+            except ConversionError as error:
+                raise InputError(f"the param {name}: {error}") from error
 
     @property
     def settings(self) -> tuple[int, bool, int]:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+GLUE = "<glue>"
+"""The origin of code that the package writes, which errors leave out."""
+
 _WIDEST_EXCERPT = 100
 _WAYS_OUT = {
     "BREAK": "BREAK is outside any loop",
@@ -118,7 +121,7 @@ def from_failure(kind: str, details: list[Any]) -> BaseException:
     if kind == "interrupt":
         return cause or KeyboardInterrupt()
     error_class = UnknownFunctionError if kind == "unknown function" else WarpScriptError
-    located = [Place.at(*place) for place in places or ()]
+    located = [Place.at(*place) for place in places or () if place[0] != GLUE]
     distinct = [place for i, place in enumerate(located) if place not in located[i - 1 : i]]
     error = error_class(_WAYS_OUT.get(kind, message), function, found, distinct)
     error.__cause__ = None if isinstance(cause, WarpScriptError) else cause

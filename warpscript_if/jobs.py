@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
@@ -25,9 +24,7 @@ from warpscript_if.formats.base import is_input_format
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.records import Records
-from warpscript_if.script import IDENTITY, Runner, Script, Sources, environment_options
-
-Code = str | os.PathLike[str]
+from warpscript_if.script import Code, Job, Runner, Sources, drain, environment_options, stages
 
 
 def _require_positive(name: str, number: int | None) -> None:
@@ -41,7 +38,7 @@ class _Plan:
     def __init__(
         self,
         source: Input,
-        script: Code | None,
+        script: Code | Job | None,
         *,
         reduce: Code | None = None,
         split_size: int | None = None,
@@ -56,17 +53,18 @@ class _Plan:
         options = {name: value for name, value in options.items() if name not in source.options}
         _require_positive("split_size", split_size)
         _require_positive("threads", threads)
-        mapper = IDENTITY if script is None else Script.of(script)
-        reducers = [] if reduce is None else [Script.of(reduce)._replace(is_reducer=True)]
+        mapper, reducer = stages(script, reduce)
         keys = Conf(conf)
         environment = Environment(
-            **environment_options([mapper, *reducers], strict=strict, conf=keys, **options)
+            **environment_options(
+                filter(None, [mapper, reducer]), strict=strict, conf=keys, **options
+            )
         )
         self._input = source
         self._split_size = split_size
         self._threads = threads or available_cores()
         self._mapper = Runner(mapper, environment, keys)
-        self._reducer = Runner(reducers[0], environment, keys) if reducers else None
+        self._reducer = Runner(reducer, environment, keys) if reducer else None
 
     def _producers(self, control: Control) -> Iterator[Producer]:
         def producer(split: Split, finish: bool = True) -> Producer:
@@ -103,17 +101,16 @@ class _Plan:
 
 
 def _consume(batches: list[_core.Batch]) -> Sources:
-    while batches:
-        yield batches.pop(0), None
+    return ((batch, None) for batch in drain(batches))
 
 
-def _records(source: Input, script: Code | None, progress: bool, **options: Any) -> Records:
+def _records(source: Input, script: Code | Job | None, progress: bool, **options: Any) -> Records:
     return Records(_Plan(source, script, **options).batches, source.size, progress)
 
 
 def read(
     paths: Paths,
-    script: Code | None = None,
+    script: Code | Job | None = None,
     *,
     format: str | None = None,
     progress: bool = False,
@@ -136,15 +133,15 @@ def read(
 
 def wrap(
     source: Iterable[Any] | Any,
-    script: Code | None = None,
+    script: Code | Job | None = None,
     *,
     progress: bool = False,
     **options: Any,
 ) -> Records:
     """Runs a script over (key, value) pairs, or over the records of an InputFormat.
 
-    `script` is inline code, "@file", "%file" or a path; without one, records pass unchanged. It sees
-    the whole input as one split, unless one of these two is given:
+    `script` is inline code, "@file", "%file", a path or a Job; without one, records pass unchanged.
+    It sees the whole input as one split, unless one of these two is given:
 
     - `split_size`: bytes of a file, or records of an iterable, for each interpreter.
     - `reduce`: code to run on each key below the list of its values. It declares the script safe at

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
-from typing import Any, NamedTuple
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
 
 from warpscript_if import _core
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
-from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.errors import GLUE, InputError, WarpScriptError
 
+Item = TypeVar("Item")
 Sources = Generator[tuple[_core.Source, str | None], None, None]
 """The records of a split, each source with the path of its file. One is closed as the next is asked for."""
 
@@ -19,18 +21,44 @@ Sources = Generator[tuple[_core.Source, str | None], None, None]
 Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
 
 
+Code = str | os.PathLike[str]
+"""Inline code, "@file", "%file" or a path."""
+
+
+class Job(NamedTuple):
+    """A script in parts. Each is inline code, "@file" or a path, and leaves the pairs it emits."""
+
+    each: Code = "[ $key $value ]"
+    """Runs on an empty stack, with the record in `$key` and `$value`."""
+    begin: Code | None = None
+    """Runs before the first record of each split."""
+    end: Code | None = None
+    """Runs after the last."""
+    reduce: Code | None = None
+    """Runs on each key that the rest emitted, below the list of its values."""
+
+
 class Script(NamedTuple):
+    """Code that has been read from its file, if it had one."""
+
     code: str
     origin: str | None = None
     """The file that the code came from."""
     leaves_macro: bool = False
     """The code is run once, and leaves the macro to call for each record."""
-    is_reducer: bool = False
-    """It is given only a key and its values, and has no last call."""
+    part: str | None = None
+    """Which part of a Job it is. The `each` part stands for the job, and holds these two:"""
+    begin: Script | None = None
+    end: Script | None = None
 
     @classmethod
-    def of(cls, script: str | os.PathLike[str]) -> Script:
-        """From inline code, "@file", "%file" or a path."""
+    def of(cls, script: Code | Job | Script) -> Script:
+        if isinstance(script, Script):
+            return script
+        if isinstance(script, Job):
+            return cls._of_job(script)
+        if not isinstance(script, str | os.PathLike):
+            raise InputError(f"a script is code, a path or a Job, not {type(script).__name__}")
         if isinstance(script, str) and not script.startswith(("@", "%")):
             return cls(script)
         path = script[1:] if isinstance(script, str) else os.fspath(script)
@@ -38,31 +66,89 @@ class Script(NamedTuple):
             with open(path, encoding="utf-8-sig") as file:
                 return cls(file.read(), path, isinstance(script, str) and script.startswith("%"))
         except (OSError, UnicodeError) as error:
-            hint = "; inline code that starts with @ needs a space before it" if " " in path else ""
-            raise InputError(f"cannot read the script {path}: {error}{hint}") from error
+            hint = "; inline code that starts with @ needs a space before it"
+            raise InputError(
+                f"cannot read the script {path}: {error}{'' if path.endswith('.mc2') else hint}"
+            ) from error
+
+    @classmethod
+    def _of_job(cls, job: Job) -> Script:
+        def part(name: str, code: Code) -> Script:
+            script = cls.of(code)
+            if script.leaves_macro or script.part:
+                raise InputError(f"a Job's {name} is inline code, '@file' or a path, not {code!r}")
+            return script._replace(part=name)
+
+        if job.reduce is not None:
+            raise InputError("nothing runs a Job's reduce here: give the job to ws.read or ws.wrap")
+        return part("each", job.each)._replace(
+            begin=None if job.begin is None else part("begin", job.begin),
+            end=None if job.end is None else part("end", job.end),
+        )
+
+    @property
+    def name(self) -> str | None:
+        """What errors call it."""
+        return self.origin or self.part
+
+    @property
+    def parts(self) -> list[Script]:
+        """In the order that they run."""
+        return [part for part in (self.begin, self, self.end) if part]
 
     @property
     def folders(self) -> list[str]:
         """Where the macros beside the script are."""
-        return [os.path.dirname(os.path.abspath(self.origin))] if self.origin else []
+        return [os.path.dirname(os.path.abspath(part.origin)) for part in self.parts if part.origin]
 
     def push(self, task: _core.Task) -> None:
-        """Pushes the macro."""
+        """Pushes a macro that follows the classic calling convention."""
+        if self.part == "each":
+            (self.end or Script(""))._push_own(task)
+        self._push_own(task)
+        if self.part == "each":
+            _compose(task, "!$.0 <% [ 'key' 'value' ] STORE !$.1 EVAL %> IFTE")
+        elif self.part == "reduce":
+            _compose(task, "DROP !$.0 EVAL")
+
+    def _push_own(self, task: _core.Task) -> None:
         if not self.leaves_macro:
-            task.push_macro(self.code, self.origin)
-        else:
-            task.exec(self.code, self.origin)
-            left = task.levels()
-            if [repr(level) for level in left] != ["<MACRO>"]:
-                raise WarpScriptError(
-                    f"{self.origin or 'the code'} must leave one macro, but it left {left!r:.200}"
-                )
-            for name in set(task.names()) - {".conf"}:
-                task.forget(name)
-            task.exec("CLEARDEFS CLEARREGS", None)
-        if self.is_reducer:
-            task.exec("'reduce' STORE <% DROP !$reduce EVAL %>", None)
-            task.forget("reduce")
+            task.push_macro(self.code, self.name)
+            return
+        given = set(task.names())
+        task.exec(self.code, self.name)
+        left = task.levels()
+        if [repr(level) for level in left] != ["<MACRO>"]:
+            raise WarpScriptError(
+                f"{self.origin or 'the code'} must leave one macro, but it left {left!r:.200}"
+            )
+        for name in set(task.names()) - given:
+            task.forget(name)
+        task.exec("CLEARDEFS CLEARREGS", None)
+
+
+def _compose(task: _core.Task, template: str) -> None:
+    """Replaces the macros on the stack with one that has them as literals, which get spliced in."""
+    names = [f".{level}" for level in range(task.depth())]
+    for name in reversed(names):
+        task.exec(f"'{name}' STORE", GLUE)
+    task.push_macro(template, GLUE)
+    for name in names:
+        task.forget(name)
+
+
+def stages(script: Code | Job | None, reduce: Code | None = None) -> tuple[Script, Script | None]:
+    """The script for the records, and the one for the groups if there is one."""
+    if isinstance(script, Job) and script.reduce is not None:
+        if reduce is not None:
+            raise InputError("reduce is given twice: in the Job, and beside it")
+        script, reduce = script._replace(reduce=None), script.reduce
+    if isinstance(reduce, Job):
+        raise InputError("reduce is code or a path, not a Job")
+    return (
+        IDENTITY if script is None else Script.of(script),
+        None if reduce is None else Script.of(reduce)._replace(part="reduce"),
+    )
 
 
 IDENTITY = Script("<% %> <% 2 ->LIST %> IFTE")
@@ -78,36 +164,49 @@ class Runner:
         self._environment = environment
         self._conf = {key: [value] for key, value in (conf or {}).items()}
 
-    def _start(self, task: _core.Task, path: str | None) -> _core.Task:
+    def _configure(self, task: _core.Task, path: str | None) -> _core.Task:
         task.configure({**self._conf, ".path": [path]} if path else self._conf)
+        self._environment.store_params(task)
+        return task
+
+    def _start(self, task: _core.Task) -> _core.Batch:
+        """Gives what `begin` emits. The rest is read after it has run, so as to see its DEFs."""
+        if begin := self._script.begin:
+            task.exec(begin.code, begin.name)
+        emitted = task.emit()
         self._script.push(task)
         task.start()
-        return task
+        return emitted
 
     def is_stateless(self) -> bool:
         """Whether the script provably gives the same records however its input is cut."""
-        return (
-            not self._script.leaves_macro
-            and self._start(_core.Task(self._environment), None).is_stateless()
-        )
+        if self._script.leaves_macro or self._script.begin:
+            return False
+        task = self._configure(_core.Task(self._environment), None)
+        self._start(task)
+        return task.is_stateless()
 
     def run(
         self, open_sources: Callable[[], Sources], control: Control, *, finish: bool = True
     ) -> Batches:
         """What the script emits for one split. Without `finish`, it gets no last call."""
         task = _core.Task(self._environment)
-        started = False
         with control.cancelling(task), closing(open_sources()) as sources:
-            for source, path in sources:
-                if not started:
-                    started = bool(self._start(task, path))
-                elif path:
+            first = list(islice(sources, 1))  # whose path the script may ask for as it starts
+            if batch := self._start(self._configure(task, first[0][1] if first else None)):
+                yield batch
+            for source, path in chain(drain(first), sources):
+                if path:
                     task.configure({".path": [path]})
                 yield from _run_source(task, source, path, control)
-            if not started:
-                self._start(task, None)
-            if finish and not self._script.is_reducer and (batch := task.finish()):
+            if finish and self._script.part != "reduce" and (batch := task.finish()):
                 yield batch
+
+
+def drain(items: list[Item]) -> Iterator[Item]:
+    """Lets go of each item as it gives it."""
+    while items:
+        yield items.pop(0)
 
 
 def _run_source(

@@ -34,17 +34,25 @@ class Variables(MutableMapping[str, Any]):
         return repr(dict(self))
 
 
+def _open(options: dict[str, Any]) -> _core.Stack:
+    environment = Environment(**options)
+    stack = _core.Stack(environment)
+    environment.store_params(stack)
+    return stack
+
+
 class Stack:
     """An interpreter whose stack and variables last from one script to the next.
 
     `timeunits` is "ms", "us" or "ns". With `strict`, the conversions that lose data without a word
     in Warp 10 are errors. `macros` is a folder, or several, where `@dir/name` finds dir/name.mc2.
     `conf` maps configuration keys to strings, for MACROCONFIG. `store` is a Store for FETCH, or
-    what makes one: series, the records of a job, or the path of a file of series.
+    what makes one: series, the records of a job, or the path of a file of series. `params` maps
+    names to the values of the variables that it starts with.
     """
 
     def __init__(self, **options: Any) -> None:
-        self._core = _core.Stack(Environment(**options))
+        self._core = _open(options)
         self.variables = Variables(self._core)
 
     def exec(self, code: str, *, origin: str | None = None) -> Stack:
@@ -88,7 +96,7 @@ def run(code: str, /, *inputs: object, **options: Any) -> list[Any]:
 
     The options are those of Stack.
     """
-    stack = _core.Stack(Environment(**options))
+    stack = _open(options)
     stack.push(*inputs)
     stack.exec(code, None)
     return stack.levels()

@@ -91,3 +91,10 @@ bool task_finish(Task *task, Batch *output) {
     task->failed = NULL;
     return call_with_output(task, output, call_at_end);
 }
+
+static bool emit_stack(Task *task) { return feed_emit_stack(task->vm); }
+
+bool task_emit(Task *task, Vm *vm, Batch *output) {
+    task->vm = vm;
+    return call_with_output(task, output, emit_stack);
+}

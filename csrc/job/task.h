@@ -25,6 +25,9 @@ typedef enum Outcome {
 MUST_CHECK bool task_start(Task *task, Vm *vm, Value script);
 void task_finalize(Task *task);
 
+// Emits the stack, which a task may do before it starts.
+MUST_CHECK bool task_emit(Task *task, Vm *vm, Batch *output);
+
 // Until this returns OUTCOME_EXHAUSTED, the task may hold views of the source, and runs no other.
 Outcome task_run(Task *task, Source *source, Batch *output);
 

@@ -52,9 +52,18 @@ EXCLUSIVE_METHOD(task_push_macro) {
         vm, push(vm, vm_read_macro(vm, source.list->items[0], source.list->items[1])));
 }
 
+EXCLUSIVE_METHOD(task_emit_method) {
+    REFERENCE PyObject *output = batch_object_new(batch_new());
+    if (!output) {
+        return NULL;
+    }
+    bool ok = task_emit(&task_of(vm)->task, vm, batch_of(output));
+    return ok ? Py_NewRef(output) : raise_failure(vm);
+}
+
 EXCLUSIVE_METHOD(task_start_method) {
     Task *task = &task_of(vm)->task;
-    if (task->vm || vm_depth(vm) != 1 || !is_macro(vm->top[-1])) {
+    if (!is_absent(task->script) || vm_depth(vm) != 1 || !is_macro(vm->top[-1])) {
         return PyErr_Format(PyExc_RuntimeError,
                             "a task starts once, from a stack that holds one macro");
     }
@@ -63,7 +72,7 @@ EXCLUSIVE_METHOD(task_start_method) {
 
 EXCLUSIVE_METHOD(task_is_stateless) {
     const Task *task = &task_of(vm)->task;
-    return PyBool_FromLong(task->vm && macro_is_stateless(vm, task->script));
+    return PyBool_FromLong(is_macro(task->script) && macro_is_stateless(vm, task->script));
 }
 
 // Raises the pending exception, or one for a task that has not started.
@@ -152,6 +161,7 @@ PyTypeObject TaskType = {
         (PyMethodDef[]){
             {"configure", task_configure, METH_O, NULL},
             {"push_macro", task_push_macro, METH_VARARGS, NULL},
+            {"emit", task_emit_method, METH_NOARGS, NULL},
             {"start", task_start_method, METH_NOARGS, NULL},
             {"is_stateless", task_is_stateless, METH_NOARGS, NULL},
             {"run", task_run_method, METH_O, NULL},
