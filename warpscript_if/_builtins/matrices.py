@@ -152,10 +152,11 @@ def fit_polynomial(series: GTS, degree: int, by_bucket: bool = False) -> Any:
         last, span, count = series.buckets
         x = (x - last) // span + (count - 1)
     # Powers of ticks since 1970 are all but proportional, so the fit is made on -1 to 1.
-    # Asking for the diagnostics silences the warning about too few distinct ticks.
-    determined = min(degree, len(x) - 1)
-    domain = [float(x.min()) - 1, float(x.max()) + 1]
+    low, high = float(x.min()), float(x.max())
+    domain = [low, high] if low < high else [low - abs(low) - 1, high + abs(high) + 1]
     with np.errstate(all="ignore"):
-        fitted = np.polynomial.Polynomial.fit(x, series.values, determined, domain, full=True)[0]
-        coefficients = fitted.convert().coef
+        scaled = np.polynomial.polyutils.mapdomain(x, domain, [-1, 1])
+        powers = np.polynomial.polynomial.polyvander(scaled, min(degree, len(x) - 1))
+        fitted = np.linalg.lstsq(powers, series.values, rcond=None)[0]
+        coefficients = np.polynomial.Polynomial(fitted, domain).convert().coef
     return np.pad(coefficients, (0, degree + 1 - len(coefficients))).tolist()

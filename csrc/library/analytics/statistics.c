@@ -145,25 +145,30 @@ static Value key_at(Vm *vm, const Series *series, size_t index, Value separator)
     return ABSENT;
 }
 
-// Writes for each point how many have its key.
+// Writes for each point how many have its key. A table of indices is much lighter than a MAP.
 static bool count_alike(Vm *vm, const Series *series, Value separator, double *counts) {
-    OWNED Value firsts = map_new(vm->heap, 0);
-    SCRATCH uint32_t *first_alike = allocate(series->size, sizeof *first_alike);
-    if (is_absent(firsts) || !first_alike) {
+    size_t mask = SIZE_MAX >> __builtin_clzll(2 * series->size + 1);
+    SCRATCH uint32_t *slots = calloc(mask + 1, sizeof *slots); // a key's first index, plus one
+    SCRATCH uint32_t *firsts = allocate(series->size, sizeof *firsts);
+    if (!slots || !firsts) {
         return false;
     }
-    for (size_t i = 0; i < series->size; i++) {
+    for (uint32_t i = 0; i < series->size; i++) {
         Value key = key_at(vm, series, i, separator);
-        const Value *first = is_absent(key) ? NULL : map_find(firsts.map, key);
-        first_alike[i] = first ? (uint32_t)first->integer : (uint32_t)i;
-        if (!first && !map_put(firsts.map, key, long_value((int64_t)i))) {
+        if (is_absent(key)) {
             return false;
         }
+        size_t slot = key_hash(key) & mask;
+        while (slots[slot] && !key_matches(key_at(vm, series, slots[slot] - 1, separator), key)) {
+            slot = (slot + 1) & mask;
+        }
+        slots[slot] = slots[slot] ? slots[slot] : i + 1;
+        firsts[i] = slots[slot] - 1;
         counts[i] = 0;
-        counts[first_alike[i]]++;
+        counts[firsts[i]]++;
     }
     for (size_t i = 0; i < series->size; i++) {
-        counts[i] = counts[first_alike[i]];
+        counts[i] = counts[firsts[i]];
     }
     return true;
 }
