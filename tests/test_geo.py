@@ -100,6 +100,7 @@ def test_bad_geometries_are_refused(geometry):
     [
         "'POLYGON ((0 0, 9 0, 9 9, 0 0))' 30 false GEO.WKT",
         "'POLYGON ((0 0, 9 0, 9 9, 0 0))' 30 true GEO.WKT.UNIFORM",
+        "'POLYGON ((0 0, 9 9, 9 9.000000001, 0 0))' 30 true GEO.WKT",
         "[ 'c' '012345678901234' ] ->GEOSHAPE 1.1 1.1 0 GEOSHIFT",
         "[ 1 2 ] [ 0 50 ] [ 0 50 ] [] [ 1 2 ] MAKEGTS 30 GEO.COVER.RL",
     ],

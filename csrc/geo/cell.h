@@ -48,7 +48,7 @@ INLINE int64_t hhcode_move(int64_t hhcode, int64_t north, int64_t east) {
 
 // The bits that vary inside a rectangle at a resolution of 0 to 32.
 INLINE int64_t bits_below(unsigned resolution) {
-    return resolution == 32 ? 0 : (int64_t)(UINT64_MAX >> 2 * resolution);
+    return resolution >= 32 ? 0 : (int64_t)(UINT64_MAX >> 2 * resolution);
 }
 
 INLINE int64_t hhcode_centre(int64_t hhcode, unsigned resolution) {

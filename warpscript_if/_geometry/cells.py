@@ -38,9 +38,10 @@ def cover(
     shapely.prepare(geometry)
     found = [np.empty((0, 3), np.uint32)]
     pending = [(0, np.zeros((1, 2), np.int64))] if not inside or geometry.area > 0 else []
-    count = 0
+    count = divided = 0  # a sliver has many cells on its edge, though none may be inside it
     while pending:
         level, parents = pending.pop()
+        divided += len(parents) if inside else 0
         corners, level = _descendants(parents, level, level + 1), level + 1
         starts = corners * _DEGREES_PER_UNIT + _ORIGIN
         boxes = _boxes(np.hstack([starts, starts + _DEGREES_PER_UNIT * (_UNITS >> 2 * level)]))
@@ -52,16 +53,15 @@ def cover(
             crossed = corners[touching & ~kept]
             for start in range(0, len(crossed), _PARENTS_AT_ONCE):
                 pending.append((level, crossed[start : start + _PARENTS_AT_ONCE]))
-        if not kept.any():
-            continue
         kept_level = finest if uniform else level
         count += int(kept.sum()) * 16 ** (kept_level - level)
-        if count > limit:
+        if max(count, divided) > limit:
             raise WarpScriptError(
                 f"needs over {limit} cells: lower the resolution, or raise MAXGEOCELLS"
             )
-        cells = _descendants(corners[kept], level, kept_level)
-        found.append(np.insert(cells, 0, kept_level, axis=1).astype(np.uint32))
+        if kept.any():
+            cells = _descendants(corners[kept], level, kept_level)
+            found.append(np.insert(cells, 0, kept_level, axis=1).astype(np.uint32))
     return np.concatenate(found)
 
 
