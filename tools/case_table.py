@@ -50,7 +50,7 @@ def tables(name: str, convert: Callable[[str], str]) -> str:
 
 
 HEAD = f"""\
-// Written by tools/case_table.py from Unicode {unicodedata.unidata_version}. Each table is in order.
+// Written by tools/case_table.py from Unicode {unicodedata.unidata_version}. Tables are in order.
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,4 @@
-// Written by tools/case_table.py from Unicode 15.0.0. Each table is in order.
+// Written by tools/case_table.py from Unicode 15.0.0. Tables are in order.
 #pragma once
 
 #include <stdint.h>

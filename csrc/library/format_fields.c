@@ -20,16 +20,16 @@ static void finish_number(Buffer *out, size_t start, unsigned flags, int64_t wid
                        : flags & FLAG_SPACE ? " "
                                             : "";
     buffer_add_text(out, *sign == '(' ? ")" : "");
-    size_t size = out->size - start, signs = strlen(sign), prefixes = strlen(prefix);
-    int64_t lead = MAX((int64_t)(signs + prefixes), flags & FLAG_ZEROS ? width - (int64_t)size : 0);
-    add_repeated(out, '0', lead);
-    if (!out->failed) {
-        char *number = out->bytes + start;
-        memmove(number + lead, number, size);
-        memset(number, '0', (size_t)lead);
-        memcpy(number, sign, signs);
-        memcpy(number + signs, prefix, prefixes);
+    size_t size = out->size - start;
+    int64_t zeros =
+        flags & FLAG_ZEROS ? width - (int64_t)(strlen(sign) + strlen(prefix) + size) : 0;
+    add_repeated(out, '0', zeros);
+    if (zeros > 0 && !out->failed) {
+        memmove(out->bytes + start + zeros, out->bytes + start, size);
+        memset(out->bytes + start, '0', (size_t)zeros);
     }
+    buffer_insert(out, start, prefix);
+    buffer_insert(out, start, sign);
 }
 
 // Puts commas among the digits that have been written since `start`.

@@ -11,7 +11,6 @@ const char *type_name(Type type) {
 static void free_container(Heap *heap, Ring *container) {
     Children children = children_of(container);
     for (size_t i = 0; i < children.count; i++) {
-        prefetch_ahead(children.values, i, children.count);
         release(children.values[i]);
     }
     Header *header = header_of(container);

@@ -1,4 +1,4 @@
-#define _GNU_SOURCE // for memmem
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for memmem
 #include "value/string.h"
 
 #include "value/buffer.h"
