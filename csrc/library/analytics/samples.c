@@ -113,6 +113,7 @@ INLINE size_t partition(double *values, size_t count, double pivot, bool or_equa
 
 double select_rank(double *values, size_t count, size_t rank) {
     for (uint64_t round = 0;; round++) {
+        assert(rank < count);
         double pivot = values[hash_mix(round, count) % count];
         size_t below = isnan(pivot) ? partition(values, count, INFINITY, true)
                                     : partition(values, count, pivot, false);

@@ -8,8 +8,10 @@ enum { DEFAULT_SEASONAL_NEIGHBOURS = 7, ROBUST_PASSES = 15 };
 
 static bool is_option_name(Value key) {
     static const char *const names[] = {"BANDWIDTH", "DEGREE", "SPEED"};
+    static const char smoothers[] = {'S', 'L', 'T', 'P'};
     size_t size = is_string(key) ? size_of(key) : 0;
-    if (size > 2 && key.bytes[size - 2] == '_' && memchr("SLTP", key.bytes[size - 1], 4)) {
+    if (size > 2 && key.bytes[size - 2] == '_' &&
+        memchr(smoothers, key.bytes[size - 1], sizeof smoothers)) {
         size -= 2;
     }
     for (size_t i = 0; i < COUNT_OF(names); i++) {
