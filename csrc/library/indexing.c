@@ -1,10 +1,15 @@
 // Reaching into a list, a string, bytes or a GTS by index, and finding the indices of a value.
+#include "geo/shape.h"
 #include "library/library.h"
 #include "series/series.h"
 #include "vm/macro.h"
 
 FUNCTION(count_points, "SIZE", "series:SERIES -> LONG", "Counts the points.") {
     return push_long(vm, (int64_t)args[0].series->size);
+}
+
+FUNCTION(count_cells, "SIZE", "shape:GEOSHAPE -> LONG", "Counts the cells.") {
+    return push_long(vm, (int64_t)shape_of(args[0])->count);
 }
 
 FUNCTION(count_statements, "SIZE", "macro:MACRO -> LONG", "Counts the statements.") {
