@@ -167,7 +167,7 @@ static void write_test(Buffer *code, Value bound, const char *comparison) {
     int64_t limit = MAX(as_long(bound), -INT64_MAX);
     const char *measure =
         limit > 0 ? "DUP SIZE"
-                  : "DUP SIZE 0 == <% 0 %> <% DUP LASTTICK OVER FIRSTTICK - 1 + %> IFTE";
+                  : "DUP SIZE 0 == <% 0 %> <% DUP DUP LASTTICK SWAP FIRSTTICK - 1 + %> IFTE";
     if (limit == 0) {
         buffer_add_text(code, "false ");
     } else {

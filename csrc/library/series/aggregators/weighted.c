@@ -71,7 +71,7 @@ static bool sample_kernel(Vm *vm, const Aggregator *self, Value *derived) {
     size_t edge = (size_t)width / 2;
     double *weights = reserve_weights(vm, edge + 1, derived);
     for (size_t i = 0; weights && i <= edge; i++) {
-        weights[i] = self->kind->curve((double)i / (double)edge);
+        weights[i] = self->kind->curve((double)i / (double)MAX(edge, 1));
     }
     return weights;
 }
