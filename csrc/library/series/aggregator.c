@@ -42,8 +42,7 @@ bool unify_row(Vm *vm, const Aggregator *self, const Series *row, Mixture mixtur
 
 Value value_as_text(const Series *series, size_t index, Buffer *spare) {
     if (series_type_at(series, index) == TYPE_STRING) {
-        Text text = series_text(series, index);
-        return string_view(text.bytes, text.size, false);
+        return series_peek(series, index);
     }
     spare->size = 0;
     buffer_add_scalar(spare, series_number(series, index));

@@ -87,9 +87,7 @@ static bool fill_row(Series *row, const Rows *rows) {
         row->size = row->text_size = 0;
         for (size_t i = 0; i < rows->size; i++) {
             RowCursor at = rows->cursors[rows->members[i]];
-            OWNED Value value = series_value(at.series, at.index);
-            if (!series_add(row, (Point){rows->tick, series_location(at.series, at.index),
-                                         series_elevation(at.series, at.index), value})) {
+            if (!series_add(row, series_peek_point(at.series, at.index, rows->tick))) {
                 return false;
             }
         }

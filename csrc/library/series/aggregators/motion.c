@@ -55,8 +55,9 @@ static double ground_distance(int64_t from, int64_t to) {
     int64_t start = hhcode_latitude(from), end = hhcode_latitude(to);
     int64_t middle = (start + end) / 2;
     double north = (double)(end - start);
-    double east = 2.0 * (int32_t)(hhcode_longitude(to) - hhcode_longitude(from)) *
-                  cos(((double)middle * DEGREES_PER_UNIT - 90) * RADIANS_PER_DEGREE);
+    int64_t across = llabs((int64_t)hhcode_longitude(to) - hhcode_longitude(from));
+    across = MIN(across, UINT32_MAX - across); // the shorter way round
+    double east = 2 * (double)across * cos(((double)middle * DEGREES_PER_UNIT - 90) * RADIANS_PER_DEGREE);
     return sqrt(north * north + east * east) * DEGREES_PER_UNIT * METRES_PER_DEGREE;
 }
 
