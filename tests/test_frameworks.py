@@ -105,7 +105,9 @@ def test_a_count_of_calendar_buckets_keeps_the_oldest():
     assert points(ws.run(script, gts)[0]) == [(3, 3), (4, 4), (5, 5)]
 
 
-@pytest.mark.parametrize(("place", "course"), [("1 0", 0), ("0 1", 90), ("-1 0", 180), ("0 -1", 270)])
+@pytest.mark.parametrize(
+    ("place", "course"), [("1 0", 0), ("0 1", 90), ("-1 0", 180), ("0 -1", 270)]
+)
 def test_true_course_is_clockwise_from_north(place, course):
     gts = ws.run(f"NEWGTS 1 0 0 NaN 0 ADDVALUE 2 {place} NaN 0 ADDVALUE")[0]
     assert mapped(gts, "mapper.truecourse 1 0 -1").values[0] == pytest.approx(course, abs=1e-5)
@@ -125,7 +127,9 @@ def test_a_macro_that_gives_no_point_leaves_nothing_on_the_stack():
     ],
 )
 def test_a_macro_may_change_the_series_and_the_parameters(call):
-    meddle = "$g 0 NaN NaN NaN 7 ADDVALUE RSORT DROP <% $p SIZE 0 > %> <% $p 0 REMOVE 2 DROPN %> WHILE"
+    meddle = (
+        "$g 0 NaN NaN NaN 7 ADDVALUE RSORT DROP <% $p SIZE 0 > %> <% $p 0 REMOVE 2 DROPN %> WHILE"
+    )
     script = f"'g' STORE <% {meddle} 7 GET %> MACROMAPPER 'm' STORE {call} 0 GET VALUES LSORT"
     assert ws.run(script, series([1, 2, 3], [4, 5, 6])) == [[4, 5, 6]]
 

@@ -57,7 +57,8 @@ static double ground_distance(int64_t from, int64_t to) {
     double north = (double)(end - start);
     int64_t across = llabs((int64_t)hhcode_longitude(to) - hhcode_longitude(from));
     across = MIN(across, UINT32_MAX - across); // the shorter way round
-    double east = 2 * (double)across * cos(((double)middle * DEGREES_PER_UNIT - 90) * RADIANS_PER_DEGREE);
+    double east =
+        2 * (double)across * cos(((double)middle * DEGREES_PER_UNIT - 90) * RADIANS_PER_DEGREE);
     return sqrt(north * north + east * east) * DEGREES_PER_UNIT * METRES_PER_DEGREE;
 }
 

@@ -43,6 +43,11 @@ static const Value *label_at(const Window *window, size_t index, Value name) {
     return map_find(series->labels.map, name);
 }
 
+// Here 0.0 ties with -0.0, and NaN with nothing.
+static bool is_tied(Value a, Value b) {
+    return is_long(a) && is_long(b) ? a.integer == b.integer : as_double(a) == as_double(b);
+}
+
 // The variant is the order, against the others, of the value that is looked for.
 AGGREGATE(label_extremes) {
     Value name = self->parameters[0], best = double_value(NAN);
@@ -61,7 +66,7 @@ AGGREGATE(label_extremes) {
     OWNED_BUFFER Buffer labels = {0};
     int64_t count = 0, most = self->parameters[1].integer;
     for (size_t i = window->start; i < window->end && (most <= 0 || count < most); i++) {
-        if (order_numbers(series_number(window->series, i), best) == ORDER_EQUAL) {
+        if (is_tied(series_number(window->series, i), best)) {
             const Value *label = label_at(window, i, name);
             buffer_add_text(&labels, count++ > 0 ? "," : "");
             buffer_add_percent_encoded(&labels, label->bytes, size_of(*label));
