@@ -1,0 +1,144 @@
+"""Seeded, made-up inputs for the workloads."""
+
+import datetime
+import gzip
+import itertools
+import json
+import random
+import shutil
+
+import warpscript_if as ws
+
+START = 1_700_000_000
+
+
+def readings(draw):
+    sensors = [f"plant{draw.randrange(20)}.sensor{n}" for n in range(1000)]
+    for n in itertools.count():
+        yield f"{draw.choice(sensors)},{START * 10**6 + n * 10_000},{draw.random() * 100:.3f}\n"
+
+
+def access(draw):
+    paths = [f"/{draw.choice(['api', 'static', 'docs'])}/page{n}" for n in range(500)]
+    statuses = [200] * 17 + [304, 404, 500]
+    for n in itertools.count():
+        stamp = f"14/Nov/2023:{n // 3600 % 24:02}:{n // 60 % 60:02}:{n % 60:02} +0000"
+        request = (
+            f'"GET {draw.choice(paths)} HTTP/1.1" {draw.choice(statuses)} {draw.randrange(90000)}'
+        )
+        yield f'192.0.2.{draw.randrange(255)} - - [{stamp}] {request} "-" "Mozilla/5.0 (X11; Linux x86_64)"\n'
+
+
+def events(draw):
+    for n in itertools.count():
+        time = datetime.datetime.fromtimestamp(START + n, datetime.timezone.utc).isoformat()[:19]
+        place = f'"lat":{draw.uniform(43, 50):.5f},"lon":{draw.uniform(-4, 7):.5f}'
+        yield f'{{"vehicle":"v{draw.randrange(300)}","time":"{time}Z",{place},"speed":{draw.random() * 130:.1f}}}\n'
+
+
+def words(draw):
+    vocabulary = [
+        "".join(draw.choices("etaoinshrdlucmfw", k=draw.randint(2, 9))) for _ in range(30000)
+    ]
+    weights = list(itertools.accumulate(1 / rank for rank in range(1, 30001)))
+    while True:
+        yield " ".join(draw.choices(vocabulary, cum_weights=weights, k=10)).capitalize() + "\n"
+
+
+def stations(draw):
+    for n in itertools.count():
+        time = datetime.datetime.fromtimestamp(START + n, datetime.timezone.utc).isoformat()[:19]
+        site, kind = (
+            draw.randrange(200),
+            draw.choice(["temperature", "humidity", "pressure", "wind"]),
+        )
+        value = "n/a" if draw.random() < 0.01 else f"{draw.gauss(10, 15):.2f}"
+        yield f"{time}Z;site{site};{kind};{value}\n"
+
+
+def points(draw):
+    for n in itertools.count():
+        yield f"{(START + n) * 10**6}// load{{host=h{draw.randrange(400)},dc=west}} {draw.random():.4f}\n"
+
+
+def orders(draw):
+    for n in itertools.count():
+        items = [
+            {
+                "sku": f"s{draw.randrange(900)}",
+                "count": draw.randint(1, 5),
+                "price": draw.randrange(9999) / 100,
+            }
+            for _ in range(draw.randint(1, 3))
+        ]
+        customer = {
+            "name": f"c{draw.randrange(9999)}",
+            "address": {"country": draw.choice(["FR", "DE", "JP"])},
+        }
+        yield json.dumps({"id": n, "customer": customer, "items": items}) + "\n"
+
+
+def visits(draw):
+    while True:
+        yield f"user{draw.randrange(10**6)},{draw.randrange(500)}\n"
+
+
+def accented(draw):
+    vocabulary = [
+        "".join(draw.choices("éèàüßñøaeilnrstÉΩжд温度", k=draw.randint(2, 9))) for _ in range(5000)
+    ]
+    while True:
+        yield " ".join(draw.choices(vocabulary, k=8)) + "\n"
+
+
+LINES = {
+    "readings.csv": (readings, 10_000_000),
+    "access.log": (access, 2_000_000),
+    "events.jsonl": (events, 2_000_000),
+    "words.txt": (words, 2_000_000),
+    "stations.csv": (stations, 3_000_000),
+    "points.gts": (points, 2_000_000),
+    "orders.jsonl": (orders, 1_000_000),
+    "visits.csv": (visits, 5_000_000),
+    "accented.txt": (accented, 1_000_000),
+}
+
+
+def compress(source, path):
+    with open(source, "rb") as plain, gzip.open(path, "wb", compresslevel=6) as packed:
+        shutil.copyfileobj(plain, packed)
+
+
+def to_sequence_file(source, path):
+    ws.read(source).write(path, format="sequence")
+
+
+def to_parquet(source, path):
+    from pyarrow import csv, parquet
+
+    names = csv.ReadOptions(column_names=["sensor", "tick", "value"])
+    parquet.write_table(csv.read_csv(source, names), path)
+
+
+CONVERSIONS = {
+    "readings.csv.gz": compress,
+    "readings.seq": to_sequence_file,
+    "readings.parquet": to_parquet,
+}
+
+
+def input_file(folder, name, scale):
+    """The file, which is made if it is not there yet."""
+    path = folder / f"scale-{scale:g}" / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(f"unfinished-{name}")
+        unfinished.unlink(missing_ok=True)
+        if name in CONVERSIONS:
+            CONVERSIONS[name](input_file(folder, "readings.csv", scale), unfinished)
+        else:
+            lines, count = LINES[name]
+            with open(unfinished, "w", encoding="utf-8") as file:
+                file.writelines(itertools.islice(lines(random.Random(1)), int(count * scale)))
+        unfinished.rename(path)
+    return path
