@@ -52,7 +52,7 @@ def with_duckdb(path):
 
     rows = "read_csv(?, header = false, columns = {sensor: 'VARCHAR', tick: 'BIGINT', value: 'DOUBLE'})"
     query = f"SELECT sensor, list_sort(list({{tick: tick, value: value}})) AS points FROM {rows} GROUP BY sensor"
-    return duckdb.execute(query, [str(path)]).to_arrow_table()
+    return duckdb.sql(query, params=[str(path)]).to_arrow_table()
 
 
 def columns_of_polars(frame):
@@ -123,7 +123,7 @@ def time_job(script, options):
     """One split on each core, unmerged. The script's first line names its input."""
     path = input_file(options.data, script.read_text("utf-8").split()[1].rstrip(":"), options.scale)
     splits = 1 if path.suffix == ".gz" else available_cores()
-    format_name = "text" if path.suffix in (".csv", ".jsonl", ".gts") else None
+    format_name = {".seq": "sequence", ".parquet": "parquet"}.get(path.suffix, "text")
     records = ws.read(path, script, format=format_name, split_size=path.stat().st_size // splits)
     # Warp 10 has no reader for Parquet.
     seconds, theirs = (
