@@ -49,7 +49,7 @@ def test_sliding_windows_agree_with_each_window_alone(mapper, occurrences):
     result = points(mapped(series(ticks, values), f"{mapper} -60 -25 {occurrences}"))
     assert [tick for tick, _ in result] == (ticks[::-1] if occurrences else ticks)
     for tick, value in result:
-        window = [v for t, v in zip(ticks, values) if tick - 60 <= t <= tick + 25]
+        window = [v for t, v in zip(ticks, values, strict=True) if tick - 60 <= t <= tick + 25]
         assert value == pytest.approx(DIRECT[mapper](window), rel=1e-9)
 
 
