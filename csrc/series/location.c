@@ -63,8 +63,12 @@ double great_circle_distance(int64_t from, int64_t to) {
 }
 
 double rhumb_distance(int64_t from, int64_t to) {
-    Coordinates a = hhcode_coordinates(from), b = hhcode_coordinates(to);
-    double north = b.latitude - a.latitude, east = fabs(b.longitude - a.longitude);
-    east = fmin(east, 360 - east) * cos((a.latitude + b.latitude) / 2 * RADIANS);
-    return sqrt(north * north + east * east) * METRES_PER_DEGREE;
+    static const double DEGREES_PER_UNIT = 180 / 0x1p32; // of latitude, and twice that of longitude
+    int64_t start = hhcode_latitude(from), end = hhcode_latitude(to);
+    int64_t middle = (start + end) / 2;
+    double north = (double)(end - start);
+    int64_t across = llabs((int64_t)hhcode_longitude(to) - hhcode_longitude(from));
+    across = MIN(across, UINT32_MAX - across); // the shorter way round
+    double east = 2 * (double)across * cos(((double)middle * DEGREES_PER_UNIT - 90) * RADIANS);
+    return sqrt(north * north + east * east) * DEGREES_PER_UNIT * METRES_PER_DEGREE;
 }

@@ -1,9 +1,5 @@
 #include "library/analytics/samples.h"
 
-bool apply_to_each_gts(Vm *vm, const Value *args, const Form *form) {
-    return push_for_each(vm, args, ONLY_GTS, (SeriesOperation *)form->data);
-}
-
 bool require_numeric(Vm *vm, const Series *series) {
     return require_series_of_numbers(vm, series) &&
            (series->size > 0 || fail(vm, "needs a GTS with points"));

@@ -5,10 +5,6 @@
 
 #include <strings.h>
 
-// (SeriesOperation, WarpScript names, signature, one line of help), for one GTS or a list of them.
-#define FOR_EACH_GTS(operation, ...) FAMILY_MEMBER(apply_to_each_gts, operation, __VA_ARGS__)
-Body apply_to_each_gts;
-
 // Each fails unless the series has at least one value, of the kind named.
 MUST_CHECK bool require_numeric(Vm *vm, const Series *series);
 MUST_CHECK bool require_doubles(Vm *vm, const Series *series);

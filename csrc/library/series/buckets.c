@@ -36,10 +36,8 @@ static Value unbucketize_one(MAYBE_UNUSED Vm *vm, Value gts, MAYBE_UNUSED const 
     return share(gts);
 }
 
-FUNCTION(unbucketize, "UNBUCKETIZE", "series:GTS|LIST -> GTS|LIST",
-         "Makes series forget their buckets, in place.") {
-    return push_for_each(vm, args, ONLY_GTS, unbucketize_one);
-}
+FOR_EACH_GTS(unbucketize_one, "UNBUCKETIZE", "series:GTS|LIST -> GTS|LIST",
+             "Makes series forget their buckets, in place.")
 
 static bool lies_in_bucket(const Series *series, size_t index, MAYBE_UNUSED void *context) {
     return is_bucket(series->buckets, series->ticks[index]);
@@ -50,10 +48,8 @@ static Value only_buckets_of(MAYBE_UNUSED Vm *vm, Value gts, MAYBE_UNUSED const 
                                             : series_clone(gts.series);
 }
 
-FUNCTION(only_buckets, "ONLYBUCKETS", "series:GTS|LIST -> GTS|LIST",
-         "The points of a bucketized series whose ticks are those of its buckets.") {
-    return push_for_each(vm, args, ONLY_GTS, only_buckets_of);
-}
+FOR_EACH_GTS(only_buckets_of, "ONLYBUCKETS", "series:GTS|LIST -> GTS|LIST",
+             "The points of a bucketized series whose ticks are those of its buckets.")
 
 static Value crop_one(Vm *vm, Value gts, const Value *args) {
     if (!series_is_bucketized(gts.series)) {

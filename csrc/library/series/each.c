@@ -48,6 +48,10 @@ bool push_for_each(Vm *vm, const Value *args, TypeSet types, SeriesOperation *op
     return push(vm, result_for(vm, args[0], &(Walk){args, types, operation, false}, 0));
 }
 
+bool apply_to_each_gts(Vm *vm, const Value *args, const Form *form) {
+    return push_for_each(vm, args, ONLY_GTS, (SeriesOperation *)form->data);
+}
+
 bool push_for_each_nested(Vm *vm, const Value *args, TypeSet types, SeriesOperation *operation) {
     return push(vm, result_for(vm, args[0], &(Walk){args, types, operation, true}, 0));
 }

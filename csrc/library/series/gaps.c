@@ -232,7 +232,5 @@ static Value interpolate_one(Vm *vm, Value gts, MAYBE_UNUSED const Value *args) 
     return ok ? take(&filling.filled) : ABSENT;
 }
 
-FUNCTION(interpolate, "INTERPOLATE", "series:GTS|LIST -> GTS|LIST",
-         "A series whose empty buckets lie on straight lines between its points.") {
-    return push_for_each(vm, args, ONLY_GTS, interpolate_one);
-}
+FOR_EACH_GTS(interpolate_one, "INTERPOLATE", "series:GTS|LIST -> GTS|LIST",
+             "A series whose empty buckets lie on straight lines between its points.")

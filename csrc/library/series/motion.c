@@ -22,10 +22,8 @@ static Value copy_places_to(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
     return share(gts);
 }
 
-FUNCTION(copy_geo, "COPYGEO", "series:GTS|LIST source:GTS -> GTS|LIST",
-         "Gives points the location and elevation that a source has at their ticks, in place.") {
-    return push_for_each(vm, args, ONLY_GTS, copy_places_to);
-}
+FOR_EACH_GTS(copy_places_to, "COPYGEO", "series:GTS|LIST source:GTS -> GTS|LIST",
+             "Gives points the location and elevation that a source has at their ticks, in place.")
 
 FUNCTION(location_strings, "LOCSTRINGS", "gts:GTS -> LIST",
          "The HHCode of each point in hexadecimal, or '' for none. Sorts the series.") {
@@ -64,10 +62,8 @@ static Value thin_one(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
     return series_sort(gts.series, false) ? series_where(gts.series, has_moved, &stride) : ABSENT;
 }
 
-FUNCTION(location_offset, "LOCATIONOFFSET", "series:GTS|LIST metres:NUMBER -> GTS|LIST",
-         "The first and last points, and each that is some way from the one kept before it.") {
-    return push_for_each(vm, args, ONLY_GTS, thin_one);
-}
+FOR_EACH_GTS(thin_one, "LOCATIONOFFSET", "series:GTS|LIST metres:NUMBER -> GTS|LIST",
+             "The first and last points, and each that is some way from the one kept before it.")
 
 // MOTIONSPLIT
 

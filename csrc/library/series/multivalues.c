@@ -3,6 +3,8 @@
 #include "series/wrapper.h"
 #include "value/codec.h"
 
+#include <stdio.h>
+
 // The bytes that a GTS keeps as text, one to a character.
 static Value bytes_in(Heap *heap, Value text) {
     OWNED_BUFFER Buffer bytes = {0};
@@ -262,6 +264,25 @@ static void add_place(Buffer *out, Point point) {
     }
 }
 
+// A number that a wrapper holds as decimal digits, laid out as by Java's BigDecimal.
+static void add_decimal(Buffer *out, double number) {
+    Decimal decimal = number == 0 ? (Decimal){0, 0} : decimal_of(fabs(number));
+    for (; decimal.digits != 0 && decimal.digits % 10 == 0; decimal.digits /= 10) {
+        decimal.exponent++;
+    }
+    char digits[24];
+    int count = snprintf(digits, sizeof digits, "%" PRIu64, decimal.digits);
+    int whole = count + decimal.exponent; // digits before the point
+    buffer_add_text(out, number < 0 ? "-" : "");
+    if (decimal.exponent > 0 || whole < -5) {
+        buffer_printf(out, "%c%s%sE%+d", *digits, count > 1 ? "." : "", digits + 1, whole - 1);
+    } else if (whole > 0) {
+        buffer_printf(out, "%.*s%s%s", whole, digits, whole < count ? "." : "", digits + whole);
+    } else {
+        buffer_printf(out, "0.%.*s%s", -whole, "00000", digits);
+    }
+}
+
 static bool add_bytes(Vm *vm, Buffer *out, Value bytes, int depth);
 
 static bool add_points(Vm *vm, Buffer *out, const Series *series, bool compressed, int depth) {
@@ -278,6 +299,8 @@ static bool add_points(Vm *vm, Buffer *out, const Series *series, bool compresse
             buffer_add_byte(out, '\'');
         } else if (is_boolean(point.value)) {
             buffer_add_byte(out, point.value.integer ? 'T' : 'F');
+        } else if (series->types && series->types[i] & AS_DECIMAL && isfinite(point.value.real)) {
+            add_decimal(out, point.value.real);
         } else {
             buffer_add_scalar(out, point.value);
         }

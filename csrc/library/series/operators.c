@@ -56,7 +56,7 @@ static bool holds_zero(Value operand) {
 }
 
 static Value calculated(Vm *vm, Value a, Value b, const void *data) {
-    Operation operation = *(const Operation *)data;
+    Operation operation = (Operation) * (const int *)data;
     Type type = held_type(b) == TYPE_DOUBLE ? TYPE_DOUBLE : held_type(a);
     if (operation == OPERATION_DIVIDE && type == TYPE_LONG && holds_zero(b)) {
         vm_record_error(vm, "cannot divide a LONG by 0");
@@ -99,27 +99,22 @@ FUNCTION_BODY(add) {
     return calculate(vm, args, form);
 }
 
-#define OPERATION(name) static const Operation DATA_##name = OPERATION_##name;
-OPERATION(ADD)
-OPERATION(SUBTRACT)
-OPERATION(MULTIPLY)
-OPERATION(DIVIDE)
-OPERATION(AND)
-OPERATION(OR)
-OPERATION(XOR)
-OPERATION(SHIFT_LEFT)
-OPERATION(SHIFT_RIGHT)
-OPERATION(SHIFT_UNSIGNED)
+// A constant for `form->data` to point to.
+#define AS_DATA(constant)                                                                          \
+    ({                                                                                             \
+        static const int data = (constant);                                                        \
+        &data;                                                                                     \
+    })
 
 // A GTS on the left with another or with one of `scalars`, and one of those with a GTS.
 #define ON_SERIES(body, data, names, scalars, help)                                                \
     FAMILY_MEMBER(body, data, names, "a:GTS b:GTS|" scalars " -> GTS", help)                       \
     FAMILY_MEMBER(body, data, names, "a:" scalars " b:GTS -> GTS", help)
 
-ON_SERIES(add, &DATA_ADD, "+", "NUMBER|STRING", "Adds point by point, or joins text.")
-ON_SERIES(calculate, &DATA_SUBTRACT, "-", "NUMBER", "Subtracts point by point.")
-ON_SERIES(calculate, &DATA_MULTIPLY, "*", "NUMBER", "Multiplies point by point.")
-ON_SERIES(calculate, &DATA_DIVIDE, "/", "NUMBER", "Divides point by point.")
+ON_SERIES(add, AS_DATA(OPERATION_ADD), "+", "NUMBER|STRING", "Adds point by point, or joins text.")
+ON_SERIES(calculate, AS_DATA(OPERATION_SUBTRACT), "-", "NUMBER", "Subtracts point by point.")
+ON_SERIES(calculate, AS_DATA(OPERATION_MULTIPLY), "*", "NUMBER", "Multiplies point by point.")
+ON_SERIES(calculate, AS_DATA(OPERATION_DIVIDE), "/", "NUMBER", "Divides point by point.")
 
 // Bits and truths
 
@@ -138,7 +133,8 @@ FUNCTION_BODY(combine_bits) {
 }
 
 #define ON_BITS(operation, name, help)                                                             \
-    FAMILY_MEMBER(combine_bits, &DATA_##operation, name, "a:GTS b:GTS|LONG -> GTS", help)
+    FAMILY_MEMBER(combine_bits, AS_DATA(OPERATION_##operation), name, "a:GTS b:GTS|LONG -> GTS",   \
+                  help)
 
 ON_BITS(AND, "&", "The bits set in both, point by point.")
 ON_BITS(OR, "|", "The bits set in either, point by point.")
@@ -153,9 +149,9 @@ FUNCTION_BODY(combine_truths) {
     }
     return push(vm, operate(vm, args, calculated, form->data, false));
 }
-FAMILY_MEMBER(combine_truths, &DATA_AND, "AND &&", "a:GTS b:GTS -> GTS",
+FAMILY_MEMBER(combine_truths, AS_DATA(OPERATION_AND), "AND &&", "a:GTS b:GTS -> GTS",
               "Whether both series are true, at each tick that they share.")
-FAMILY_MEMBER(combine_truths, &DATA_OR, "OR ||", "a:GTS b:GTS -> GTS",
+FAMILY_MEMBER(combine_truths, AS_DATA(OPERATION_OR), "OR ||", "a:GTS b:GTS -> GTS",
               "Whether either series is true, at each tick that they share.")
 
 FUNCTION(negate, "NOT !", "gts:GTS -> GTS", "The opposite of each value.") {
@@ -182,7 +178,7 @@ static bool holds_at(MAYBE_UNUSED const Series *series, size_t index, void *cont
 }
 
 static Value compared(MAYBE_UNUSED Vm *vm, Value a, Value b, const void *data) {
-    Condition condition = {a, b, *(const Relation *)data};
+    Condition condition = {a, b, (Relation) * (const int *)data};
     OWNED Value kept = series_where(is_gts(a) ? a.series : b.series, holds_at, &condition);
     if (!is_absent(kept) && is_gts(a) && is_gts(b) && held_type(b) == TYPE_DOUBLE &&
         held_type(a) == TYPE_LONG) {
@@ -202,8 +198,7 @@ FUNCTION_BODY(compare) {
 }
 
 #define COMPARISON(relation, name, words)                                                          \
-    static const Relation DATA_##relation = RELATION_##relation;                                   \
-    ON_SERIES(compare, &DATA_##relation, name, "SCALAR",                                           \
+    ON_SERIES(compare, AS_DATA(RELATION_##relation), name, "SCALAR",                               \
               "The points of the first GTS at which a is " words " b.")
 
 COMPARISON(EQ, "==", "equal to")

@@ -131,6 +131,10 @@ FUNCTION_BODY(pivot) {
         Pivot pivot = {labelling.list, *(const bool *)form->data, cursors, results.map};
         ok = distribute(vm, &pivot, sources.list->items[i].series);
     }
+    // Sources with the same name and labels have added to the same results.
+    for (size_t i = 0; ok && i < results.map->size; i++) {
+        ok = series_sort(results.map->entries[i].value.series, false);
+    }
     return ok && push(vm, map_values(results.map));
 }
 

@@ -48,15 +48,12 @@ static Value isonormalize_one(MAYBE_UNUSED Vm *vm, Value gts, MAYBE_UNUSED const
     return scaled_by_range(gts.series, true);
 }
 
-FUNCTION(normalize, "NORMALIZE", "series:GTS|LIST -> GTS|LIST",
-         "Values scaled to run from 0 to 1. If they are all equal, they become 1.") {
-    return push_for_each(vm, args, ONLY_GTS, normalize_one);
-}
+FOR_EACH_GTS(normalize_one, "NORMALIZE", "series:GTS|LIST -> GTS|LIST",
+             "Values scaled to run from 0 to 1. If they are all equal, they become 1.")
 
-FUNCTION(isonormalize, "ISONORMALIZE", "series:GTS|LIST -> GTS|LIST",
-         "Values less their mean, divided by their range. If they are all equal, they become 1.") {
-    return push_for_each(vm, args, ONLY_GTS, isonormalize_one);
-}
+FOR_EACH_GTS(
+    isonormalize_one, "ISONORMALIZE", "series:GTS|LIST -> GTS|LIST",
+    "Values less their mean, divided by their range. If they are all equal, they become 1.")
 
 static bool measure(const Series *series, bool bessel, Spread *spread) {
     SCRATCH double *copy = series->type == TYPE_LONG ? copy_samples(series) : NULL;
@@ -79,10 +76,8 @@ static Value standardize_one(MAYBE_UNUSED Vm *vm, Value gts, MAYBE_UNUSED const 
     return rescaled(gts.series, spread);
 }
 
-FUNCTION(standardize, "STANDARDIZE", "series:GTS|LIST -> GTS|LIST",
-         "Values less their mean, divided by their standard deviation unless that is 0.") {
-    return push_for_each(vm, args, ONLY_GTS, standardize_one);
-}
+FOR_EACH_GTS(standardize_one, "STANDARDIZE", "series:GTS|LIST -> GTS|LIST",
+             "Values less their mean, divided by their standard deviation unless that is 0.")
 
 static Value score_one(Vm *vm, Value gts, const Value *args) {
     Series *series = gts.series;
@@ -99,10 +94,8 @@ static Value score_one(Vm *vm, Value gts, const Value *args) {
     return rescaled(series, spread);
 }
 
-FUNCTION(z_score, "ZSCORE", "series:GTS|LIST median:BOOLEAN -> GTS|LIST",
-         "How many deviations each value lies from the mean, or from the median.") {
-    return push_for_each(vm, args, ONLY_GTS, score_one);
-}
+FOR_EACH_GTS(score_one, "ZSCORE", "series:GTS|LIST median:BOOLEAN -> GTS|LIST",
+             "How many deviations each value lies from the mean, or from the median.")
 
 static bool require_finite_numbers(Vm *vm, const Series *series) {
     for (size_t i = 0; series->type == TYPE_DOUBLE && i < series->size; i++) {

@@ -25,10 +25,9 @@ static Value split_at_silences(Vm *vm, Value gts, const Value *args) {
     return ok ? take(&parts) : ABSENT;
 }
 
-FUNCTION(time_split, "TIMESPLIT", "series:GTS|LIST silence:LONG fewest:LONG label:STRING -> LIST",
-         "Splits at each silence, numbers the parts, and keeps those that have enough points.") {
-    return push_for_each(vm, args, ONLY_GTS, split_at_silences);
-}
+FOR_EACH_GTS(split_at_silences, "TIMESPLIT",
+             "series:GTS|LIST silence:LONG fewest:LONG label:STRING -> LIST",
+             "Splits at each silence, numbers the parts, and keeps those that have enough points.")
 
 // Takes the points of one period, and counts their ticks from its start.
 static Value within_period(Value part, int64_t start) {
@@ -105,7 +104,5 @@ static Value split_by_value(Vm *vm, Value gts, const Value *args) {
     return ok ? take(&parts) : ABSENT;
 }
 
-FUNCTION(value_split, "VALUESPLIT", "series:GTS|LIST label:STRING -> LIST",
-         "A series for each distinct value, which labels it.") {
-    return push_for_each(vm, args, ONLY_GTS, split_by_value);
-}
+FOR_EACH_GTS(split_by_value, "VALUESPLIT", "series:GTS|LIST label:STRING -> LIST",
+             "A series for each distinct value, which labels it.")

@@ -18,10 +18,8 @@ static Value shift_one(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
     return shifted;
 }
 
-FUNCTION(time_shift, "TIMESHIFT", "series:GTS|LIST offset:LONG -> GTS|LIST",
-         "A series with an offset added to its ticks and buckets.") {
-    return push_for_each(vm, args, ONLY_GTS, shift_one);
-}
+FOR_EACH_GTS(shift_one, "TIMESHIFT", "series:GTS|LIST offset:LONG -> GTS|LIST",
+             "A series with an offset added to its ticks and buckets.")
 
 static Value scale_one(Vm *vm, Value gts, const Value *args) {
     if (series_is_bucketized(gts.series)) {
@@ -36,10 +34,8 @@ static Value scale_one(Vm *vm, Value gts, const Value *args) {
     return scaled;
 }
 
-FUNCTION(time_scale, "TIMESCALE", "series:GTS|LIST factor:NUMBER -> GTS|LIST",
-         "A series with its ticks multiplied by a factor.") {
-    return push_for_each(vm, args, ONLY_GTS, scale_one);
-}
+FOR_EACH_GTS(scale_one, "TIMESCALE", "series:GTS|LIST factor:NUMBER -> GTS|LIST",
+             "A series with its ticks multiplied by a factor.")
 
 static Value index_one(Vm *vm, Value series, MAYBE_UNUSED const Value *args) {
     OWNED Value indexed = series_with_new_ticks(series.series);
@@ -77,7 +73,8 @@ static bool lies_within(const Series *series, size_t index, void *context) {
 // buckets.
 static Value clipped(Value value, Interval interval) {
     Series *series = value.series;
-    if (is_encoder(value) || !(series_is_ascending(series) || series_is_descending(series))) {
+    if (is_encoder(value) || series->size == 0 ||
+        !(series_is_ascending(series) || series_is_descending(series))) {
         return series_where(series, lies_within, &interval);
     }
     size_t start = 0, end = 0;

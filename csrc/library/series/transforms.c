@@ -22,10 +22,8 @@ static Value integrate_one(Vm *vm, Value gts, const Value *args) {
     return integral;
 }
 
-FUNCTION(integrate, "INTEGRATE", "series:GTS|LIST initial:NUMBER -> GTS|LIST",
-         "The running total of values taken as rates per second.") {
-    return push_for_each(vm, args, ONLY_GTS, integrate_one);
-}
+FOR_EACH_GTS(integrate_one, "INTEGRATE", "series:GTS|LIST initial:NUMBER -> GTS|LIST",
+             "The running total of values taken as rates per second.")
 
 // Whether value `a` of a GTS lies beyond value `b`, upwards or downwards. NaN never does.
 INLINE bool goes_beyond(const Series *series, size_t a, size_t b, bool downwards) {
@@ -87,10 +85,8 @@ static Value make_monotonic(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
     return take(&result);
 }
 
-FUNCTION(monotonic, "MONOTONIC", "series:GTS|LIST decreasing:BOOLEAN -> GTS|LIST",
-         "The greatest value so far at each tick, or the least.") {
-    return push_for_each(vm, args, ONLY_GTS, make_monotonic);
-}
+FOR_EACH_GTS(make_monotonic, "MONOTONIC", "series:GTS|LIST decreasing:BOOLEAN -> GTS|LIST",
+             "The greatest value so far at each tick, or the least.")
 
 // The number of bounds below a value.
 static size_t rank_among(const List *bounds, double value) {

@@ -9,15 +9,11 @@ static Value sort_downwards(MAYBE_UNUSED Vm *vm, Value gts, MAYBE_UNUSED const V
     return series_sort_by_value(gts.series, true) ? share(gts) : ABSENT;
 }
 
-FUNCTION(value_sort, "VALUESORT", "series:GTS|LIST -> GTS|LIST",
-         "Sorts points by value and then by tick, least first, in place.") {
-    return push_for_each(vm, args, ONLY_GTS, sort_upwards);
-}
+FOR_EACH_GTS(sort_upwards, "VALUESORT", "series:GTS|LIST -> GTS|LIST",
+             "Sorts points by value and then by tick, least first, in place.")
 
-FUNCTION(reverse_value_sort, "RVALUESORT", "series:GTS|LIST -> GTS|LIST",
-         "Sorts points by value and then by tick, greatest first, in place.") {
-    return push_for_each(vm, args, ONLY_GTS, sort_downwards);
-}
+FOR_EACH_GTS(sort_downwards, "RVALUESORT", "series:GTS|LIST -> GTS|LIST",
+             "Sorts points by value and then by tick, greatest first, in place.")
 
 static bool ends_run(const Series *series, size_t index, void *context) {
     size_t neighbour = *(const bool *)context ? index - 1 : index + 1;
@@ -30,10 +26,8 @@ static Value deduplicate_one(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) 
                                                    : ABSENT;
 }
 
-FUNCTION(value_dedup, "VALUEDEDUP", "series:GTS|LIST oldest:BOOLEAN -> GTS|LIST",
-         "The oldest or the newest point of each value. Sorts the series by value.") {
-    return push_for_each(vm, args, ONLY_GTS, deduplicate_one);
-}
+FOR_EACH_GTS(deduplicate_one, "VALUEDEDUP", "series:GTS|LIST oldest:BOOLEAN -> GTS|LIST",
+             "The oldest or the newest point of each value. Sorts the series by value.")
 
 static Value modes_of(Vm *vm, Value gts, MAYBE_UNUSED const Value *args) {
     Series *series = gts.series;
@@ -51,10 +45,8 @@ static Value modes_of(Vm *vm, Value gts, MAYBE_UNUSED const Value *args) {
     return ok ? take(&modes) : ABSENT;
 }
 
-FUNCTION(mode, "MODE", "series:GTS|LIST -> LIST",
-         "The most frequent values, least first. Sorts the series by value.") {
-    return push_for_each(vm, args, ONLY_GTS, modes_of);
-}
+FOR_EACH_GTS(modes_of, "MODE", "series:GTS|LIST -> LIST",
+             "The most frequent values, least first. Sorts the series by value.")
 
 static bool count_value(Map *counts, Value value) {
     Value *count = map_find_inline(counts, value);
@@ -119,12 +111,8 @@ static Value keep_starts_and_ends(MAYBE_UNUSED Vm *vm, Value gts, MAYBE_UNUSED c
     return compacted(gts.series, true);
 }
 
-FUNCTION(compact, "COMPACT", "series:GTS|LIST -> GTS|LIST",
-         "The first of each run of points with one value and place, and the last point of all.") {
-    return push_for_each(vm, args, ONLY_GTS, keep_starts);
-}
+FOR_EACH_GTS(keep_starts, "COMPACT", "series:GTS|LIST -> GTS|LIST",
+             "The first of each run of points with one value and place, and the last point of all.")
 
-FUNCTION(range_compact, "RANGECOMPACT", "series:GTS|LIST -> GTS|LIST",
-         "The first and the last of each run of points with one value and place.") {
-    return push_for_each(vm, args, ONLY_GTS, keep_starts_and_ends);
-}
+FOR_EACH_GTS(keep_starts_and_ends, "RANGECOMPACT", "series:GTS|LIST -> GTS|LIST",
+             "The first and the last of each run of points with one value and place.")

@@ -1,7 +1,6 @@
 // Aggregators of change across a window: in value, in place and in elevation.
 #include "library/series/aggregator.h"
 
-static const double METRES_PER_DEGREE = 60 * 1852; // a minute of arc is a nautical mile
 static const double ELEVATION_UNITS_PER_METRE = 1000;
 static const double RADIANS_PER_DEGREE = M_PI / 180;
 
@@ -49,19 +48,6 @@ static void place_at_tick(const Window *window, Point *result) {
     }
 }
 
-// Along a line of constant bearing, as if the Earth were flat at the middle latitude.
-static double ground_distance(int64_t from, int64_t to) {
-    static const double DEGREES_PER_UNIT = 180 / 0x1p32; // of latitude, and twice that of longitude
-    int64_t start = hhcode_latitude(from), end = hhcode_latitude(to);
-    int64_t middle = (start + end) / 2;
-    double north = (double)(end - start);
-    int64_t across = llabs((int64_t)hhcode_longitude(to) - hhcode_longitude(from));
-    across = MIN(across, UINT32_MAX - across); // the shorter way round
-    double east =
-        2 * (double)across * cos(((double)middle * DEGREES_PER_UNIT - 90) * RADIANS_PER_DEGREE);
-    return sqrt(north * north + east * east) * DEGREES_PER_UNIT * METRES_PER_DEGREE;
-}
-
 // A path is its length, its first place and its last. Points with no place are passed over.
 INLINE Summary lift_place(const void *places, size_t index) {
     int64_t place = ((const int64_t *)places)[index];
@@ -76,7 +62,7 @@ INLINE Summary join_on_ground(MAYBE_UNUSED const void *context, Summary a, Summa
     if (a.third.integer == NO_LOCATION || b.second.integer == NO_LOCATION) {
         return a.third.integer == NO_LOCATION ? b : a;
     }
-    return join_paths(a, b, ground_distance(a.third.integer, b.second.integer));
+    return join_paths(a, b, rhumb_distance(a.third.integer, b.second.integer));
 }
 
 INLINE Summary join_in_height(MAYBE_UNUSED const void *context, Summary a, Summary b) {
