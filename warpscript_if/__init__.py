@@ -1,5 +1,6 @@
 """WarpScript, Warp 10's time-series language, over any stream of records, with no JVM."""
 
+from warpscript_if import writables
 from warpscript_if._core import Opaque
 from warpscript_if._values import ReadOnlyMap, ReadOnlySet, VList
 from warpscript_if.errors import ConversionError, InputError, UnknownFunctionError, WarpScriptError
@@ -38,4 +39,5 @@ __all__ = [
     "read",
     "run",
     "wrap",
+    "writables",
 ]

@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from warpscript_if.environment import Environment
+from warpscript_if.formats.streams import Stream
 
 class Opaque: ...
 
@@ -98,15 +99,40 @@ class Task(Stack):
     def cancel(self) -> None:
         """From any thread."""
 
-def open_lines(
-    file: object,
-    offset: int,
-    start: int,
-    end: int,
-    delimiter: bytes,
-    skip_from_size: int,
-    strict: bool,
-) -> Source:
-    """`file` is a descriptor or has `readinto`. The rest is as in csrc/hadoop/lines.h."""
+class Writables(Stack):
+    """A class with an empty name is chosen by the value. See csrc/hadoop/writable.h."""
 
+    def encode(self, value: object, class_name: str, declarations: str, /) -> bytes: ...
+    def decode(self, data: bytes, class_name: str, declarations: str, /) -> Any: ...
+    def pack(
+        self, batch: Batch, key_class: str, value_class: str, declarations: str, in_blocks: bool, /
+    ) -> tuple[tuple[str, str], tuple[bytes, ...], int, BaseException | None]:
+        """The classes, the parts of a block, the number of records in them, and why no more are."""
+
+def open_lines(
+    stream: Stream,
+    *,
+    delimiter: bytes = ...,
+    skip_from_size: int = ...,
+    header_lines: int = ...,
+    separator: int = ...,
+    strict: bool = ...,
+    checks_start: bool = ...,
+    high_characters: bytes = ...,
+) -> Source:
+    """The options are those of csrc/hadoop/lines.h."""
+
+def open_fixed_records(stream: Stream, size: int, /) -> Source: ...
+def open_sequence_records(
+    stream: Stream,
+    key_class: str,
+    value_class: str,
+    declarations: str,
+    sync: bytes,
+    in_blocks: bool,
+    form: int,
+    strict: bool,
+    /,
+) -> Source: ...
+def find_bzip2_marker(data: bytes, from_bit: int, /) -> int: ...
 def pull_batch(pairs: Iterator[object], most: int, /) -> tuple[Batch, BaseException | None]: ...

@@ -11,6 +11,7 @@ from importlib import import_module
 
 _MODULES = {
     "buffer_geometry": "_geometry",
+    "check_text_start": "formats.encodings",
     "configuration": "environment",
     "convert_geometry": "_geometry",
     "cover_geometry": "_geometry",

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import Any, Generic, Protocol, TypeVar
 
 from warpscript_if import _core
 
@@ -73,15 +74,29 @@ class Control:
             self._on_tick(self)
 
 
-class _Pool:
+class _Weighed(Protocol):
+    @property
+    def bytes(self) -> int: ...
+
+
+_Item = TypeVar("_Item", bound=_Weighed)
+"""A batch, or a chunk of a file that is read ahead."""
+_Items = Generator[_Item, None, None]
+
+
+class _Pool(Generic[_Item]):
     """Each producer has a queue, which ends with None or an exception."""
 
     def __init__(
-        self, producers: Sequence[Producer], threads: int, control: Control, bounded: bool
+        self,
+        producers: Sequence[Callable[[], _Items[_Item]]],
+        threads: int,
+        control: Control,
+        bounded: bool,
     ) -> None:
         self._control = control
         self._waiting = deque(enumerate(producers))
-        self._queues = [deque[_core.Batch | BaseException | None]() for _ in producers]
+        self._queues = [deque[_Item | BaseException | None]() for _ in producers]
         self._current = 0  # the queue that the consumer is at
         self._queued_bytes = 0
         self._most_bytes = threads * MOST_QUEUED_BYTES if bounded else float("inf")
@@ -92,10 +107,10 @@ class _Pool:
             for _ in range(threads)
         ]
 
-    def _put(self, index: int, item: _core.Batch | BaseException | None) -> None:
+    def _put(self, index: int, item: _Item | BaseException | None) -> None:
         with self._changed:
             self._queues[index].append(item)
-            self._queued_bytes += item.bytes if isinstance(item, _core.Batch) else 0
+            self._queued_bytes += getattr(item, "bytes", 0)
             self._changed.notify_all()
             # The consumer's own queue may always be refilled, or later ones could starve it.
             self._changed.wait_for(
@@ -107,7 +122,7 @@ class _Pool:
                 )
             )
 
-    def _produce(self, index: int, producer: Producer) -> None:
+    def _produce(self, index: int, producer: Callable[[], _Items[_Item]]) -> None:
         try:
             with closing(producer()) as batches:
                 for batch in batches:
@@ -129,21 +144,21 @@ class _Pool:
             self._produce(*work)
             del work
 
-    def _take(self) -> _core.Batch | BaseException | None:
+    def _take(self) -> _Item | BaseException | None:
         queue = self._queues[self._current]
         while True:
             self._control.tick()
             with self._changed:
                 if self._changed.wait_for(lambda: queue, _TICK_SECONDS):
                     item = queue.popleft()
-                    self._queued_bytes -= item.bytes if isinstance(item, _core.Batch) else 0
+                    self._queued_bytes -= getattr(item, "bytes", 0)
                     self._current += item is None
                     self._changed.notify_all()
                     return item
             if not any(thread.is_alive() for thread in self._threads) and not queue:
                 raise RuntimeError("this job's threads are gone: was the process forked?")
 
-    def batches(self) -> Batches:
+    def batches(self) -> _Items[_Item]:
         _POOLS.add(self)
         try:
             for thread in self._threads:
@@ -169,7 +184,7 @@ class _Pool:
         _POOLS.discard(self)
 
 
-_POOLS: set[_Pool] = set()
+_POOLS: set[_Pool[Any]] = set()
 
 
 @atexit.register
@@ -179,8 +194,12 @@ def _stop_all() -> None:
 
 
 def on_threads(
-    producers: Sequence[Producer], threads: int, control: Control, *, bounded: bool = True
-) -> Batches:
+    producers: Sequence[Callable[[], _Items[_Item]]],
+    threads: int,
+    control: Control,
+    *,
+    bounded: bool = True,
+) -> _Items[_Item]:
     """The batches of each producer in turn. Unless `bounded`, threads run ahead without limit."""
     return _Pool(producers, min(threads, len(producers)), control, bounded).batches()
 

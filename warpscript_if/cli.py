@@ -46,6 +46,37 @@ def _add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -
     )
 
 
+def _add_input_options(parser: argparse.ArgumentParser) -> None:
+    """One that is not given is left out, as each format takes only some."""
+    group = parser.add_argument_group("input", argument_default=argparse.SUPPRESS)
+    add = group.add_argument
+    options = [
+        add(
+            "--format",
+            help="text, keyvalue, fixed, sequence, a Hadoop class... (default: by suffix)",
+        ),
+        add("--recursive", action="store_true", help="enters folders within folders"),
+        add("--encoding", help="of text (default: utf-8)"),
+        add("--skip-lines", type=int, metavar="COUNT", help="the header of each text file"),
+        add("--delimiter", metavar="TEXT", help="ends a record (default: a line break)"),
+        add("--separator", metavar="CHARACTER", help="ends a field"),
+        add("--record-length", type=int, metavar="BYTES", help="for --format fixed"),
+    ]
+    parser.set_defaults(input_options=[option.dest for option in options])
+
+
+def _input_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: value for name, value in vars(arguments).items() if name in arguments.input_options
+    }
+
+
+def _split_size(text: str) -> int | str:
+    if text != "file" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number of bytes nor 'file'")
+    return text if text == "file" else int(text)
+
+
 def _assignment(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
@@ -78,6 +109,7 @@ def _run(arguments: argparse.Namespace) -> None:
         split_size=arguments.split_size,
         threads=arguments.threads,
         progress=not arguments.no_progress,
+        **_input_options(arguments),
         **_interpreter_options(arguments),
     )
     for batch in records.batches():
@@ -116,12 +148,16 @@ def _parser() -> argparse.ArgumentParser:
         "--reduce", metavar="CODE", help="runs on each key below the list of its values"
     )
     run.add_argument(
-        "--split-size", type=int, metavar="BYTES", help="gives each split an interpreter of its own"
+        "--split-size",
+        type=_split_size,
+        metavar="BYTES|file",
+        help="gives each split an interpreter of its own",
     )
     run.add_argument("--threads", type=int, help="default: one for each core")
     run.add_argument(
         "--no-progress", action="store_true", help="no progress bar, even on a terminal"
     )
+    _add_input_options(run)
     _add_interpreter_options(run, strict=True)
 
     evaluate = commands.add_parser("eval", help="run code and print the stack, deepest first")

@@ -7,24 +7,29 @@ enum {
     BLOCK_SIZE = 128 << 10, // stays in the second-level cache between the kernel and the script
     WINDOW_SIZE = 4 << 10,  // bytes that are searched for line breaks in one go
     BOM_SIZE = 3,
+    CHECKED_SIZE = 64,
+    REPLACEMENT = 0xFFFD,
 };
+
+static const int64_t UNKNOWN_END = INT64_MAX / 2; // clear of overflow, as `base` can be negative
 
 // Places in `block` are size_t; places in the file are int64_t.
 typedef struct Lines {
     Source source;
-    Stream *stream;
-    LineOptions options;
+    Split split;
     char *block;
     size_t capacity, filled;
     size_t line;     // where the next line starts, or what is left of it
     size_t searched; // terminators that start before this have been found
     int64_t base;    // the offset of `block`
+    int64_t end;     // of the split; in a decoded stream, unknown until it has been passed
     int64_t key; // of the next record, which is that of the first line that was left out before it
     int64_t owner; // the byte that says which split has the next line; -1 for a file's first
     bool dropped;  // the start of the next line is gone, as it will be left out
     bool ascii;    // the whole block is
     bool started, ended;
     size_t next_break, break_count;
+    LineOptions options;
     uint32_t breaks[WINDOW_SIZE + 4];
     char delimiter[];
 } Lines;
@@ -83,7 +88,7 @@ static size_t next_delimiter(Lines *lines, size_t *at) {
 }
 
 static bool belongs_to_earlier_split(const Lines *lines) {
-    return lines->options.start > 0 && lines->owner < lines->options.start;
+    return lines->split.start > 0 && lines->owner < lines->split.start;
 }
 
 // Moves the unfinished line to the front of the block, and makes the block larger if it fills it.
@@ -125,16 +130,24 @@ static bool read_more(Lines *lines, Vm *vm) {
         return false;
     }
     size_t wanted = lines->capacity - lines->filled, size = wanted;
-    if (!lines->stream->read(lines->stream, vm, lines->block + lines->filled, &size)) {
+    Stream *stream = lines->split.stream;
+    if (!stream->read(stream, vm, lines->block + lines->filled, &size)) {
         return false;
+    }
+    if (lines->split.decoded && stream->origin >= lines->split.end) {
+        lines->end = MIN(lines->end, lines->base + (int64_t)lines->filled);
     }
     lines->ascii = kept_ascii && bytes_are_ascii(lines->block + lines->filled, size);
     lines->filled += size;
     lines->ended = size == 0;
     lines->source.may_wait = size < wanted;
-    lines->source.covered = MAX(
-        MIN(lines->base + (int64_t)lines->filled, lines->options.end) - lines->options.start, 0);
+    lines->source.covered = split_covered(&lines->split, lines->base + (int64_t)lines->filled);
     return true;
+}
+
+static bool check_start(const Lines *lines, Vm *vm) {
+    OWNED Value start = bytes_new(vm->heap, lines->block, MIN(lines->filled, CHECKED_SIZE));
+    return !is_absent(start) && !is_absent(vm_call_host(vm, "check_text_start", &start, 1));
 }
 
 static bool start(Lines *lines, Vm *vm) {
@@ -144,26 +157,71 @@ static bool start(Lines *lines, Vm *vm) {
             return false;
         }
     } while (!lines->ended && lines->filled < BOM_SIZE && lines->block[0] == BOM[0]);
-    if (lines->base == 0 && lines->options.start == 0 && lines->filled >= BOM_SIZE &&
+    if (lines->base == 0 && lines->split.start == 0 && lines->filled >= BOM_SIZE &&
         memcmp(lines->block, BOM, BOM_SIZE) == 0) {
         lines->line = BOM_SIZE;
     }
-    lines->started = true;
-    return true;
+    return lines->started = !lines->options.checks_start || check_start(lines, vm);
 }
 
-static Value decode(const Lines *lines, Vm *vm, const char *text, size_t size) {
-    bool ascii = bytes_are_ascii(text, size);
-    size_t valid = ascii ? size : utf8_valid_prefix(text, size);
-    if (valid == size) {
-        return string_view(text, size, ascii);
-    }
-    if (!lines->options.strict) {
-        return string_decode(vm->heap, text, size);
-    }
-    vm_record_error(vm, "the byte 0x%02X at offset %" PRId64 " is not UTF-8",
-                    (unsigned char)text[valid], lines->base + (text + valid - lines->block));
+COLD static Value refuse_byte(const Lines *lines, Vm *vm, const char *byte) {
+    vm_record_error(vm,
+                    "the byte 0x%02X at offset %" PRId64 " is not %s: give the file's own as "
+                    "encoding= or --encoding, such as latin-1",
+                    (unsigned char)*byte, lines->base + (byte - lines->block),
+                    lines->options.is_single_byte ? "in this encoding"
+                                                  : "UTF-8, the usual encoding");
     return ABSENT;
+}
+
+static Value decode_single_bytes(const Lines *lines, Vm *vm, const char *text, size_t size) {
+    OWNED_BUFFER Buffer utf8 = {0};
+    char *out = buffer_room(&utf8, 3 * size);
+    for (size_t i = 0; out && i < size; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (byte < 0x80) {
+            out[utf8.size++] = (char)byte;
+            continue;
+        }
+        uint16_t character = lines->options.high_characters[byte - 0x80];
+        if (character == REPLACEMENT && lines->options.strict) {
+            return refuse_byte(lines, vm, text + i);
+        }
+        utf8.size += utf8_encode(character, out + utf8.size);
+    }
+    return buffer_string(vm->heap, &utf8);
+}
+
+INLINE Value decode(const Lines *lines, Vm *vm, const char *text, size_t size) {
+    if (lines->ascii) {
+        return string_view(text, size, true);
+    }
+    if (lines->options.is_single_byte && !bytes_are_ascii(text, size)) {
+        return decode_single_bytes(lines, vm, text, size);
+    }
+    Value view = utf8_view(text, size);
+    if (LIKELY(!is_absent(view))) {
+        return view;
+    }
+    return lines->options.strict ? refuse_byte(lines, vm, text + utf8_valid_prefix(text, size))
+                                 : string_decode(vm->heap, text, size);
+}
+
+// Of the next line. False if it cannot be decoded.
+static bool make_record(const Lines *lines, Vm *vm, size_t size, Record *record) {
+    const char *text = lines->block + lines->line, *end = text + size;
+    OWNED Value key = long_value(lines->key);
+    if (lines->options.separator != NO_SEPARATOR) {
+        const char *found = memchr(text, lines->options.separator, size);
+        key = decode(lines, vm, text, found ? (size_t)(found - text) : size);
+        text = found ? found + 1 : end;
+    }
+    Value value = is_absent(key) ? ABSENT : decode(lines, vm, text, (size_t)(end - text));
+    if (is_absent(value)) {
+        return false;
+    }
+    *record = (Record){take(&key), value};
+    return true;
 }
 
 // The usual run of lines, with none of the cares of give_lines: ASCII, all wanted, ended by LF or
@@ -172,7 +230,7 @@ static size_t give_plain_lines(Lines *lines, Record *records, size_t most) {
     const char *block = lines->block;
     const uint32_t *next = lines->breaks + lines->next_break,
                    *end = lines->breaks + lines->break_count;
-    int64_t base = lines->base, last_start = lines->options.end - base;
+    int64_t base = lines->base, last_start = lines->end - base;
     size_t line = lines->line, given = 0;
     for (; given < most && next < end && (int64_t)line <= last_start; next++) {
         size_t size = *next - line;
@@ -195,19 +253,19 @@ static size_t give_plain_lines(Lines *lines, Record *records, size_t most) {
 
 static bool next_lines_are_plain(const Lines *lines) {
     return lines->ascii && lines->options.skip_from_size == INT64_MAX &&
-           lines->next_break < lines->break_count &&
+           lines->options.separator == NO_SEPARATOR && lines->next_break < lines->break_count &&
            lines->breaks[lines->next_break] >= lines->line;
 }
 
 // Gives the lines that are whole in the block. It stops before one that it cannot decode, and fails
 // only if that is the first.
 static bool give_lines(Lines *lines, Vm *vm, Record *records, size_t *count, size_t most) {
-    const LineOptions options = lines->options;
+    LineOptions *options = &lines->options;
     size_t given = 0;
-    while (given < most && lines->owner < options.end) {
-        size_t end = 0, break_before = lines->next_break;
+    while (given < most && lines->owner < lines->end) {
+        size_t end = 0;
         size_t terminator =
-            options.delimiter_size ? next_delimiter(lines, &end) : next_line_break(lines, &end);
+            options->delimiter_size ? next_delimiter(lines, &end) : next_line_break(lines, &end);
         if (UNLIKELY(terminator == 0)) {
             if (!lines->ended || lines->line == lines->filled) {
                 break;
@@ -215,23 +273,19 @@ static bool give_lines(Lines *lines, Vm *vm, Record *records, size_t *count, siz
             end = lines->filled;
         }
         size_t size = end - lines->line;
-        bool foreign = belongs_to_earlier_split(lines);
+        bool foreign = belongs_to_earlier_split(lines) || options->header_lines > 0;
         bool wanted =
-            !foreign && !lines->dropped && (int64_t)(size + terminator) < options.skip_from_size;
-        if (LIKELY(wanted)) {
-            const char *text = lines->block + lines->line;
-            Value value =
-                lines->ascii ? string_view(text, size, true) : decode(lines, vm, text, size);
-            if (UNLIKELY(is_absent(value))) {
-                lines->next_break = lines->break_count = break_before;
-                lines->searched = lines->line;
-                *count = given;
-                return given > 0;
-            }
-            records[given++] = (Record){long_value(lines->key), value};
+            !foreign && !lines->dropped && (int64_t)(size + terminator) < options->skip_from_size;
+        if (wanted && UNLIKELY(!make_record(lines, vm, size, &records[given]))) {
+            lines->next_break = lines->break_count = 0;
+            lines->searched = lines->line;
+            *count = given;
+            return given > 0;
         }
+        given += wanted;
+        options->header_lines -= options->header_lines > 0;
         lines->line = end + terminator;
-        lines->owner = lines->base + (int64_t)(options.delimiter_size ? end : lines->line - 1);
+        lines->owner = lines->base + (int64_t)(options->delimiter_size ? end : lines->line - 1);
         lines->key = wanted || foreign ? lines->base + (int64_t)lines->line : lines->key;
         lines->dropped = false;
         if (wanted && next_lines_are_plain(lines)) {
@@ -246,7 +300,7 @@ static bool read_lines(Source *source, Vm *vm, Record *records, size_t *count) {
     Lines *lines = (Lines *)source;
     size_t most = *count;
     bool ok = (lines->started || start(lines, vm)) && give_lines(lines, vm, records, count, most);
-    while (ok && *count == 0 && !lines->ended && lines->owner < lines->options.end) {
+    while (ok && *count == 0 && !lines->ended && lines->owner < lines->end) {
         ok = read_more(lines, vm) && give_lines(lines, vm, records, count, most);
     }
     if (ok) {
@@ -257,26 +311,23 @@ static bool read_lines(Source *source, Vm *vm, Record *records, size_t *count) {
 
 static void free_lines(Source *source) {
     Lines *lines = (Lines *)source;
-    lines->stream->free(lines->stream);
+    lines->split.stream->free(lines->split.stream);
     free(lines->block);
     free(lines);
 }
 
-Source *lines_new(Stream *stream, LineOptions options) {
-    Lines *lines = stream ? malloc(sizeof *lines + options.delimiter_size) : NULL;
+Source *lines_new(Split split, LineOptions options) {
+    Lines *lines = reader_new(split, sizeof *lines + options.delimiter_size);
     if (!lines) {
-        if (stream) {
-            stream->free(stream);
-        }
         return NULL;
     }
-    memset(lines, 0, offsetof(Lines, breaks));
     memcpy(lines->delimiter, options.delimiter, options.delimiter_size);
     lines->source.read = read_lines;
     lines->source.free = free_lines;
-    lines->stream = stream;
+    lines->split = split;
     lines->options = options;
-    lines->base = lines->key = options.offset;
+    lines->base = lines->key = split.offset;
+    lines->end = split.decoded ? UNKNOWN_END : split.end;
     lines->owner = -1;
     lines->ascii = true;
     return &lines->source;

@@ -40,7 +40,7 @@ Stream *descriptor_stream_new(int descriptor) {
     DescriptorStream *self = malloc(sizeof *self);
     if (self) {
         bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-        *self = (DescriptorStream){{read_descriptor, free_descriptor}, descriptor, regular};
+        *self = (DescriptorStream){{read_descriptor, free_descriptor, 0}, descriptor, regular};
     }
     return (Stream *)self;
 }

@@ -19,6 +19,7 @@ typedef struct Stream {
     // Reads up to `*size` bytes and sets `*size` to how many: 0 only at the end.
     bool (*read)(struct Stream *stream, Vm *vm, char *bytes, size_t *size);
     void (*free)(struct Stream *stream);
+    int64_t origin; // for a stream that decodes a file: where in it the latest bytes came from
 } Stream;
 
 // Reads from where the descriptor stands, and leaves it open. NULL if memory runs out.

@@ -11,6 +11,9 @@ static PyModuleDef definition = {
         (PyMethodDef[]){
             {"declare", declare_function, METH_VARARGS, NULL},
             {"open_lines", METHOD(open_lines), METH_VARARGS | METH_KEYWORDS, NULL},
+            {"open_fixed_records", open_fixed_records, METH_VARARGS, NULL},
+            {"open_sequence_records", open_sequence_records, METH_VARARGS, NULL},
+            {"find_bzip2_marker", find_bzip2_marker, METH_VARARGS, NULL},
             {"pull_batch", pull_batch, METH_VARARGS, NULL},
             {"functions", list_functions, METH_NOARGS, NULL},
             {"gts_from_columns", gts_from_columns, METH_VARARGS, NULL},
@@ -23,7 +26,7 @@ static PyModuleDef definition = {
 PyMODINIT_FUNC PyInit__core(void) {
     PyTypeObject *const types[] = {
         &HandleType, &SeriesType,        &ColumnType, &StackType, &SourceType,
-        &BatchType,  &BatchIteratorType, &GroupsType, &TaskType,
+        &BatchType,  &BatchIteratorType, &GroupsType, &TaskType,  &WritablesType,
     };
     REFERENCE PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < COUNT_OF(types); i++) {

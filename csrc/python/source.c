@@ -1,7 +1,10 @@
 // The native readers, and the streams that they read.
 #include "python/source.h"
 
+#include "hadoop/bzip2.h"
+#include "hadoop/fixed.h"
 #include "hadoop/lines.h"
+#include "hadoop/sequence.h"
 
 PyObject *source_object_new(PyTypeObject *type, Source *source) {
     SourceObject *object = source ? PyObject_New(SourceObject, type) : NULL;
@@ -34,56 +37,141 @@ PyTypeObject SourceType = {
     .tp_getset = (PyGetSetDef[]){{.name = "covered", .get = get_covered}, {0}},
 };
 
-typedef struct PythonStream {
-    Stream stream;
-    PyObject *file;
-} PythonStream;
-
-static bool read_with_gil(PyObject *file, Vm *vm, char *bytes, size_t *size) {
-    REFERENCE PyObject *view = PyMemoryView_FromMemory(bytes, (Py_ssize_t)*size, PyBUF_WRITE);
-    REFERENCE PyObject *answer = view ? PyObject_CallMethod(file, "readinto", "O", view) : NULL;
-    size_t count = answer ? PyLong_AsSize_t(answer) : 0;
-    *size = MIN(count, *size);
-    return !PyErr_Occurred() || fail_with_exception(vm);
-}
-
-static bool read_python(Stream *stream, Vm *vm, char *bytes, size_t *size) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    bool ok = read_with_gil(((PythonStream *)stream)->file, vm, bytes, size);
-    PyGILState_Release(gil);
+int text_from_python(PyObject *object, void *text) {
+    const char *bytes;
+    Py_ssize_t size;
+    int ok = PyArg_Parse(object, "s#", &bytes, &size);
+    *(Text *)text = ok ? (Text){bytes, (size_t)size} : (Text){0};
     return ok;
 }
 
-static void free_python(Stream *stream) {
-    Py_DECREF(((PythonStream *)stream)->file);
+// Takes the GIL once for each chunk, however many reads that serves.
+typedef struct ChunkStream {
+    Stream stream;
+    PyObject *iterator, *chunk;
+    Text unread;
+    bool ended;
+} ChunkStream;
+
+static bool take_chunk_with_gil(ChunkStream *self, Vm *vm) {
+    long long origin;
+    Py_XSETREF(self->chunk, PyIter_Next(self->iterator));
+    self->ended = !self->chunk;
+    if (self->chunk &&
+        PyArg_Parse(self->chunk, "(LO&)", &origin, text_from_python, &self->unread)) {
+        self->stream.origin = origin;
+    }
+    return !PyErr_Occurred() || fail_with_exception(vm);
+}
+
+static bool read_chunks(Stream *stream, Vm *vm, char *bytes, size_t *size) {
+    ChunkStream *self = (ChunkStream *)stream;
+    while (self->unread.size == 0 && !self->ended) {
+        PyGILState_STATE gil = PyGILState_Ensure();
+        bool ok = take_chunk_with_gil(self, vm);
+        PyGILState_Release(gil);
+        if (!ok || !vm_poll(vm)) {
+            return false;
+        }
+    }
+    *size = MIN(*size, self->unread.size);
+    if (*size > 0) {
+        memcpy(bytes, self->unread.bytes, *size);
+        self->unread = text_after(self->unread, *size);
+    }
+    return true;
+}
+
+static void free_chunks(Stream *stream) {
+    Py_DECREF(((ChunkStream *)stream)->iterator);
+    Py_XDECREF(((ChunkStream *)stream)->chunk);
     free(stream);
 }
 
-Stream *stream_from_python(PyObject *file) {
-    if (PyLong_Check(file)) {
-        int descriptor = PyObject_AsFileDescriptor(file);
+static Stream *stream_from_python(PyObject *bytes) {
+    if (!PyIter_Check(bytes)) {
+        int descriptor = PyObject_AsFileDescriptor(bytes);
         return descriptor < 0 ? NULL : descriptor_stream_new(descriptor);
     }
-    PythonStream *stream = malloc(sizeof *stream);
-    if (stream) {
-        *stream = (PythonStream){{read_python, free_python}, Py_NewRef(file)};
+    ChunkStream *self = malloc(sizeof *self);
+    if (self) {
+        *self = (ChunkStream){{read_chunks, free_chunks, 0}, .iterator = Py_NewRef(bytes)};
     }
-    return (Stream *)stream;
+    return (Stream *)self;
+}
+
+// From a formats.streams.Stream. It has no stream if that fails.
+static Split split_from_python(PyObject *object) {
+    PyObject *bytes;
+    long long start, end, offset;
+    int decoded;
+    if (!PyArg_Parse(object, "(OLLLp)", &bytes, &start, &end, &offset, &decoded)) {
+        return (Split){0};
+    }
+    return (Split){stream_from_python(bytes), start, end, offset, decoded};
 }
 
 PyObject *open_lines(MAYBE_UNUSED PyObject *module, PyObject *args, PyObject *keywords) {
-    static char *names[] = {"file",      "offset",         "start",  "end",
-                            "delimiter", "skip_from_size", "strict", NULL};
-    PyObject *file;
-    long long offset, start, end, skip_from_size;
-    const char *delimiter;
-    Py_ssize_t delimiter_size;
-    int strict;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OLLLy#Lp", names, &file, &offset, &start,
-                                     &end, &delimiter, &delimiter_size, &skip_from_size, &strict)) {
+    static char *names[] = {"stream",       "delimiter",       "skip_from_size",
+                            "header_lines", "separator",       "strict",
+                            "checks_start", "high_characters", NULL};
+    PyObject *stream;
+    Text delimiter = {"", 0}, characters = {"", 0};
+    long long skip_from_size = INT64_MAX, header_lines = 0;
+    int separator = NO_SEPARATOR, strict = false, checks_start = false;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|$O&LLippO&", names, &stream,
+                                     text_from_python, &delimiter, &skip_from_size, &header_lines,
+                                     &separator, &strict, &checks_start, text_from_python,
+                                     &characters)) {
         return NULL;
     }
-    LineOptions options = {start,          end,   offset, delimiter, (size_t)delimiter_size,
-                           skip_from_size, strict};
-    return source_object_new(&SourceType, lines_new(stream_from_python(file), options));
+    LineOptions options = {
+        delimiter.bytes, delimiter.size, skip_from_size, header_lines,
+        separator,       strict,         checks_start,   .is_single_byte = characters.size > 0};
+    memcpy(options.high_characters, characters.bytes,
+           MIN(characters.size, sizeof options.high_characters));
+    return source_object_new(&SourceType, lines_new(split_from_python(stream), options));
+}
+
+PyObject *open_fixed_records(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    PyObject *stream;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "On", &stream, &size)) {
+        return NULL;
+    }
+    if (size < 1 || size > MAX_RECORD_SIZE) {
+        return PyErr_Format(PyExc_ValueError, "no record has %zd bytes", size);
+    }
+    return source_object_new(&SourceType,
+                             fixed_records_new(split_from_python(stream), (size_t)size));
+}
+
+PyObject *open_sequence_records(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    PyObject *stream;
+    SequenceOptions options = {0};
+    Text sync;
+    int in_blocks, form, strict;
+    if (!PyArg_ParseTuple(args, "OO&O&O&O&pip", &stream, text_from_python, &options.key_class,
+                          text_from_python, &options.value_class, text_from_python,
+                          &options.declarations, text_from_python, &sync, &in_blocks, &form,
+                          &strict)) {
+        return NULL;
+    }
+    memcpy(options.sync, sync.bytes, MIN(sync.size, SYNC_SIZE));
+    options.in_blocks = in_blocks;
+    options.form = (SequenceForm)form;
+    options.strict = strict;
+    return source_object_new(&SourceType, sequence_records_new(split_from_python(stream), options));
+}
+
+PyObject *find_bzip2_marker(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    Text data;
+    Py_ssize_t from;
+    if (!PyArg_ParseTuple(args, "O&n", text_from_python, &data, &from)) {
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    int64_t bit = bzip2_find_marker((const unsigned char *)data.bytes, data.size, (size_t)from);
+    PyEval_RestoreThread(thread);
+    return PyLong_FromLongLong(bit);
 }

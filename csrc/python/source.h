@@ -4,6 +4,7 @@
 #include "python/binding.h"
 
 #include "job/batch.h"
+#include "series/text.h"
 
 typedef struct SourceObject {
     PyObject_HEAD
@@ -11,7 +12,7 @@ typedef struct SourceObject {
     bool claimed; // by a task, whose thread reads it without the GIL
 } SourceObject;
 
-extern PyTypeObject SourceType, BatchType, BatchIteratorType, GroupsType, TaskType;
+extern PyTypeObject SourceType, BatchType, BatchIteratorType, GroupsType, TaskType, WritablesType;
 
 // Takes `source`. If that is NULL, it raises MemoryError unless an exception is set.
 PyObject *source_object_new(PyTypeObject *type, Source *source);
@@ -21,8 +22,11 @@ INLINE PyObject *batch_object_new(Batch *batch) {
 }
 INLINE Batch *batch_of(PyObject *object) { return (Batch *)((SourceObject *)object)->source; }
 
-// A stream over a file descriptor, or over an object with `readinto`. NULL if memory runs out.
-Stream *stream_from_python(PyObject *file);
+// For "O&": borrows the UTF-8 of a str, or the contents of bytes, as a Text.
+int text_from_python(PyObject *object, void *text);
 
 PyObject *open_lines(PyObject *module, PyObject *args, PyObject *keywords);
+PyObject *open_fixed_records(PyObject *module, PyObject *args);
+PyObject *open_sequence_records(PyObject *module, PyObject *args);
+PyObject *find_bzip2_marker(PyObject *module, PyObject *args);
 PyObject *pull_batch(PyObject *module, PyObject *args);

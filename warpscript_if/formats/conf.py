@@ -15,6 +15,8 @@ _OLD_NAMES = {
     FILE_INPUT + "split.maxsize": "mapred.max.split.size",
     FILE_INPUT + "split.minsize": "mapred.min.split.size",
     "mapreduce.input.linerecordreader.line.maxlength": "mapred.linerecordreader.maxlength",
+    "mapreduce.input.keyvaluelinerecordreader.key.value.separator": "key.value.separator.in.input.line",
+    "mapreduce.input.lineinputformat.linespermap": "mapred.line.input.format.linespermap",
 }
 
 
@@ -37,6 +39,9 @@ class Conf(dict[str, str]):
     def integer(self, key: str, default: int) -> int:
         text = self.text(key)
         try:
-            return default if text is None else int(text, 16 if "x" in text.lower() else 10)
+            number = default if text is None else int(text, 16 if "x" in text.lower() else 10)
         except ValueError:
             raise InputError(f"{key} must be a whole number, not {text!r}") from None
+        if not -(2**63) <= number < 2**63:
+            raise InputError(f"{key} must fit 64 bits, and {text} does not")
+        return number

@@ -12,9 +12,24 @@ from warpscript_if.errors import InputError
 _MAPREDUCE = "org.apache.hadoop.mapreduce.lib.input."
 _MAPRED = "org.apache.hadoop.mapred."
 
+
+def _hadoop(name: str, old_package: str = "") -> list[str]:
+    return [f"{_MAPREDUCE}{name}InputFormat", f"{_MAPRED}{old_package}{name}InputFormat"]
+
+
 # Each class, as module.Class within this package, with the names that it goes by.
 _NAMES = {
-    "text.TextInputFormat": ["text", _MAPREDUCE + "TextInputFormat", _MAPRED + "TextInputFormat"],
+    "text.TextInputFormat": ["text", *_hadoop("Text")],
+    "text.KeyValueTextInputFormat": ["keyvalue", *_hadoop("KeyValueText")],
+    "text.NLineInputFormat": ["nline", *_hadoop("NLine", "lib.")],
+    "text.CombineTextInputFormat": ["combine", *_hadoop("CombineText", "lib.")],
+    "fixed.FixedLengthInputFormat": ["fixed", *_hadoop("FixedLength")],
+    "sequence.SequenceFileInputFormat": ["sequence", *_hadoop("SequenceFile")],
+    "sequence.SequenceFileAsTextInputFormat": ["sequence-text", *_hadoop("SequenceFileAsText")],
+    "sequence.SequenceFileAsBinaryInputFormat": [
+        "sequence-binary",
+        *_hadoop("SequenceFileAsBinary"),
+    ],
     "warpscript.WarpScriptInputFormat": ["io.warp10.hadoop.WarpScriptInputFormat"],
 }
 _CLASSES = {name: f"{__package__}.{target}" for target, names in _NAMES.items() for name in names}

@@ -82,14 +82,17 @@ class Storage:
             paths = {path.rstrip("/") for path in system.ls(inner, detail=False)}
             return sorted(path.rpartition("/")[2] for path in paths - {inner.rstrip("/")})
 
-    def open(self, path: str, control: Control | None = None) -> io.RawIOBase:
+    def open(
+        self, path: str, control: Control | None = None, end: int | None = None
+    ) -> io.RawIOBase:
         """A file for reading, which the caller closes. Only a pipe cannot seek or reads short.
 
-        A wait for a pipe ends when `control` is cancelled.
+        A wait for a pipe ends when `control` is cancelled. A remote file is not fetched ahead of
+        need past `end`.
         """
         with _explained("open", path):
             if url_root(path):
-                return _RemoteFile(path, *self._remote(path))
+                return _RemoteFile(path, *self._remote(path), end)
             if path == STANDARD_INPUT:
                 return _Pipe(os.dup(0), control)
             if stat.S_ISREG(os.stat(path).st_mode):
@@ -130,11 +133,12 @@ class _Pipe(io.RawIOBase):
 class _RemoteFile(io.RawIOBase):
     """Asks for ranges that grow while reading goes straight on, so that a glance costs little."""
 
-    def __init__(self, url: str, system: Any, path: str) -> None:
+    def __init__(self, url: str, system: Any, path: str, end: int | None) -> None:
         self._url, self._system, self._path = url, system, path
         self._size: int = system.size(path)
         if self._size is None:
             raise InputError(f"cannot open {url}: the server does not give its size")
+        self._end = end or self._size
         self._position = self._held_from = 0
         self._held = b""
 
@@ -150,7 +154,9 @@ class _RemoteFile(io.RawIOBase):
 
     def _fetch(self, least: int) -> None:
         goes_on = self._position == self._held_from + len(self._held)
-        ahead = min(2 * len(self._held), _LARGEST_REQUEST) if goes_on else 0
+        ahead = (
+            min(2 * len(self._held), _LARGEST_REQUEST, self._end - self._position) if goes_on else 0
+        )
         size = min(max(least, ahead, _SMALLEST_REQUEST), self._size - self._position)
         with _explained(f"read offset {self._position} of", self._url):
             data = self._system.cat_file(self._path, self._position, self._position + size)

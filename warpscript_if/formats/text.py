@@ -2,41 +2,256 @@
 
 from __future__ import annotations
 
-import os
+import io
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._threads import Control
+from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
+from warpscript_if.formats import bzip2, encodings
+from warpscript_if.formats.compression import BZIP2, codec_of
+from warpscript_if.formats.conf import FILE_INPUT
 from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
-from warpscript_if.script import Sources
+from warpscript_if.formats.storage import File
+from warpscript_if.formats.streams import (
+    Chunk,
+    Stream,
+    decoded_stream,
+    file_chunks,
+    naming,
+    plain_stream,
+)
+from warpscript_if.records import pairs_of
+from warpscript_if.script import Runner, Script, Sources
 
 _DELIMITER = "textinputformat.record.delimiter"
+_MAX_LENGTH = "mapreduce.input.linerecordreader.line.maxlength"
+_SEPARATOR = "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
+_LINES_PER_MAP = "mapreduce.input.lineinputformat.linespermap"
 _LOOK_BEHIND = 4096
+
+_EVERY_NTH_KEY = """
+<% %> <%
+  DROP 'key' STORE 0 'seen' CSTORE
+  $seen {n} % 0 == <% [ $key NULL ] %> IFT
+  $seen 1 + 'seen' STORE
+%> IFTE
+"""
 
 
 class TextInputFormat(FileInputFormat):
-    """The key is a line's byte offset, and the value its text."""
+    """The key is a line's byte offset, and the value its text.
 
-    def open_sources(self, split: FileSplit, control: Control) -> Sources:
+    `skip_lines` leaves out the header of each file. `delimiter` ends a line in place of LF, CR and CRLF.
+    """
+
+    def __init__(
+        self,
+        *args: Any,
+        encoding: str = "utf-8",
+        skip_lines: int = 0,
+        delimiter: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(*args, **options)
+        if not isinstance(skip_lines, int) or not 0 <= skip_lines <= UNLIMITED:
+            raise InputError(f"skip_lines must be a whole number, 0 or more, not {skip_lines!r}")
+        self._skip_lines = skip_lines
+        self._encoding = encodings.usual_name(encoding)
+        self._high_characters = encodings.high_characters(self._encoding)
+        self._is_transcoded = self._encoding != "utf-8" and not self._high_characters
+        if delimiter is not None:
+            self.conf[_DELIMITER] = delimiter
+
+    def _encoded(self, text: str) -> bytes:
+        """As the reader in C will see it."""
+        try:
+            return text.encode("utf-8" if self._is_transcoded else self._encoding)
+        except UnicodeError:
+            raise InputError(f"{text!r} cannot occur in encoding={self._encoding!r}") from None
+
+    def _delimiter(self) -> bytes:
         if self.conf.get(_DELIMITER) == "":
             raise InputError(f"{_DELIMITER} must not be empty")
-        delimiter = self.conf.get(_DELIMITER, "").encode()
-        skip_from_size = self.conf.integer(
-            "mapreduce.input.linerecordreader.line.maxlength", UNLIMITED
+        return self._encoded(self.conf.get(_DELIMITER, ""))
+
+    def _reader_options(self) -> dict[str, Any]:
+        return {
+            "skip_from_size": self.conf.integer(_MAX_LENGTH, UNLIMITED),
+            "strict": self.strict,
+            "high_characters": self._high_characters,
+        }
+
+    def is_splittable(self, path: str) -> bool:
+        return codec_of(path) in (None, BZIP2) and not self._is_transcoded
+
+    def cut(self, file: File, size: int) -> Iterator[FileSplit]:
+        size = size if self.is_splittable(file.path) else UNLIMITED
+        return self._with_header_in_first(file, list(super().cut(file, size)))
+
+    def _with_header_in_first(self, file: File, splits: list[FileSplit]) -> Iterator[FileSplit]:
+        """No other split can count the lines before it."""
+        header_end = self._header_end(file) if self._skip_lines and len(splits) > 1 else 0
+        later = [split for split in splits[1:] if split.start >= header_end]
+        return iter([FileSplit(file.path, 0, later[0].start if later else file.size), *later])
+
+    def _header_end(self, file: File) -> int:
+        with closing(self._line_offsets(file, 1)) as offsets:
+            left = next(offsets, None)
+        if left is None or not codec_of(file.path):
+            return file.size if left is None else left
+        with self.storage.open(file.path) as opened, naming(file.path):
+            for offset, data in bzip2.blocks(opened, 0, file.size):
+                if (left := left - len(data)) <= 0:
+                    return offset + 1
+        return file.size
+
+    def _line_offsets(self, file: File, step: int) -> Generator[int, None, None]:
+        """Of every so many lines after the header, whatever they hold."""
+        runner, control = Runner(Script(_EVERY_NTH_KEY.format(n=step)), Environment()), Control()
+        sources = partial(self._open, FileSplit(file.path, 0, file.size), control, {})
+        with closing(pairs_of(runner.run(sources, control))) as pairs:
+            yield from (key for key, _ in pairs)
+
+    def get_pieces_of(self, size: int) -> list[FileSplit]:
+        """The keys of a bzip2 file depend on where it is cut."""
+        return [
+            split
+            for file in self.list_files()
+            for split in self.cut(file, UNLIMITED if codec_of(file.path) else size)
+        ]
+
+    def _stream(
+        self, file: io.RawIOBase, split: FileSplit, control: Control
+    ) -> AbstractContextManager[Stream]:
+        codec, delimiter = codec_of(split.path), self._delimiter()
+        if not codec and not self._is_transcoded:
+            return plain_stream(
+                file, split, control, _outside_delimiters(file, split.start, delimiter)
+            )
+        before = b""
+        if codec is BZIP2:
+            before = _bzip2_look_behind(file, split.start, delimiter)
+            chunks = chain([Chunk(split.start, before)], bzip2.blocks(file, split.start, split.end))
+        else:
+            chunks = chain(codec.chunks(file) if codec else file_chunks(file, 0, split.end))
+        text = (
+            encodings.as_utf8(chunks, self._encoding, self.strict)
+            if self._is_transcoded
+            else chunks
         )
-        end = split.end
-        with self.storage.open(split.path, control) as opened:
-            file = opened.fileno()
-            offset = _outside_delimiters(file, split.start, delimiter)
-            if offset:
-                os.lseek(file, offset, os.SEEK_SET)
+        return decoded_stream(text, split, control, split.start - len(before))
+
+    def _open(self, split: FileSplit, control: Control, options: dict[str, Any]) -> Sources:
+        with (
+            self.storage.open(split.path, control, split.end) as file,
+            naming(split.path),
+            self._stream(file, split, control) as stream,
+        ):
             lines = _core.open_lines(
-                file, offset, split.start, end, delimiter, skip_from_size, self.strict
+                stream,
+                delimiter=self._delimiter(),
+                header_lines=0 if split.start else self._skip_lines,
+                checks_start=split.start == 0 and self.given_files is not None,
+                **options,
             )
             yield lines, split.path
 
+    def open_sources(self, split: FileSplit, control: Control) -> Sources:
+        return self._open(split, control, self._reader_options())
 
-def _outside_delimiters(file: int, offset: int, delimiter: bytes) -> int:
+
+class KeyValueTextInputFormat(TextInputFormat):
+    """A line's key ends at its first `separator`, which is a tab by default."""
+
+    def __init__(self, *args: Any, separator: str | None = None, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if options.get("delimiter") is None:
+            self.conf.pop(_DELIMITER, None)  # as Hadoop ignores it here
+        if separator is not None:
+            if len(encoded := self._encoded(separator)) != 1:
+                raise InputError(f"separator must be a character of one byte, not {separator!r}")
+            self.conf[_SEPARATOR] = chr(encoded[0])
+
+    def _reader_options(self) -> dict[str, Any]:
+        if (separator := self.conf.text(_SEPARATOR)) == "":
+            raise InputError(f"{_SEPARATOR} must not be empty")
+        low_byte = (separator or "\t").encode("utf-16-le", "surrogatepass")[0]
+        return {**super()._reader_options(), "separator": low_byte}
+
+
+class NLineInputFormat(TextInputFormat):
+    """Each split has the same number of lines."""
+
+    def skips_folders(self) -> bool:
+        return False
+
+    def get_splits(self) -> list[FileSplit]:
+        count = self.conf.integer(_LINES_PER_MAP, 1)
+        return [
+            split
+            for file in self.list_files()
+            if file.size
+            for split in self._cut_by_lines(file, count if count > 0 else UNLIMITED)
+        ]
+
+    def _cut_by_lines(self, file: File, count: int) -> list[FileSplit]:
+        # A split starts where the terminator before its first line does, and 0 is the first's alone.
+        back = len(self._delimiter()) or 1
+        cuts = [offset - back for offset in self._line_offsets(file, count) if offset > back]
+        if not codec_of(file.path):
+            edges = pairwise([0, *cuts, file.size - 1])
+            return [FileSplit(file.path, start, end - start) for start, end in edges]
+        if cuts:
+            raise InputError(f"{file.path} is compressed, so it cannot be cut every {count} lines")
+        return [FileSplit(file.path, 0, file.size)]
+
+
+class CombineFileSplit(NamedTuple):
+    parts: tuple[FileSplit, ...]
+
+    @property
+    def length(self) -> int:
+        return sum(part.length for part in self.parts)
+
+
+class CombineTextInputFormat(TextInputFormat):
+    """Small files share a split, up to the largest split size if one is set."""
+
+    inner_folders = "skip"
+
+    def _parts(self, file: File, most: int) -> Iterator[FileSplit]:
+        start = 0
+        while (left := file.size - start) > most and self.is_splittable(file.path):
+            length = left // 2 if left < 2 * most else most
+            yield FileSplit(file.path, start, length)
+            start += length
+        yield FileSplit(file.path, start, left)
+
+    def get_splits(self) -> Sequence[CombineFileSplit]:
+        most = max(self.conf.integer(FILE_INPUT + "split.maxsize", 0), 0) or UNLIMITED
+        groups: list[list[FileSplit]] = []
+        room = 0
+        for file in sorted(self.list_files()):
+            for part in self._with_header_in_first(file, list(self._parts(file, most))):
+                if room <= 0:
+                    groups.append([])
+                    room = most
+                groups[-1].append(part)
+                room -= part.length
+        return [CombineFileSplit(tuple(group)) for group in groups]
+
+    def open_sources(self, split: FileSplit | CombineFileSplit, control: Control) -> Sources:
+        for part in split.parts if isinstance(split, CombineFileSplit) else [split]:
+            yield from super().open_sources(part, control)
+
+
+def _outside_delimiters(file: io.RawIOBase | io.BytesIO, offset: int, delimiter: bytes) -> int:
     """The nearest offset, at or before the given one, that no occurrence of the delimiter spans.
 
     A search from there finds what a search from the start of the file would, even for a delimiter
@@ -44,11 +259,24 @@ def _outside_delimiters(file: int, offset: int, delimiter: bytes) -> int:
     """
     reach = len(delimiter) - 1
     while offset > 0 and reach > 0:
-        base = max(offset - reach - _LOOK_BEHIND, 0)
-        window = os.pread(file, offset + reach - base, base)
+        base = file.seek(max(offset - reach - _LOOK_BEHIND, 0))
+        window = file.read(offset + reach - base) or b""
         while offset - base >= reach or base == 0:
             found = window.find(delimiter, max(offset - base - reach, 0), offset - base + reach)
             if found < 0:
                 return offset
             offset = base + found
     return offset
+
+
+def _bzip2_look_behind(file: io.RawIOBase, start: int, delimiter: bytes) -> bytes:
+    """As much of the text before a split as is needed to tell where its delimiters are."""
+    reach, text = len(delimiter) - 1, b""
+    if not any(delimiter.endswith(delimiter[:size]) for size in range(1, len(delimiter))):
+        return text  # they cannot overlap
+    for block in bzip2.blocks_before(file, start):
+        text = block + text
+        offset = _outside_delimiters(io.BytesIO(text), len(text) - reach, delimiter)
+        if offset >= reach:
+            return text[offset:]
+    return text
