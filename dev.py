@@ -80,7 +80,7 @@ def sanitize(*arguments):
     ]
     # Python leaks at exit by design. Leaked values are caught by an assertion in each heap.
     options = "detect_leaks=0:allocator_may_return_null=1"
-    arguments = ("-m", "pytest", "--capture=sys", *arguments)
+    arguments = ("-m", "pytest", "--capture=sys", "-m", "not outside", *arguments)
     run("python", *arguments, LD_PRELOAD=" ".join(libraries), ASAN_OPTIONS=options)
 
 

@@ -1,9 +1,25 @@
+import os
+
 import pytest
 
 from warpscript_if.environment import Environment
+
+pytest_plugins = ["servers"]
 
 
 @pytest.fixture
 def set_hot(monkeypatch):
     """Sets how often code runs before it is optimised; 0 is never."""
     return lambda runs: monkeypatch.setattr(Environment, "hot", runs)
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """Gives what was found of an outside program. If nothing was, a test skips, or fails in CI."""
+
+    def check(name, found):
+        if not found:
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {name}")
+        return found
+
+    return check
