@@ -3,6 +3,9 @@ from typing import Any
 
 from warpscript_if.environment import Environment
 from warpscript_if.formats.streams import Stream
+from warpscript_if.tables.layout import Layout
+
+Table = tuple[Environment, Layout, Batch]
 
 class Opaque: ...
 
@@ -135,4 +138,20 @@ def open_sequence_records(
     /,
 ) -> Source: ...
 def find_bzip2_marker(data: bytes, from_bit: int, /) -> int: ...
+def open_arrow(
+    capsules: tuple[object, object], first_row: int, size: int, as_lists: bool, /
+) -> Source:
+    """The rows of a record batch. The rest is as in csrc/job/arrow_source.h."""
+
+def type_names() -> list[str]: ...
+def survey_table(table: Table, /) -> list[Any]:
+    """For each column, a note as in csrc/job/survey.c."""
+
+def table_as_arrow(table: Table, schema_capsule: object, /) -> object: ...
+def table_as_text(
+    table: Table, dialect: int, separator: bytes, escape_formulas: bool, /
+) -> bytes: ...
+def table_column(table: Table, column: int, kind: str, /) -> Any:
+    """For numpy's kind O, a list. For i and f, the bytes of 64-bit numbers."""
+
 def pull_batch(pairs: Iterator[object], most: int, /) -> tuple[Batch, BaseException | None]: ...

@@ -12,12 +12,13 @@ from warpscript_if._options import option_names
 from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats import paths as hadoop_paths
-from warpscript_if.formats.base import InputFormat, as_input_format, pull
+from warpscript_if.formats.base import InputFormat, as_input_format, is_input_format, pull
 from warpscript_if.formats.conf import FILE_INPUT, Conf
 from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
 from warpscript_if.formats.registry import format_by_suffix, format_class
 from warpscript_if.formats.storage import Storage
 from warpscript_if.script import Sources
+from warpscript_if.tables.frames import Frame, is_table, recut, rows_of
 
 Split = Callable[[Control], Sources]
 """What one interpreter reads."""
@@ -28,6 +29,7 @@ _FEWEST_SPLITS = 8
 _SMALLEST_SPLIT = 1 << 20
 _LARGEST_SPLIT = 64 << 20
 _PIECE_SIZE = 4 << 20  # so that a thread can finish the next piece within its queue's bound
+_PIECE_ROWS = 1 << 16
 
 
 class Input:
@@ -49,11 +51,18 @@ class Input:
         """For a script that keeps no state: at least one split, and small ones if possible."""
         return [self.whole()]
 
+    def use_list_rows(self) -> Sequence[str] | None:
+        """As InputFormat.use_list_rows."""
+        return None
+
 
 class FormatInput(Input):
     def __init__(self, source: Any) -> None:
         self._format: InputFormat = as_input_format(source)
         self.is_native = self._format.is_native
+
+    def use_list_rows(self) -> Sequence[str] | None:
+        return self._format.use_list_rows()
 
     def _open(self, splits: Sequence[Any], control: Control) -> Sources:
         for split in splits:
@@ -158,3 +167,43 @@ class IterableInput(Input):
 
 def _pull_split(pairs: Iterable[Any], _: Control) -> Sources:
     return pull(pairs)
+
+
+class TableInput(Input):
+    description = "ws.wrap of a table"
+    options = frozenset({"columns"})
+
+    def __init__(self, table: Any, columns: Sequence[str] | None) -> None:
+        self._frame = Frame(table, columns)
+        self._as_lists = False
+        self.is_native = self._frame.is_in_memory
+
+    def use_list_rows(self) -> Sequence[str]:
+        self._as_lists = True
+        return self._frame.names
+
+    def _open(self, batches: Iterable[Any], row: int, _: Control) -> Sources:
+        for batch in batches:
+            yield rows_of(batch, row, as_lists=self._as_lists), None
+            row += batch.num_rows
+
+    def whole(self) -> Split:
+        return lambda control: self._open(self._frame.batches(), 0, control)
+
+    def cut(self, size: int | None) -> Iterable[Split]:
+        rows = self._frame.row_count
+        if size is None and not rows:
+            return [self.whole()]
+        size = size or max((rows or 0) // _FEWEST_SPLITS + 1, _PIECE_ROWS)
+        parts = enumerate(recut(self._frame.batches(), size))
+        return (partial(self._open, batches, index * size) for index, batches in parts)
+
+    def pieces(self) -> list[Split]:
+        return list(self.cut(_PIECE_ROWS)) or [self.whole()]
+
+
+def wrapped_input(source: Any, options: Mapping[str, Any]) -> Input:
+    """The input of ws.wrap."""
+    if is_table(source):
+        return TableInput(source, options.get("columns"))
+    return FormatInput(source) if is_input_format(source) else IterableInput(source)

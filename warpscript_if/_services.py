@@ -15,6 +15,7 @@ _MODULES = {
     "configuration": "environment",
     "convert_geometry": "_geometry",
     "cover_geometry": "_geometry",
+    "decimal_from_text": "_builtins.decimals",
     "decimal_to_double": "_builtins.decimals",
     "decimal_to_long": "_builtins.decimals",
     "decode_text": "_codecs",

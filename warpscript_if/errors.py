@@ -138,3 +138,14 @@ def from_task(error: BaseException, of_source: bool, record: list[Any] | None) -
         return error.__cause__ if isinstance(error.__cause__, InputError) else bad_input
     error.record = BadRecord(None, *record) if record else None
     return error
+
+
+def from_conversion(error: BaseException, details: list[Any]) -> BaseException:
+    """Gives a failure to make a table its column, and the key and value of its record."""
+    if not isinstance(error, WarpScriptError):
+        return error
+    column, *record = details
+    subject = "" if column is None else f"the column {column!r} "
+    misfit = ConversionError(subject + error.message)
+    misfit.record = BadRecord(None, *record) if record else None
+    return misfit

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from warpscript_if import _core
-from warpscript_if._inputs import FilesInput, FormatInput, Input, IterableInput, Paths
+from warpscript_if._inputs import FilesInput, Input, Paths, wrapped_input
 from warpscript_if._options import option_names, refuse_unknown
 from warpscript_if._threads import (
     Batches,
@@ -20,7 +20,6 @@ from warpscript_if._threads import (
 )
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
-from warpscript_if.formats.base import is_input_format
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.records import Records
@@ -60,6 +59,7 @@ class _Plan:
                 filter(None, [mapper, reducer]), strict=strict, conf=keys, **options
             )
         )
+        self.environment = environment
         self._input = source
         self._split_size = split_size
         self._threads = threads or available_cores()
@@ -105,7 +105,8 @@ def _consume(batches: list[_core.Batch]) -> Sources:
 
 
 def _records(source: Input, script: Code | Job | None, progress: bool, **options: Any) -> Records:
-    return Records(_Plan(source, script, **options).batches, source.size, progress)
+    plan = _Plan(source, script, **options)
+    return Records(plan.batches, plan.environment, source.size, progress)
 
 
 def read(
@@ -138,7 +139,10 @@ def wrap(
     progress: bool = False,
     **options: Any,
 ) -> Records:
-    """Runs a script over (key, value) pairs, or over the records of an InputFormat.
+    """Runs a script over (key, value) pairs, the records of an InputFormat, or a table's rows.
+
+    A table is an Arrow table, batch or stream, or a pandas or Polars frame. The key is the row's
+    number and the value a MAP of its columns, or of those in `columns`: see docs/tables.md.
 
     `script` is inline code, "@file", "%file", a path or a Job; without one, records pass unchanged.
     It sees the whole input as one split, unless one of these two is given:
@@ -150,5 +154,4 @@ def wrap(
     `threads` defaults to the number of cores, and never changes a result. `strict` defaults to True.
     `conf` is what `$.conf` holds. `progress` shows a bar on a terminal. Other options are Stack's.
     """
-    wrapped = FormatInput(source) if is_input_format(source) else IterableInput(source)
-    return _records(wrapped, script, progress, **options)
+    return _records(wrapped_input(source, options), script, progress, **options)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from warpscript_if._extras import require
 from warpscript_if._threads import Batches, Control
+from warpscript_if.environment import Environment
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from warpscript_if.tables.export import Rows
+    from warpscript_if.tables.layout import Columns
 
 Pairs = Generator[tuple[Any, Any], None, None]
 
@@ -25,10 +29,13 @@ class Records:
     def __init__(
         self,
         run: Callable[[Control], Batches],
+        environment: Environment,
         input_size: int | None = None,
         progress: bool = False,
     ) -> None:
         self._run = run
+        self.environment = environment
+        """That of the job, whose time units the ticks are in."""
         self._input_size = input_size
         self._progress = progress
         self._begun: Pairs | None = None
@@ -60,23 +67,64 @@ class Records:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _columns(self) -> tuple[list[Any], list[Any]]:
-        pairs = list(pairs_of(self.batches()))
-        return [key for key, _ in pairs], [value for _, value in pairs]
+    @contextmanager
+    def _rows(self, columns: Columns, schema: Any = None) -> Iterator[Rows]:
+        from warpscript_if.tables.export import Rows
+        from warpscript_if.tables.layout import Request
 
-    def to_arrow(self) -> Any:
-        keys, values = self._columns()
-        return require("pyarrow", "arrow").table({"key": keys, "value": values})
+        request = Request(columns, schema)
+        with closing(self.batches()) as batches:
+            yield Rows(batches, self.environment, request)
 
-    def to_pandas(self) -> Any:
-        keys, values = self._columns()
-        return require("pandas", "pandas").DataFrame({"key": keys, "value": values})
+    def to_arrow(self, columns: Columns = None, schema: Any = None) -> Any:
+        """A pyarrow Table, whose columns are key and value.
 
-    def to_numpy(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        import numpy as np
+        `columns` names the key and then each item of a list or map value. `schema` gives types too,
+        which are otherwise inferred from all the records. A record that does not fit exactly is a
+        ConversionError. See docs/output.md.
+        """
+        require("pyarrow", "arrow")
+        with self._rows(columns, schema) as rows:
+            return rows.to_arrow()
 
-        keys, values = self._columns()
-        return np.array(keys), np.array(values)
+    def to_pandas(self, columns: Columns = None, schema: Any = None) -> Any:
+        """As to_arrow, but lists, maps and series stay Python objects."""
+        require("pandas", "pandas")
+        with self._rows(columns, schema) as rows:
+            return rows.to_pandas()
+
+    def to_polars(self, columns: Columns = None, schema: Any = None) -> Any:
+        """As to_arrow."""
+        return require("polars", "polars").from_arrow(self.to_arrow(columns, schema))
+
+    def to_numpy(self, columns: Columns = None) -> tuple[NDArray[Any], ...]:
+        """An array for each column: of numbers or booleans where it can be, else of objects."""
+        with self._rows(columns) as rows:
+            return rows.to_numpy()
+
+    def to_reader(self, columns: Columns = None, schema: Any = None) -> Any:
+        """As to_arrow, but a RecordBatchReader, with types inferred from the first batches."""
+
+        def schema_then_batches() -> Iterator[Any]:
+            with self._rows(columns, schema) as rows:
+                inferred, batches = rows.stream()
+                yield inferred
+                yield from batches
+
+        reader_class, stream = require("pyarrow", "arrow").RecordBatchReader, schema_then_batches()
+        return reader_class.from_batches(next(stream), stream)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        schema = None if requested_schema is None else _SchemaCapsule(requested_schema)
+        return self.to_reader(schema=schema).__arrow_c_stream__()
+
+
+class _SchemaCapsule:
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __arrow_c_schema__(self) -> object:
+        return self._capsule
 
 
 def pairs_of(batches: Batches) -> Pairs:

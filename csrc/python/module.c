@@ -2,6 +2,7 @@
 #include "python/source.h"
 
 #include "compiler/program.h"
+#include "python/table.h"
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT,
@@ -15,6 +16,12 @@ static PyModuleDef definition = {
             {"open_sequence_records", open_sequence_records, METH_VARARGS, NULL},
             {"find_bzip2_marker", find_bzip2_marker, METH_VARARGS, NULL},
             {"pull_batch", pull_batch, METH_VARARGS, NULL},
+            {"open_arrow", open_arrow, METH_VARARGS, NULL},
+            {"type_names", type_names, METH_NOARGS, NULL},
+            {"survey_table", survey_table, METH_VARARGS, NULL},
+            {"table_as_arrow", table_as_arrow, METH_VARARGS, NULL},
+            {"table_as_text", table_as_text, METH_VARARGS, NULL},
+            {"table_column", table_column, METH_VARARGS, NULL},
             {"functions", list_functions, METH_NOARGS, NULL},
             {"gts_from_columns", gts_from_columns, METH_VARARGS, NULL},
             {"combine_series", combine_series, METH_O, NULL},

@@ -356,7 +356,7 @@ static void add_time_and_place(Buffer *buffer, const Series *series, size_t inde
     }
 }
 
-void buffer_add_series(Buffer *buffer, const Series *series) {
+void buffer_add_series(Buffer *buffer, const Series *series, const char *line_end) {
     for (size_t i = 0; i < series->size && !buffer->failed; i++) {
         if (i > 0) {
             buffer_add_byte(buffer, '=');
@@ -370,6 +370,6 @@ void buffer_add_series(Buffer *buffer, const Series *series) {
             buffer_add_byte(buffer, ' ');
         }
         buffer_add_point_value(buffer, series, i);
-        buffer_add_text(buffer, "\r\n");
+        buffer_add_text(buffer, line_end);
     }
 }

@@ -15,7 +15,7 @@ Value parse_encoders(Vm *vm, Text text);
 // A BOOLEAN, LONG, DOUBLE, STRING or BYTES; a multivalue is the BYTES of a wrapper.
 Value parse_point_value(Vm *vm, Text text);
 
-// Every point, on lines that end in CR LF.
-void buffer_add_series(Buffer *buffer, const Series *series);
+// Every point, on a line of its own.
+void buffer_add_series(Buffer *buffer, const Series *series, const char *line_end);
 
 void buffer_add_point_value(Buffer *buffer, const Series *series, size_t index);

@@ -15,6 +15,7 @@ from warpscript_if._decimals import (
     MIXED_PAIRS,
     OPERAND,
     ROUNDING,
+    admit,
     as_decimal,
     as_integer,
     declare,
@@ -202,6 +203,11 @@ def _export(number: Decimal, as_bytes: bool = False) -> str | bytes:
 def _to_string(number: Decimal) -> str:
     """The digits, with an exponent if the scale is negative or the number is below a millionth."""
     return EXACT.to_sci_string(number)
+
+
+def decimal_from_text(_: Environment, text: str) -> Decimal:
+    """What a table's column of decimals holds."""
+    return admit(as_decimal(text))
 
 
 @builtin("TOLONG", "x:BIGDECIMAL -> LONG", environment=True)

@@ -39,6 +39,11 @@ class InputFormat:
         """Splits of about `size` bytes, from a format that reads files."""
         raise InputError("this InputFormat makes its own splits, so split_size cannot apply")
 
+    def use_list_rows(self) -> Sequence[str] | None:
+        """For a table, the names of its columns; its rows then come as LISTs in that order, which
+        cost less than MAPs. For any other format, None."""
+        return None
+
     def create_record_reader(self, split: Any) -> Iterable[tuple[Any, Any]]:
         raise NotImplementedError
 

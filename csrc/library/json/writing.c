@@ -10,6 +10,7 @@ typedef struct Writer {
     Vm *vm;
     Buffer *out;
     size_t start, next_poll, depth;
+    bool whole; // what JSON has no form for is an error
 } Writer;
 
 static void add_escape(Buffer *out, uint32_t unit) {
@@ -208,7 +209,9 @@ static bool write_by_type(Writer *writer, Value value) {
         return write_stand_in(writer, readable_text(writer->vm, value));
     default:
         buffer_add_text(writer->out, "null");
-        return true;
+        return is_null(value) || !writer->whole ||
+               fail(writer->vm, "cannot take a %s, which JSON has no form for",
+                    type_name(type_of(value)));
     }
 }
 
@@ -224,6 +227,12 @@ static bool write_value(Writer *writer, Value value) {
 
 bool buffer_add_json(Vm *vm, Buffer *buffer, Value value) {
     Writer writer = {vm, buffer, .start = buffer->size, .next_poll = BYTES_BETWEEN_POLLS};
+    return write_value(&writer, value);
+}
+
+bool buffer_add_whole_json(Vm *vm, Buffer *buffer, Value value) {
+    Writer writer = {vm, buffer, .start = buffer->size, .next_poll = BYTES_BETWEEN_POLLS,
+                     .whole = true};
     return write_value(&writer, value);
 }
 

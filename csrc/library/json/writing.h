@@ -7,3 +7,6 @@
 // Fails past MAX_NESTING, or if the text would be longer than MAXJSON allows. It may call other
 // functions, so it is for a MACRO_RUNNING_FUNCTION or for use between calls.
 MUST_CHECK bool buffer_add_json(Vm *vm, Buffer *buffer, Value value);
+
+// The same, but it fails where that writes null for a value that is not NULL.
+MUST_CHECK bool buffer_add_whole_json(Vm *vm, Buffer *buffer, Value value);

@@ -1,0 +1,182 @@
+// A table as lines of text.
+#include "job/table.h"
+
+#include "library/json/writing.h"
+#include "series/input_format.h"
+#include "value/codec.h"
+#include "value/scan.h"
+
+typedef struct Printer {
+    Vm *vm;
+    TextStyle style;
+    Buffer *out;
+    Buffer scratch;
+} Printer;
+
+// The offset of the first control character, `one` or `other`, or else the size. The text has
+// READ_SLACK after it.
+INLINE size_t plain_prefix(Text text, char one, char other) {
+    for (size_t at = 0; at < text.size; at += VECTOR_WIDTH) {
+        const char *bytes = text.bytes + at;
+        uint64_t found = scan_controls(bytes) | scan_vector(bytes, one) | scan_vector(bytes, other);
+        if (found) {
+            return MIN(at + (size_t)__builtin_ctzll(found), text.size);
+        }
+    }
+    return text.size;
+}
+
+INLINE void add_escaped(Buffer *out, Text text, char separator) {
+    for (size_t plain; (plain = plain_prefix(text, '\\', separator)) < text.size;
+         text = text_after(text, plain + 1)) {
+        char byte = text.bytes[plain];
+        int letter = byte == '\t' ? 't' : byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte;
+        buffer_add(out, text.bytes, plain);
+        buffer_add(out, "\\", letter != byte || byte == '\\' || byte == separator);
+        buffer_add_byte(out, letter);
+    }
+    buffer_add(out, text.bytes, text.size);
+}
+
+// Whether a spreadsheet would compute the text, were it not for any apostrophes before it. Counting
+// those too lets a reader take one off again.
+static bool is_formula(Text text) {
+    double number;
+    Text bare = text;
+    while (text_skip(&bare, "'")) {
+    }
+    return bare.size > 0 && bare.bytes[0] && strchr("=+-@\t\r", bare.bytes[0]) &&
+           !(text.bytes[0] == '-' && text.size > 1 && digit_value(text.bytes[1]) < 10 &&
+             parse_double(text.bytes, text.size, &number));
+}
+
+// The empty string is quoted, as nothing at all is NULL.
+static void add_quoted(const Printer *printer, Text text) {
+    Buffer *out = printer->out;
+    bool defused = printer->style.escape_formulas && is_formula(text);
+    // A spreadsheet whose separator is the semicolon would begin a cell after one.
+    bool quoted = text.size == 0 || plain_prefix(text, '"', printer->style.separator) < text.size ||
+                  memchr(text.bytes, ';', text.size);
+    buffer_add(out, "\"", quoted);
+    buffer_add(out, "'", defused);
+    for (Text head; quoted && text_cut(&text, '"', &head);) {
+        buffer_add(out, head.bytes, head.size);
+        buffer_add_text(out, "\"\"");
+    }
+    buffer_add(out, text.bytes, text.size);
+    buffer_add(out, "\"", quoted);
+}
+
+INLINE void add_text(const Printer *printer, Text text) {
+    if (printer->style.dialect == DIALECT_CSV) {
+        add_quoted(printer, text);
+    } else {
+        add_escaped(printer->out, text, printer->style.separator);
+    }
+}
+
+// BYTES in base 64, and all else as JSON.
+static bool add_spelling(Printer *printer, Value value) {
+    Buffer *scratch = &printer->scratch;
+    scratch->size = 0;
+    if (is_bytes(value)) {
+        buffer_add_encoded(scratch, ENCODING_BASE64, value.bytes, size_of(value));
+    } else if (!buffer_add_whole_json(printer->vm, scratch, value)) {
+        return false;
+    }
+    if (!buffer_room(scratch, READ_SLACK) || scratch->failed) {
+        return false;
+    }
+    if (type_of(value) == TYPE_BIGDECIMAL) {
+        buffer_add(printer->out, scratch->bytes, scratch->size);
+    } else {
+        add_text(printer, (Text){scratch->bytes, scratch->size});
+    }
+    return true;
+}
+
+INLINE bool add_field(Printer *printer, Value value) {
+    switch (type_of(value)) {
+    case TYPE_NULL:
+        buffer_add_text(printer->out, printer->style.dialect == DIALECT_CSV ? "" : "\\N");
+        return true;
+    case TYPE_BOOLEAN:
+    case TYPE_LONG:
+    case TYPE_DOUBLE:
+        buffer_add_scalar(printer->out, value);
+        return true;
+    case TYPE_STRING:
+        add_text(printer, text_of(value));
+        return require_utf8(printer->vm, value);
+    default:
+        return add_spelling(printer, value);
+    }
+}
+
+static bool add_fields(Printer *printer, Table *table) {
+    size_t count = table->names->size;
+    for (table->column = 0; table->column < count; table->column++) {
+        if (!add_field(printer, table->cells[table->column])) {
+            return false;
+        }
+        buffer_add_byte(printer->out, table->column + 1 < count ? printer->style.separator : '\n');
+    }
+    return true;
+}
+
+static bool add_object(const Printer *printer, Table *table) {
+    Buffer *out = printer->out;
+    for (table->column = 0; table->column < table->names->size; table->column++) {
+        buffer_add_byte(out, table->column == 0 ? '{' : ',');
+        if (!buffer_add_whole_json(printer->vm, out, table->names->items[table->column])) {
+            return false;
+        }
+        buffer_add_byte(out, ':');
+        if (!buffer_add_whole_json(printer->vm, out, table->cells[table->column])) {
+            return false;
+        }
+    }
+    buffer_add_text(out, "}\n");
+    return true;
+}
+
+// Writes a series, or a list of nothing else. False, having written nothing, for any other value,
+// and unless `even_empty`, for one that would leave no trace.
+static bool add_all_series(Buffer *out, Value value, bool even_empty) {
+    const Value *items = is_list(value) ? value.list->items : &value;
+    size_t count = is_list(value) ? value.list->size : 1;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_series(items[i]) || (items[i].series->size == 0 && !even_empty)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        buffer_add_series(out, items[i].series, "\n");
+    }
+    return count > 0 || even_empty;
+}
+
+INLINE bool add_line(Printer *printer, Table *table) {
+    Dialect dialect = printer->style.dialect;
+    Value value = batch_record(table->batch, table->row).value;
+    if (dialect == DIALECT_SERIES) {
+        return add_all_series(printer->out, value, true) ||
+               fail(printer->vm, "Warp 10's input format needs series as values, not a %s",
+                    type_name(type_of(value)));
+    }
+    if (dialect == DIALECT_DISPLAY && add_all_series(printer->out, value, false)) {
+        return true;
+    }
+    return table_load(table) && (dialect == DIALECT_JSON_LINES ? add_object(printer, table)
+                                                               : add_fields(printer, table));
+}
+
+bool table_to_text(Table *table, TextStyle style, Buffer *text) {
+    Printer printer = {table->vm, style, text, {0}};
+    table->row = 0;
+    while (table->row < batch_size(table->batch) && add_line(&printer, table)) {
+        table->row++;
+    }
+    buffer_free(&printer.scratch);
+    return table->row == batch_size(table->batch) && !text->failed;
+}

@@ -1,0 +1,223 @@
+// Batches to and from tables: Arrow by its PyCapsule protocol, text, and columns for numpy.
+#include "python/table.h"
+
+#include "job/arrow_source.h"
+#include "job/table.h"
+#include "python/source.h"
+
+// A Table, with all that it borrows.
+typedef struct Conversion {
+    Table table;
+    Session session;
+    Value layout;
+} Conversion;
+
+static void conversion_close(Conversion *conversion) {
+    free(conversion->table.cells);
+    release(conversion->layout);
+    session_close(&conversion->session);
+}
+#define OWNED_CONVERSION __attribute__((cleanup(conversion_close)))
+
+static bool is_names(Value names) {
+    for (size_t i = 0; is_list(names) && i < names.list->size; i++) {
+        if (!is_string(names.list->items[i])) {
+            return false;
+        }
+    }
+    return is_list(names);
+}
+
+// Negative if it is not a layout.
+static int64_t cell_count(Value layout) {
+    return is_names(layout)                        ? layout.list->size
+           : is_long(layout) || is_boolean(layout) ? layout.integer
+                                                   : -1;
+}
+
+static bool adopt_layout(Table *table, Value layout) {
+    if (!is_list(layout) || layout.list->size != 3) {
+        return false;
+    }
+    const Value *parts = layout.list->items;
+    table->names = parts[0].list;
+    table->key_layout = parts[1];
+    table->value_layout = parts[2];
+    return is_names(parts[0]) && cell_count(parts[1]) >= 0 && cell_count(parts[2]) >= 0 &&
+           cell_count(parts[1]) + cell_count(parts[2]) == cell_count(parts[0]);
+}
+
+// For "O&": opens a conversion from (environment, layout, batch).
+static int conversion_open(PyObject *arguments, void *place) {
+    Conversion *conversion = place;
+    Table *table = &conversion->table;
+    PyObject *environment, *layout, *batch;
+    if (!PyArg_Parse(arguments, "(OOO!)", &environment, &layout, &BatchType, &batch) ||
+        !session_open(&conversion->session, environment) ||
+        is_absent(conversion->layout = from_python(conversion->session.vm->heap, layout))) {
+        return false;
+    }
+    if (!adopt_layout(table, conversion->layout)) {
+        return PyErr_Format(PyExc_ValueError, "not a layout: %R", layout) != NULL;
+    }
+    table->vm = conversion->session.vm;
+    table->batch = batch_of(batch);
+    table->row = batch_size(table->batch);
+    table->column = table->names->size;
+    table->cells = allocate(table->names->size, sizeof(Value));
+    return table->cells || PyErr_NoMemory();
+}
+
+// Raises the pending failure, with its column and its record, and returns NULL.
+static PyObject *raise_misfit(const Table *table) {
+    Value place[] = {NULL_VALUE, ABSENT, ABSENT};
+    bool has_record = table->row < batch_size(table->batch);
+    if (has_record) {
+        Record record = batch_record(table->batch, table->row);
+        place[0] =
+            table->column < table->names->size ? table->names->items[table->column] : place[0];
+        place[1] = record.key;
+        place[2] = record.value;
+    }
+    REFERENCE PyObject *cause = exception_of_failure(table->vm);
+    REFERENCE PyObject *details = cause ? to_python_list(place, has_record ? 3 : 1) : NULL;
+    PyObject *explain = details ? PACKAGE_ATTRIBUTE("errors", "from_conversion") : NULL;
+    REFERENCE PyObject *exception =
+        explain ? PyObject_CallFunctionObjArgs(explain, cause, details, NULL) : NULL;
+    if (exception) {
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    }
+    return NULL;
+}
+
+PyObject *type_names(MAYBE_UNUSED PyObject *module, MAYBE_UNUSED PyObject *unused) {
+#define X(name) #name " "
+    REFERENCE PyObject *names = PyUnicode_FromString(VALUE_TYPES(X));
+#undef X
+    return names ? PyUnicode_Split(names, NULL, -1) : NULL;
+}
+
+PyObject *survey_table(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    OWNED_CONVERSION Conversion conversion = {0};
+    if (!PyArg_ParseTuple(args, "O&", conversion_open, &conversion)) {
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    OWNED Value notes = table_survey(&conversion.table);
+    PyEval_RestoreThread(thread);
+    return is_absent(notes) ? raise_misfit(&conversion.table) : to_python(notes);
+}
+
+// For "O&": the structure in a capsule, which must not have been moved out of it.
+
+static int schema_in(PyObject *capsule, void *place) {
+    ArrowSchema *schema = *(ArrowSchema **)place = PyCapsule_GetPointer(capsule, "arrow_schema");
+    return schema && (schema->release || PyErr_Format(PyExc_ValueError, "%R is spent", capsule));
+}
+
+static int array_in(PyObject *capsule, void *place) {
+    ArrowArray *array = *(ArrowArray **)place = PyCapsule_GetPointer(capsule, "arrow_array");
+    return array && (array->release || PyErr_Format(PyExc_ValueError, "%R is spent", capsule));
+}
+
+static void free_array_capsule(PyObject *capsule) {
+    ArrowArray *array = PyCapsule_GetPointer(capsule, "arrow_array");
+    if (array->release) {
+        array->release(array);
+    }
+    free(array);
+}
+
+PyObject *table_as_arrow(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    OWNED_CONVERSION Conversion conversion = {0};
+    ArrowSchema *schema;
+    if (!PyArg_ParseTuple(args, "O&O&", conversion_open, &conversion, schema_in, &schema)) {
+        return NULL;
+    }
+    ArrowArray *array = calloc(1, sizeof *array);
+    REFERENCE PyObject *capsule =
+        array ? PyCapsule_New(array, "arrow_array", free_array_capsule) : PyErr_NoMemory();
+    if (!capsule) {
+        free(array);
+        return NULL;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ok = table_to_arrow(&conversion.table, schema, array);
+    PyEval_RestoreThread(thread);
+    return ok ? Py_NewRef(capsule) : raise_misfit(&conversion.table);
+}
+
+PyObject *table_as_text(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    OWNED_CONVERSION Conversion conversion = {0};
+    int dialect, escape_formulas;
+    char separator;
+    if (!PyArg_ParseTuple(args, "O&icp", conversion_open, &conversion, &dialect, &separator,
+                          &escape_formulas)) {
+        return NULL;
+    }
+    OWNED_BUFFER Buffer text = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ok = table_to_text(&conversion.table,
+                            (TextStyle){(Dialect)dialect, separator, escape_formulas}, &text);
+    PyEval_RestoreThread(thread);
+    return ok ? PyBytes_FromStringAndSize(text.bytes, (Py_ssize_t)text.size)
+              : raise_misfit(&conversion.table);
+}
+
+// As the eight bytes of a number of the type that `kind` is numpy's letter for.
+static bool store_number(Vm *vm, char *place, int kind, Value cell) {
+    if (kind == 'f' && (is_null(cell) || (is_long(cell) && has_exact_double(cell.integer)))) {
+        cell = double_value(is_null(cell) ? NAN : as_double(cell));
+    }
+    memcpy(place, &cell.integer, sizeof cell.integer);
+    return (kind == 'f' ? is_double(cell) : is_long(cell) || is_boolean(cell)) ||
+           fail(vm, "cannot hold that %s exactly as a number", type_name(type_of(cell)));
+}
+
+PyObject *table_column(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    OWNED_CONVERSION Conversion conversion = {0};
+    Table *table = &conversion.table;
+    Py_ssize_t column;
+    int kind;
+    if (!PyArg_ParseTuple(args, "O&nC", conversion_open, &conversion, &column, &kind)) {
+        return NULL;
+    }
+    if ((size_t)column >= table->names->size) {
+        return PyErr_Format(PyExc_IndexError, "there is no column %zd", column);
+    }
+    size_t count = batch_size(table->batch);
+    SCRATCH Value *cells = allocate(count, sizeof(Value));
+    if (!cells) {
+        return PyErr_NoMemory();
+    }
+    for (table->row = 0; table->row < count; table->row++) {
+        if (!table_load(table)) {
+            return raise_misfit(table);
+        }
+        table->column = (size_t)column;
+        if (kind == 'O') {
+            cells[table->row] = table->cells[column];
+        } else if (!store_number(table->vm, (char *)cells + 8 * table->row, kind,
+                                 table->cells[column])) {
+            return raise_misfit(table);
+        }
+    }
+    return kind == 'O' ? to_python_list(cells, count)
+                       : PyBytes_FromStringAndSize((char *)cells, 8 * (Py_ssize_t)count);
+}
+
+PyObject *open_arrow(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    ArrowSchema *schema;
+    ArrowArray *array;
+    long long first_row, size;
+    int as_lists;
+    if (!PyArg_ParseTuple(args, "(O&O&)LLp", schema_in, &schema, array_in, &array, &first_row,
+                          &size, &as_lists)) {
+        return NULL;
+    }
+    if (strcmp(schema->format, "+s") != 0 || schema->n_children != array->n_children) {
+        return PyErr_Format(PyExc_TypeError, "not a record batch");
+    }
+    RowOptions options = {first_row, size, as_lists};
+    return source_object_new(&SourceType, arrow_source_new(schema, array, options));
+}

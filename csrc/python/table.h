@@ -1,0 +1,11 @@
+// What table.c adds to the module.
+#pragma once
+
+#include "python/binding.h"
+
+PyObject *type_names(PyObject *module, PyObject *unused);
+PyObject *survey_table(PyObject *module, PyObject *args);
+PyObject *table_as_arrow(PyObject *module, PyObject *args);
+PyObject *table_as_text(PyObject *module, PyObject *args);
+PyObject *table_column(PyObject *module, PyObject *args);
+PyObject *open_arrow(PyObject *module, PyObject *args);

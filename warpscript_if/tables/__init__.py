@@ -1,0 +1,1 @@
+"""Records as tables: Arrow, data frames and arrays, in and out."""

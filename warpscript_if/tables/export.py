@@ -1,0 +1,160 @@
+"""The batches of a job as Arrow, data frames and arrays."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Generator, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from warpscript_if import _core
+from warpscript_if._extras import require
+from warpscript_if._threads import Batches
+from warpscript_if.environment import Environment
+from warpscript_if.errors import ConversionError
+from warpscript_if.tables.inference import SERIES, Contents, field_for
+from warpscript_if.tables.layout import Request
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+# A stream is held back by this much to learn its types, or by the most while it shows only nulls.
+_SAMPLE_BYTES = 4 << 20
+_MOST_SAMPLE_BYTES = 64 << 20
+
+
+class _Exported:
+    """Hands a record batch that C has built to pyarrow."""
+
+    def __init__(self, schema: Any, array: object) -> None:
+        self._schema, self._array = schema, array
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self._schema.__arrow_c_schema__(), self._array
+
+
+class Rows:
+    """One run of a job, seen as a table. The caller closes `batches`."""
+
+    def __init__(self, batches: Batches, environment: Environment, request: Request) -> None:
+        self._batches = batches
+        self._environment = environment
+        self._held = deque[_core.Batch]()
+        self._surveys: list[list[Any]] = []
+        self.schema = request.schema
+        self._hold_one()
+        self.layout = request.layout(self._held[0] if self._held else None)
+
+    def _hold_one(self) -> bool:
+        batch = next(self._batches, None)
+        if batch:
+            self._held.append(batch)
+        return batch is not None
+
+    def __iter__(self) -> Iterator[_core.Batch]:
+        while self._held:
+            yield self._held.popleft()
+        yield from self._batches
+
+    def table(self, batch: _core.Batch) -> _core.Table:
+        return self._environment, self.layout, batch
+
+    def _survey(self, most_bytes: float = float("inf")) -> list[Contents]:
+        """What each column holds, having taken in the output up to that size."""
+        held = sum(batch.bytes for batch in self._held)
+        while held < most_bytes and self._hold_one():
+            held += self._held[-1].bytes
+        for batch in list(self._held)[len(self._surveys) :]:
+            self._surveys.append(_core.survey_table(self.table(batch)))
+        width = len(self.layout.names)
+        return [Contents(survey[i] for survey in self._surveys) for i in range(width)]
+
+    def _schema_of(self, columns: dict[str, Contents], wrap_series: bool = False) -> Any:
+        return require("pyarrow", "arrow").schema(
+            field_for(name, contents, wrap_series=wrap_series)
+            if self.schema is None
+            else self.schema.field(name)
+            for name, contents in columns.items()
+        )
+
+    def _by_name(self, columns: list[Contents]) -> dict[str, Contents]:
+        return dict(zip(self.layout.names, columns, strict=True))
+
+    def record_batch(self, batch: _core.Batch, schema: Any) -> Any:
+        array = _core.table_as_arrow(self.table(batch), schema.__arrow_c_schema__())
+        return require("pyarrow", "arrow").record_batch(_Exported(schema, array))
+
+    def to_arrow(self) -> Any:
+        schema = self.schema or self._schema_of(self._by_name(self._survey()))
+        parts = [self.record_batch(batch, schema) for batch in self]
+        return require("pyarrow", "arrow").Table.from_batches(parts, schema)
+
+    def stream(self, *, wrap_series: bool = False) -> tuple[Any, Generator[Any, None, None]]:
+        """A schema, which unless it was given is that of the first batches, and record batches."""
+        schema = self.schema
+        if schema is None:
+            columns = self._survey(_SAMPLE_BYTES)
+            if not all(contents.is_decided for contents in columns):
+                columns = self._survey(_MOST_SAMPLE_BYTES)
+            schema = self._schema_of(self._by_name(columns), wrap_series)
+        return schema, self._record_batches(schema, len(self._held))
+
+    def _record_batches(self, schema: Any, sampled: int) -> Generator[Any, None, None]:
+        for index, batch in enumerate(self):
+            try:
+                yield self.record_batch(batch, schema)
+            except ConversionError as error:
+                if self.schema is None and index >= sampled:
+                    error.message += "; its type is that of the first records, so give schema="
+                raise
+
+    def _objects(self, column: int) -> NDArray[Any]:
+        import numpy as np
+
+        parts = (_core.table_column(self.table(batch), column, "O") for batch in self._held)
+        return np.fromiter(chain.from_iterable(parts), object, sum(map(len, self._held)))
+
+    def _array(self, column: int, contents: Contents) -> NDArray[Any]:
+        import numpy as np
+
+        is_real = contents.types in ({"DOUBLE"}, {"DOUBLE", "LONG"})
+        if not is_real and contents.traits - {"inexact"} not in ({"LONG"}, {"BOOLEAN"}):
+            return self._objects(column)
+        kind = "f" if is_real else "i"
+        parts = (_core.table_column(self.table(batch), column, kind) for batch in self._held)
+        numbers = np.frombuffer(bytearray().join(parts), kind + "8")
+        return numbers.astype(bool) if contents.first == "BOOLEAN" else numbers
+
+    def to_numpy(self) -> tuple[NDArray[Any], ...]:
+        return tuple(self._array(i, contents) for i, contents in enumerate(self._survey()))
+
+    def _stays_python(self, name: str, contents: Contents) -> bool:
+        if self.schema is None:
+            return not contents.is_flat
+        is_series = bool(contents.types & SERIES)
+        return is_series and self.schema.field(name).type.num_fields > 0
+
+    def to_pandas(self) -> Any:
+        pd, pa = require("pandas", "pandas"), require("pyarrow", "pandas")
+        columns = self._by_name(self._survey())
+        frame = {
+            name: self._objects(i)
+            for i, (name, contents) in enumerate(columns.items())
+            if self._stays_python(name, contents)
+        }
+        schema = self._schema_of({name: columns[name] for name in columns if name not in frame})
+        table = pa.Table.from_batches([self.record_batch(batch, schema) for batch in self], schema)
+        for name in schema.names:
+            frame[name] = _pandas_column(table[name])
+        return pd.DataFrame({name: frame[name] for name in columns}, copy=False)
+
+
+def _pandas_column(column: Any) -> Any:
+    """Left to itself, pyarrow makes floats of integers that have a null beside them."""
+    pd, pa = require("pandas", "pandas"), require("pyarrow", "pandas")
+    if column.null_count and pa.types.is_integer(column.type):
+        nullable = str(column.type).replace("u", "U").replace("int", "Int")
+        return column.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(nullable))
+    if column.type.num_fields > 0:
+        return column.to_pandas(types_mapper=pd.ArrowDtype)
+    return column.to_pandas()
