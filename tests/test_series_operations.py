@@ -1,4 +1,4 @@
-"""The functions on series where Warp 10 cannot be the judge: its faults, limits and hostile macros."""
+"""Functions on series where Warp 10 cannot judge: its faults, limits and hostile macros."""
 
 import random
 

@@ -6,6 +6,13 @@ Value series_slice(Series *source, size_t start, size_t count) {
     if (count > 0 && count == source->size) {
         return series_clone(source);
     }
+    if (source->text && count > source->size / 4) { // enough of the text to be worth sharing
+        SCRATCH uint32_t *indices = allocate(count, sizeof *indices);
+        for (size_t i = 0; indices && i < count; i++) {
+            indices[i] = (uint32_t)(start + i);
+        }
+        return indices ? series_select(source, indices, count) : ABSENT;
+    }
     OWNED Value slice = series_like(source, header_of(source)->type);
     bool ok = !is_absent(slice) &&
               (count == 0 ||

@@ -56,6 +56,9 @@ bool read_ticks(Vm *vm, Value source, Ticks *ticks) {
 }
 
 bool ticks_sort(Ticks *ticks) {
+    if (ticks->count < 2) {
+        return true;
+    }
     SCRATCH uint32_t *order = allocate(ticks->count, sizeof *order);
     OWNED_TICKS Ticks sorted = {allocate(ticks->count, sizeof *sorted.items), 0};
     if (!order || !sorted.items || !rank_keys(ticks->items, ticks->count, false, order)) {
@@ -67,21 +70,23 @@ bool ticks_sort(Ticks *ticks) {
             sorted.items[sorted.count++] = tick;
         }
     }
-    Ticks old = *ticks;
-    *ticks = sorted;
-    sorted = old;
+    memcpy(ticks->items, sorted.items, sorted.count * sizeof *sorted.items);
+    ticks->count = sorted.count;
     return true;
 }
 
 void ticks_keep(Ticks *ticks, const Series *series, bool present) {
-    size_t kept = 0;
-    for (size_t i = 0, next = 0; i < ticks->count; i++) {
-        int64_t tick = ticks->items[i];
-        while (next < series->size && series->ticks[next] < tick) {
-            next++;
-        }
+    size_t kept = 0, i = 0;
+    // Gaps come in no pattern, so this is written without branches.
+    for (size_t next = 0; i < ticks->count && next < series->size;) {
+        int64_t tick = ticks->items[i], held = series->ticks[next];
         ticks->items[kept] = tick;
-        kept += (next < series->size && series->ticks[next] == tick) == present;
+        kept += present ? tick == held : tick < held;
+        i += tick <= held;
+        next += tick > held;
+    }
+    for (; !present && i < ticks->count; i++) {
+        ticks->items[kept++] = ticks->items[i];
     }
     ticks->count = kept;
 }

@@ -83,8 +83,12 @@ static bool prepare(Task *task, Gaps *gaps) {
         return false;
     }
     find_nexts(source, &task->ticks, task->nexts);
-    *gaps = (Gaps){source, task->ticks.items, task->nexts, count, task->filled.series, NULL_VALUE,
-                   NULL};
+    *gaps = (Gaps){.source = source,
+                   .ticks = task->ticks.items,
+                   .nexts = task->nexts,
+                   .count = count,
+                   .filled = task->filled.series,
+                   .invalid = NULL_VALUE};
     return true;
 }
 
@@ -203,7 +207,7 @@ static bool require_single_matches(Vm *vm, const Series *a, const Series *b) {
     return true;
 }
 
-static bool prepare_from(Task *task, const Series *other, Gaps *gaps) {
+static bool prepare_from(Task *task, Series *other, Gaps *gaps) {
     task->ticks = (Ticks){allocate(other->size, sizeof *other->ticks), other->size};
     if (!task->ticks.items) {
         return false;
@@ -226,6 +230,7 @@ static bool fill_in_turn(Vm *vm, Value filler, Gaps *a, Gaps *b) {
         rest->ticks++;
         rest->nexts++;
         rest->count--;
+        rest->repeat = rest->count > 0 && *rest->ticks == *one.ticks ? one.repeat + 1 : 0;
         ok = run_filler(vm, filler, &one);
     }
     return ok;

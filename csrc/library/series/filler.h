@@ -13,9 +13,10 @@ typedef struct Gaps {
     const int64_t *ticks;
     const uint32_t *nexts; // for each tick, the first index of the source that is not before it
     size_t count;
-    Series *filled;      // starts with the points of the source
-    Value invalid;       // for a gap that the filler has no value for, or NULL to leave it
-    const Series *other; // where the ticks come from, if two series are filling each other
+    Series *filled; // starts with the points of the source
+    Value invalid;  // for a gap that the filler has no value for, or NULL to leave it
+    Series *other;  // where the ticks come from, if two series are filling each other
+    size_t repeat;  // which of its points at the first tick, for a macro called gap by gap
 } Gaps;
 
 typedef struct FillerKind {

@@ -252,14 +252,14 @@ static Value metadata_of(const Series *series) {
 }
 
 static bool push_surroundings(Vm *vm, const Value *arguments, const Gaps *gaps, size_t gap) {
-    const Series *source = gaps->source, *holder = gaps->other ? gaps->other : source;
+    Series *source = gaps->source, *holder = gaps->other ? gaps->other : source;
     size_t before = (size_t)MAX(arguments[1].integer, 0),
            after = (size_t)MAX(arguments[2].integer, 0);
     int64_t tick = gaps->ticks[gap];
     return push(vm, metadata_of(source)) &&
            push(vm, gaps->other ? metadata_of(gaps->other) : NULL_VALUE) &&
            push(vm, window_of(source, gaps->nexts[gap] - before, before)) &&
-           push(vm, point_or_blank(holder, series_bisect(holder, tick))) &&
+           push(vm, point_or_blank(holder, series_find_tick(holder, tick) + gaps->repeat)) &&
            push(vm, window_of(source, index_after(gaps, gap), after)) && push_long(vm, tick);
 }
 
