@@ -83,3 +83,31 @@ def test_help_explains_a_function():
     status, text, _ = warpscript("help", "->LIST")
     assert status == 0 and "count:LONG" in text
     assert "did you mean SPLIT" in warpscript("help", "SPILT")[2]
+
+
+def test_run_takes_a_job_in_parts_with_typed_params(tmp_path):
+    (tmp_path / "names.json").write_text('{"a": "Ann"}')
+    (tmp_path / "in.txt").write_text("a\n")
+    parts = ["--begin", "[ $n TYPEOF $zip ]", "--each", "[ $value $names $value GET ]"]
+    params = ["--set", "n=2", "--set", "zip=010", "--set", f"names=@{tmp_path}/names.json"]
+    expected = (0, "LONG\t010\na\tAnn\n", "")
+    assert warpscript("run", *parts, *params, tmp_path / "in.txt") == expected
+    assert warpscript("run", *parts, *params, text="a\n") == expected
+    assert "not valid JSON" in warpscript("run", *parts, "--set", "names={a: 1}")[2]
+
+
+def test_run_always_says_how_many_records_it_skipped(tmp_path):
+    job = ["run", "--each", "[ $key $value TOLONG ]", "--on-error", "skip"]
+    assert warpscript(*job, text="1\n") == (0, "0\t1\n", "warpscript: skipped 0 records\n")
+    status, output, said = warpscript(*job, "--rejects", tmp_path / "bad", text="x\n1\n")
+    assert (status, output) == (0, "2\t1\n")
+    assert said.startswith("warpscript: skipped 1 record;")
+    assert '"value": "x"' in (tmp_path / "bad").read_text()
+    assert warpscript(*job, "--max-errors", 0, text="x\n")[0] == 1
+
+
+def test_check_lists_mistakes():
+    assert warpscript("check", UPPER) == (0, "", "")
+    status, _, said = warpscript("check", "--each", "$sensr TOUPER", "--columns", "sensor,tick")
+    assert status == 1
+    assert all(words in said for words in ("2 mistakes", "$sensor?", "TOUPPER"))

@@ -127,6 +127,7 @@ def test_an_error_shows_the_function_types_and_calls():
         "  called from job.mc2, line 4",
         "    @f",
         "    ^^",
+        "  with the stack ending in STRING 'é', LONG 1",
     ]
 
 

@@ -3,7 +3,14 @@
 from warpscript_if import writables
 from warpscript_if._core import Opaque
 from warpscript_if._values import ReadOnlyMap, ReadOnlySet, VList
-from warpscript_if.errors import ConversionError, InputError, UnknownFunctionError, WarpScriptError
+from warpscript_if.checking import check
+from warpscript_if.errors import (
+    ConversionError,
+    InputError,
+    SplitError,
+    UnknownFunctionError,
+    WarpScriptError,
+)
 from warpscript_if.formats import FileSplit, InputFormat, WarpScriptInputFormat, input_format
 from warpscript_if.jobs import read, wrap
 from warpscript_if.library import function, functions
@@ -12,6 +19,7 @@ from warpscript_if.script import Job
 from warpscript_if.series import GTS, Encoder
 from warpscript_if.stack import Stack, run
 from warpscript_if.store import Store
+from warpscript_if.verifying import verify_splits
 
 __version__ = "0.1.0"
 
@@ -27,17 +35,20 @@ __all__ = [
     "ReadOnlyMap",
     "ReadOnlySet",
     "Records",
+    "SplitError",
     "Stack",
     "Store",
     "UnknownFunctionError",
     "VList",
     "WarpScriptError",
     "WarpScriptInputFormat",
+    "check",
     "function",
     "functions",
     "input_format",
     "read",
     "run",
+    "verify_splits",
     "wrap",
     "writables",
 ]

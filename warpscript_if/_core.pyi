@@ -66,6 +66,9 @@ def gts_from_columns(
 ) -> Any: ...
 def combine_series(pieces: list[Any], /) -> Any: ...
 def read_input_format(environment: Environment, text: str, /) -> list[Any]: ...
+def forms(name: str, /) -> list[tuple[str, list[list[str]], int]]:
+    """The signature, the types that each argument may have, and the count of results."""
+
 def functions() -> list[tuple[str, str, str]]: ...
 
 class Source:
@@ -95,7 +98,10 @@ class Task(Stack):
         """Takes the pairs that are on the stack."""
     def start(self) -> None:
         """Takes the macro that is alone on the stack as the script."""
-    def is_stateless(self) -> bool: ...
+    def is_stateless(self) -> bool:
+        """Takes the macro on top: whether no run of it could tell that another came before."""
+    def tokens(self, code: str, origin: str | None, /) -> list[tuple[str, Any, int]]:
+        """The kind, value and byte offset of each. The last may be an "error", with an exception."""
     def run(self, source: Source, /) -> tuple[Batch, bool]:
         """Some output, and whether to call again. After a script's error, it goes on."""
     def finish(self) -> Batch: ...

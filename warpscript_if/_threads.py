@@ -14,7 +14,6 @@ from typing import Any, Generic, Protocol, TypeVar
 from warpscript_if import _core
 
 Batches = Generator[_core.Batch, None, None]
-Producer = Callable[[], Batches]
 
 MOST_QUEUED_BYTES = 8 << 20  # for each thread
 _TICK_SECONDS = 0.1
@@ -204,7 +203,9 @@ def on_threads(
     return _Pool(producers, min(threads, len(producers)), control, bounded).batches()
 
 
-def on_this_thread(producers: Iterable[Producer], control: Control) -> Batches:
+def on_this_thread(
+    producers: Iterable[Callable[[], _Items[_Item]]], control: Control
+) -> _Items[_Item]:
     for producer in producers:
         with closing(producer()) as batches:
             for batch in batches:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import warpscript_if as ws
@@ -37,6 +39,15 @@ def _add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -
         type=_assignment,
         metavar="KEY=VALUE",
         help="a configuration key",
+    )
+    parser.add_argument(
+        "--set",
+        dest="params",
+        action="append",
+        default=[],
+        type=_param,
+        metavar="NAME=VALUE",
+        help="a variable: JSON, @file of JSON, or else text",
     )
     parser.add_argument(
         "--strict",
@@ -84,12 +95,57 @@ def _assignment(text: str) -> tuple[str, str]:
     return key, value
 
 
+def _add_script_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "script",
+        nargs="?",
+        help="a file, %%file for one that leaves a macro, or inline code; none with --each",
+    )
+    for part, when in {
+        "begin": "before the first record",
+        "each": "on each record, which is in $key and $value",
+        "end": "after the last record",
+        "reduce": "on each key below the list of its values",
+    }.items():
+        parser.add_argument(f"--{part}", metavar="CODE", help=f"runs {when}")
+
+
+def _add_error_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--on-error",
+        choices=["raise", "skip"],
+        default="raise",
+        help="skip goes on past the records that the script fails on, and counts them",
+    )
+    parser.add_argument("--max-errors", type=int, metavar="COUNT", help="the most to skip")
+    parser.add_argument("--rejects", metavar="FILE", help="JSON Lines of the skipped records")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
+
+
+def _param(text: str) -> tuple[str, Any]:
+    name, value = _assignment(text)
+    try:
+        if value.startswith("@"):
+            return name, json.loads(Path(value[1:]).read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise argparse.ArgumentTypeError(f"cannot read {value[1:]} as JSON: {error}") from error
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError) as error:
+        if value.startswith(("{", "[")):
+            raise argparse.ArgumentTypeError(
+                f"{name} is not valid JSON ({error}); if it is text, put it in double quotes"
+            ) from error
+        return name, value
+
+
 def _interpreter_options(arguments: argparse.Namespace) -> dict[str, Any]:
     options = {
         "timeunits": arguments.timeunits,
         "macros": arguments.macros,
         "store": arguments.store,
         "conf": dict(arguments.conf),
+        "params": dict(arguments.params),
         "strict": arguments.strict,
     }
     return {name: value for name, value in options.items() if value is not None}
@@ -101,15 +157,55 @@ def _script(argument: str) -> str:
     return f"@{argument}" if is_file and not argument.startswith(("@", "%")) else argument
 
 
+def _script_and_inputs(arguments: argparse.Namespace) -> tuple[str | ws.Job, list[str]]:
+    """With the parts of a Job, every word is an input."""
+    given = {part: getattr(arguments, part) for part in ("each", "begin", "end")}
+    parts = {part: _script(code) for part, code in given.items() if code is not None}
+    words = [] if arguments.script is None else [arguments.script, *arguments.inputs]
+    if parts:
+        return ws.Job(**parts), words
+    if not words:
+        raise ws.InputError("give a script, or --each")
+    return _script(words[0]), words[1:]
+
+
+def _error_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    if arguments.on_error == "skip":
+        import logging
+
+        logging.basicConfig(format="warpscript: %(message)s")
+        logging.getLogger("warpscript_if").setLevel(logging.INFO)  # to report a count of 0 too
+    names = ("on_error", "max_errors", "rejects", "overwrite")
+    return {name: getattr(arguments, name) for name in names}
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    script, inputs = _script_and_inputs(arguments)
+    if inputs:
+        raise ws.InputError("give a script or the parts of a job, not both")
+    mistakes = ws.check(
+        script,
+        reduce=arguments.reduce and _script(arguments.reduce),
+        columns=arguments.columns.split(","),
+        inputs=arguments.depth,
+        **_interpreter_options(arguments),
+    )
+    if mistakes:
+        count = f"{len(mistakes)} mistake{'s' * (len(mistakes) > 1)}"
+        raise ws.WarpScriptError("\n".join([count, *map(str, mistakes)]))
+
+
 def _run(arguments: argparse.Namespace) -> None:
+    script, inputs = _script_and_inputs(arguments)
     records = ws.read(
-        arguments.inputs or "-",
-        _script(arguments.script),
+        inputs or "-",
+        script,
         reduce=arguments.reduce and _script(arguments.reduce),
         split_size=arguments.split_size,
         threads=arguments.threads,
         progress=not arguments.no_progress,
         **_input_options(arguments),
+        **_error_options(arguments),
         **_interpreter_options(arguments),
     )
     for batch in records.batches():
@@ -137,15 +233,12 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run a script on each record of some files")
     run.set_defaults(action=_run)
-    run.add_argument("script", help="a file, %%file for one that leaves a macro, or inline code")
+    _add_script_options(run)
     run.add_argument(
         "inputs",
         nargs="*",
         metavar="input",
         help="a file, folder or glob (default: standard input)",
-    )
-    run.add_argument(
-        "--reduce", metavar="CODE", help="runs on each key below the list of its values"
     )
     run.add_argument(
         "--split-size",
@@ -158,7 +251,19 @@ def _parser() -> argparse.ArgumentParser:
         "--no-progress", action="store_true", help="no progress bar, even on a terminal"
     )
     _add_input_options(run)
+    _add_error_options(run)
     _add_interpreter_options(run, strict=True)
+
+    check = commands.add_parser("check", help="find a script's mistakes without running it")
+    check.set_defaults(action=_check, inputs=[])
+    _add_script_options(check)
+    check.add_argument(
+        "--columns", default="", metavar="A,B", help="of the table that --each reads"
+    )
+    check.add_argument(
+        "--depth", type=int, help="the script is not a job's, and starts on this many levels"
+    )
+    _add_interpreter_options(check, strict=True)
 
     evaluate = commands.add_parser("eval", help="run code and print the stack, deepest first")
     evaluate.set_defaults(action=_eval)

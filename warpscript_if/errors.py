@@ -55,8 +55,8 @@ class BadRecord(NamedTuple):
     value: Any
 
     def __str__(self) -> str:
-        where = f"{self.path}, offset {self.key}" if self.path else f"key {_shortened(self.key)}"
-        return f"{where}: {_shortened(self.value)}"
+        where = f"{self.path}, offset {self.key}" if self.path else f"key {shortened(self.key)}"
+        return f"{where}: {shortened(self.value)}"
 
 
 class WarpScriptError(Exception):
@@ -77,13 +77,21 @@ class WarpScriptError(Exception):
         """The types that it was given, deepest first."""
         self.places = list(places)
         """Where it failed, then the calls that led there."""
+        self.top: str | None = None
+        """The top levels of the stack as it failed, deepest first."""
         self.record: BadRecord | None = None
 
+    @property
+    def headline(self) -> str:
+        said = f"{self.function}: {self.message}" if self.function else self.message
+        return f"{said} (found {self.found})" if self.found else said
+
     def __str__(self) -> str:
-        headline = f"{self.function}: {self.message}" if self.function else self.message
-        lines = [f"{headline} (found {self.found})" if self.found else headline]
+        lines = [self.headline]
         for depth, place in enumerate(self.places):
             lines += [f"  {'called from' if depth else 'at'} {place}", place.excerpt()]
+        if self.top:
+            lines.append(f"  with the stack ending in {self.top}")
         if self.record:
             lines.append(f"  on the record at {self.record}")
         return "\n".join(lines)
@@ -97,11 +105,15 @@ class ConversionError(WarpScriptError, ValueError):
     """A value cannot cross between Python and WarpScript, or into a typed column."""
 
 
+class SplitError(WarpScriptError):
+    """A job gives another answer when its input is cut."""
+
+
 class InputError(Exception):
     """The input or the configuration is bad."""
 
 
-def _shortened(value: object) -> str:
+def shortened(value: object) -> str:
     text = repr(value[:1000] if isinstance(value, str | bytes) else value)
     return text if len(text) <= 2 * _WIDEST_EXCERPT else text[: 2 * _WIDEST_EXCERPT] + "..."
 
@@ -115,7 +127,7 @@ def describe(exception: Exception) -> str:
 
 def from_failure(kind: str, details: list[Any]) -> BaseException:
     """The exception for a failure of the C core."""
-    message, function, found, places, cause = details
+    message, function, found, top, places, cause = details
     if kind == "memory":
         return MemoryError()
     if kind == "interrupt":
@@ -124,6 +136,7 @@ def from_failure(kind: str, details: list[Any]) -> BaseException:
     located = [Place.at(*place) for place in places or () if place[0] != GLUE]
     distinct = [place for i, place in enumerate(located) if place not in located[i - 1 : i]]
     error = error_class(_WAYS_OUT.get(kind, message), function, found, distinct)
+    error.top = top or None
     error.__cause__ = None if isinstance(cause, WarpScriptError) else cause
     return error
 

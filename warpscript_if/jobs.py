@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -13,20 +13,32 @@ from warpscript_if._options import option_names, refuse_unknown
 from warpscript_if._threads import (
     Batches,
     Control,
-    Producer,
     available_cores,
     on_this_thread,
     on_threads,
 )
+from warpscript_if.checking import refuse_mistakes
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.records import Records
-from warpscript_if.script import Code, Job, Runner, Sources, drain, environment_options, stages
+from warpscript_if.rejects import Attempts, Reject, Rejects
+from warpscript_if.script import (
+    Code,
+    Job,
+    Piece,
+    Runner,
+    Sources,
+    drain,
+    environment_options,
+    stages,
+)
+
+Producer = Callable[[], Attempts]
 
 
-def _require_positive(name: str, number: int | None) -> None:
+def require_positive(name: str, number: int | None) -> None:
     if number is not None and (not isinstance(number, int) or number < 1):
         raise InputError(f"{name} must be a whole number above 0, not {number!r}")
 
@@ -47,11 +59,14 @@ class _Plan:
         **options: Any,
     ) -> None:
         refuse_unknown(
-            options, option_names(_Plan, Environment) | source.options, source.description
+            options, option_names(_Plan, Rejects, Environment) | source.options, source.description
         )
         options = {name: value for name, value in options.items() if name not in source.options}
-        _require_positive("split_size", split_size)
-        _require_positive("threads", threads)
+        self.rejects = Rejects(
+            **{name: options.pop(name) for name in option_names(Rejects) & {*options}}
+        )
+        require_positive("split_size", split_size)
+        require_positive("threads", threads)
         mapper, reducer = stages(script, reduce)
         keys = Conf(conf)
         environment = Environment(
@@ -60,6 +75,8 @@ class _Plan:
             )
         )
         self.environment = environment
+        for stage in filter(None, [mapper, reducer]):
+            refuse_mistakes(stage, environment)
         self._input = source
         self._split_size = split_size
         self._threads = threads or available_cores()
@@ -67,46 +84,59 @@ class _Plan:
         self._reducer = Runner(reducer, environment, keys) if reducer else None
 
     def _producers(self, control: Control) -> Iterator[Producer]:
-        def producer(split: Split, finish: bool = True) -> Producer:
-            return partial(self._mapper.run, partial(split, control), control, finish=finish)
+        def producer(split: Split, piece: Piece | None = None) -> Producer:
+            return self._producer(self._mapper, partial(split, control), control, piece)
 
         if self._split_size or self._reducer:
             yield from map(producer, self._input.cut(self._split_size))
         elif self._input.is_native and self._threads > 1 and self._mapper.is_stateless():
-            pieces = self._input.pieces()  # which the script cannot tell from one split
-            yield from (producer(piece, piece is pieces[-1]) for piece in pieces)
+            splits = self._input.pieces()  # which the script cannot tell from one split
+            yield from map(producer, splits, Piece.row(len(splits)))
         else:
             yield producer(self._input.whole())
 
-    def _map(self, control: Control) -> Batches:
+    def _producer(
+        self, runner: Runner, sources: Callable[[], Sources], control: Control, piece: Piece | None
+    ) -> Producer:
+        return partial(runner.attempt, sources, control, skip=self.rejects.skips, piece=piece)
+
+    def _map(self, control: Control) -> Attempts:
         if not self._input.is_native:
             return on_this_thread(self._producers(control), control)
         return on_threads(
             list(self._producers(control)), self._threads, control, bounded=not self._reducer
         )
 
-    def _reduce(self, reducer: Runner, control: Control) -> Batches:
-        in_parallel = reducer.is_stateless()  # which also finds its syntax errors before the work
+    def _reduce(self, reducer: Runner, control: Control) -> Attempts:
         groups = _core.Groups()
-        with closing(self._map(control)) as batches:
-            for batch in batches:
-                groups.add(batch)
-                del batch  # or its series would outlive their reduction
-        parts = [[batch] for batch in groups.take()] if in_parallel else [groups.take()]
-        producers = [partial(reducer.run, partial(_consume, part), control) for part in parts]
+        with closing(self._map(control)) as attempts:
+            for attempt in attempts:
+                if isinstance(attempt, Reject):
+                    yield attempt
+                else:
+                    groups.add(attempt)
+                del attempt  # or its series would outlive their reduction
+        parts = [[batch] for batch in groups.take()] if reducer.is_stateless() else [groups.take()]
+        producers = [
+            self._producer(reducer, partial(_consume, part), control, piece)
+            for part, piece in zip(parts, Piece.row(len(parts)), strict=True)
+        ]
         yield from on_threads(producers, self._threads, control)
 
     def batches(self, control: Control) -> Batches:
-        return self._reduce(self._reducer, control) if self._reducer else self._map(control)
+        attempts = self._reduce(self._reducer, control) if self._reducer else self._map(control)
+        return self.rejects.sift(attempts)
 
 
 def _consume(batches: list[_core.Batch]) -> Sources:
     return ((batch, None) for batch in drain(batches))
 
 
-def _records(source: Input, script: Code | Job | None, progress: bool, **options: Any) -> Records:
+def records_of(
+    source: Input, script: Code | Job | None, *, progress: bool = False, **options: Any
+) -> Records:
     plan = _Plan(source, script, **options)
-    return Records(plan.batches, plan.environment, source.size, progress)
+    return Records(plan.batches, plan.environment, source.size, progress, plan.rejects)
 
 
 def read(
@@ -129,7 +159,7 @@ def read(
     source = FilesInput(paths, format, options)
     if options.get("split_size") == "file":
         options["split_size"] = UNLIMITED
-    return _records(source, script, progress, **options)
+    return records_of(source, script, progress=progress, **options)
 
 
 def wrap(
@@ -151,7 +181,12 @@ def wrap(
     - `reduce`: code to run on each key below the list of its values. It declares the script safe at
       any split edge.
 
-    `threads` defaults to the number of cores, and never changes a result. `strict` defaults to True.
-    `conf` is what `$.conf` holds. `progress` shows a bar on a terminal. Other options are Stack's.
+    `threads` defaults to the number of cores, and never changes a result. `strict` defaults to True,
+    and also has the script checked at once. `conf` is what `$.conf` holds. `progress` shows a bar on a
+    terminal. `params` and the other options are Stack's.
+
+    With `on_error="skip"`, a call that fails emits nothing and is counted in `records.rejects`. More
+    than `max_errors` of them stop the job. `rejects` names a JSON Lines file for them, which
+    `overwrite` lets it replace.
     """
-    return _records(wrapped_input(source, options), script, progress, **options)
+    return records_of(wrapped_input(source, options), script, progress=progress, **options)

@@ -71,7 +71,7 @@ def _import_builtins() -> None:
         import_module(f"{package.__name__}.{module.name}")
 
 
-def load_functions(_: Environment) -> None:
+def load_functions(_: Environment | None) -> None:
     """Declares the built-in functions that are written in Python."""
     _import_builtins()
 
@@ -125,7 +125,7 @@ def _unsupported() -> dict[str, str]:
 
 
 def explain_unknown_function(
-    _: Environment | None, name: str, defined: dict[str, object] | None
+    _: Environment | None, name: str, defined: Iterable[str] | None
 ) -> str:
     if reason := _unsupported().get(name):
         return f"{name} {reason}"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from warpscript_if._extras import require
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
+from warpscript_if.rejects import Rejects
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -32,7 +33,10 @@ class Records:
         environment: Environment,
         input_size: int | None = None,
         progress: bool = False,
+        rejects: Rejects | None = None,
     ) -> None:
+        self.rejects = rejects or Rejects()
+        """The `count` and first `errors` of what on_error="skip" passed over in the latest run."""
         self._run = run
         self.environment = environment
         """That of the job, whose time units the ticks are in."""

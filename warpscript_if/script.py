@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +12,7 @@ from warpscript_if import _core
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import GLUE, InputError, WarpScriptError
+from warpscript_if.rejects import Attempts, Reject, Rejects
 
 Item = TypeVar("Item")
 Sources = Generator[tuple[_core.Source, str | None], None, None]
@@ -25,6 +26,9 @@ Code = str | os.PathLike[str]
 """Inline code, "@file", "%file" or a path."""
 
 
+_JOB_PREFIX = "job:"
+
+
 class Job(NamedTuple):
     """A script in parts. Each is inline code, "@file" or a path, and leaves the pairs it emits."""
 
@@ -36,6 +40,24 @@ class Job(NamedTuple):
     """Runs after the last."""
     reduce: Code | None = None
     """Runs on each key that the rest emitted, below the list of its values."""
+
+    def __str__(self) -> str:
+        """As a configuration holds it."""
+        import json
+
+        return _JOB_PREFIX + json.dumps(self._asdict(), default=lambda path: f"@{os.fspath(path)}")
+
+    @classmethod
+    def from_text(cls, text: str) -> Job | None:
+        """What `str` made the text from, if it was a Job."""
+        if not text.startswith(_JOB_PREFIX):
+            return None
+        import json
+
+        try:
+            return cls(**json.loads(text.removeprefix(_JOB_PREFIX)))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{_JOB_PREFIX} must be followed by a JSON object of parts") from error
 
 
 class Script(NamedTuple):
@@ -154,6 +176,20 @@ def stages(script: Code | Job | None, reduce: Code | None = None) -> tuple[Scrip
 IDENTITY = Script("<% %> <% 2 ->LIST %> IFTE")
 
 
+class Piece(NamedTuple):
+    """One of the parts of a split, for a script that cannot tell them from the whole."""
+
+    is_first: bool
+    is_last: bool
+    idle: list[_core.Task]
+    """Interpreters that other pieces have done with, which saves copying the params again."""
+
+    @classmethod
+    def row(cls, count: int) -> list[Piece]:
+        idle: list[_core.Task] = []
+        return [cls(index == 0, index == count - 1, idle) for index in range(count)]
+
+
 class Runner:
     """Runs one script over splits, each with a new interpreter, from any thread."""
 
@@ -164,43 +200,71 @@ class Runner:
         self._environment = environment
         self._conf = {key: [value] for key, value in (conf or {}).items()}
 
-    def _configure(self, task: _core.Task, path: str | None) -> _core.Task:
-        task.configure({**self._conf, ".path": [path]} if path else self._conf)
+    def _new_task(self) -> _core.Task:
+        task = _core.Task(self._environment)
         self._environment.store_params(task)
+        task.configure(self._conf)
         return task
 
-    def _start(self, task: _core.Task) -> _core.Batch:
-        """Gives what `begin` emits. The rest is read after it has run, so as to see its DEFs."""
+    def _begin(self, task: _core.Task) -> _core.Batch:
+        """Gives what `begin` emits, and pushes the rest, which is read now so as to see its DEFs."""
         if begin := self._script.begin:
             task.exec(begin.code, begin.name)
         emitted = task.emit()
         self._script.push(task)
-        task.start()
         return emitted
 
     def is_stateless(self) -> bool:
         """Whether the script provably gives the same records however its input is cut."""
-        if self._script.leaves_macro or self._script.begin:
+        if self._script.leaves_macro:
             return False
-        task = self._configure(_core.Task(self._environment), None)
-        self._start(task)
+        task = self._new_task()
+        task.forget(".conf")  # which differs from file to file
+        try:
+            if begin := self._script.begin:
+                task.push_macro(begin.code, begin.name)
+                if not task.is_stateless():
+                    return False
+            self._begin(task)
+        except WarpScriptError:  # the real run will meet it, unless it was for want of $.conf
+            return False
         return task.is_stateless()
 
-    def run(
-        self, open_sources: Callable[[], Sources], control: Control, *, finish: bool = True
-    ) -> Batches:
-        """What the script emits for one split. Without `finish`, it gets no last call."""
-        task = _core.Task(self._environment)
+    def run(self, open_sources: Callable[[], Sources], control: Control) -> Batches:
+        """What the script emits for one split."""
+        return Rejects().sift(self.attempt(open_sources, control))
+
+    def attempt(
+        self,
+        open_sources: Callable[[], Sources],
+        control: Control,
+        *,
+        skip: bool = False,
+        piece: Piece | None = None,
+    ) -> Attempts:
+        """As `run`; with `skip`, it gives a Reject for each call that fails, and goes on."""
+        is_first, is_last, idle = piece or Piece.row(1)[0]
+        started = None
+        with suppress(IndexError):
+            started = None if is_first else idle.pop()
+        task = started or self._new_task()
         with control.cancelling(task), closing(open_sources()) as sources:
-            first = list(islice(sources, 1))  # whose path the script may ask for as it starts
-            if batch := self._start(self._configure(task, first[0][1] if first else None)):
-                yield batch
-            for source, path in chain(drain(first), sources):
+            head = list(islice(sources, 1))  # whose path the script may ask for as it starts
+            if head and head[0][1]:
+                task.configure({".path": [head[0][1]]})
+            if not started:
+                batch = self._begin(task)
+                task.start()
+                if batch and is_first:
+                    yield batch
+            for source, path in chain(drain(head), sources):
                 if path:
                     task.configure({".path": [path]})
-                yield from _run_source(task, source, path, control)
-            if finish and self._script.part != "reduce" and (batch := task.finish()):
+                yield from _run_source(task, source, path, control, skip)
+            if is_last and self._script.part != "reduce" and (batch := task.finish()):
                 yield batch
+        if not is_last:
+            idle.append(task)
 
 
 def drain(items: list[Item]) -> Iterator[Item]:
@@ -210,18 +274,22 @@ def drain(items: list[Item]) -> Iterator[Item]:
 
 
 def _run_source(
-    task: _core.Task, source: _core.Source, path: str | None, control: Control
-) -> Batches:
+    task: _core.Task, source: _core.Source, path: str | None, control: Control, skip: bool
+) -> Attempts:
     control.begin_reading(source)
     try:
         more = True
         while more:
-            batch, more = task.run(source)
-            if batch:
-                yield batch
-    except WarpScriptError as error:
-        error.record = error.record and error.record._replace(path=path)
-        raise
+            try:
+                batch, more = task.run(source)
+            except WarpScriptError as error:
+                error.record = error.record and error.record._replace(path=path)
+                if not (skip and error.record):
+                    raise
+                yield Reject(error.with_traceback(None))
+            else:
+                if batch:
+                    yield batch
     except InputError as error:
         error.args = (f"{path}: {error}",) if path and path not in str(error) else error.args
         raise

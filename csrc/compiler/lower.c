@@ -85,10 +85,11 @@ static void close_scope(Compiler *compiler, Scope *scope) {
 
 static void lower_statements(Compiler *compiler, Value macro);
 
-static void splice(Compiler *compiler, Value macro) {
+static Scope *splice(Compiler *compiler, Value macro) {
     Scope *scope = open_scope(compiler, SCOPE_MACRO);
     lower_statements(compiler, macro);
     close_scope(compiler, scope);
+    return scope;
 }
 
 // Adds the first step of a construct, which can hand the construct back to its function.
@@ -365,7 +366,9 @@ static size_t lower_statement(Compiler *compiler, const Value *rest, size_t left
         return done;
     }
     if (is_definition(*rest) && may_splice(compiler, rest->bundle->fields[DEFINITION_MACRO])) {
-        splice(compiler, rest->bundle->fields[DEFINITION_MACRO]);
+        Scope *scope = splice(compiler, rest->bundle->fields[DEFINITION_MACRO]);
+        scope->caller = compiler->macro;
+        scope->statement = compiler->statement;
     } else {
         add(compiler, type_of(*rest) == TYPE_FUNCTION ? STEP_CALL : STEP_PUSH)->operand = *rest;
     }

@@ -40,6 +40,8 @@ typedef struct Scope {
     struct Scope *outer, *next_in_program;
     uint32_t end, again; // indices of steps
     Value finally;
+    Value caller; // for a function that DEF made: the macro that names it, at `statement`
+    uint32_t statement;
 } Scope;
 
 typedef struct Step {
@@ -93,8 +95,8 @@ INLINE Program *program_of(Vm *vm, Value macro) {
 Value load_function(void);
 Value run_function(void);
 
-// Whether one run of a macro can have no effect on the next, nor on anything else. False when in
-// doubt.
+// Whether one run of a macro can have no effect on the next, nor on anything else, given the
+// variables as they are now. False when in doubt.
 bool macro_is_stateless(Vm *vm, Value macro);
 
 // Tells the functions that the compiler and optimiser know. Call it once, before any script runs.

@@ -1,8 +1,10 @@
 // Proves that a macro carries nothing from one run to the next: it calls no function that reaches
-// the interpreter's state, and stores each variable before it reads it.
+// the interpreter's state, and each variable that it reads it has either just stored, or never
+// changes at all.
 #include "compiler/program.h"
+#include "value/children.h"
 
-enum { MOST_VARIABLES = 64, MOST_MACROS = 256 };
+enum { MOST_VARIABLES = 64, MOST_MACROS = 256, DEEPEST_TABLE = 3 };
 
 typedef uint64_t VariableSet;
 
@@ -10,6 +12,9 @@ typedef struct Analysis {
     Vm *vm;
     const Variable *variables[MOST_VARIABLES];
     size_t variable_count, macro_count;
+    VariableSet constants, written; // read as they were before the first run; stored anywhere
+    bool reads_table;               // a constant is a collection
+    bool may_change_collection;
 } Analysis;
 
 // 0 if there are too many to follow.
@@ -34,6 +39,41 @@ static bool reaches_state(const Function *function) {
     return form != NULL;
 }
 
+// Whether a call is sure to change no collection, but through macros, which are checked too.
+static bool only_reads(const Step *call) {
+    static const char *const readers[] = {
+        "GET", "CONTAINS", "CONTAINSKEY", "SIZE", "ISNULL", "TYPEOF", "DROP",    "DUP",  "SWAP",
+        "ROT", "PICK",     "ROLL",        "]",    "}",      "->LIST", "LIST->",  "JOIN", "+",
+        "-",   "*",        "/",           "==",   "!=",     "<",      "<=",      ">",    ">=",
+        "&&",  "||",       "AND",         "OR",   "SPLIT",  "TOLONG", "TODOUBLE"};
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        if (is_builtin_named(call->operand, readers[i])) {
+            return true;
+        }
+    }
+    bool takes_scalars = true;
+    for (const Form *form = call->operand.function->forms; form; form = form->next) {
+        takes_scalars &= form->reach == REACH_ARGUMENTS;
+        for (size_t i = 0; i < form->arity; i++) {
+            takes_scalars &= form->types[i] < TYPE_BIT(TYPE_MAP);
+        }
+    }
+    return takes_scalars;
+}
+
+// A scalar, or collections of them.
+static bool is_plain(Value value, int depth) {
+    if (type_of(value) <= TYPE_STRING) {
+        return true;
+    }
+    bool plain = is_container(value) && type_of(value) < TYPE_MACRO && depth > 0;
+    Children children = plain ? children_of(value.object) : (Children){0};
+    for (size_t i = 0; plain && i < children.count; i++) {
+        plain = is_plain(children.values[i], depth - 1);
+    }
+    return plain;
+}
+
 // Whether the step pushes the names for a STORE or LSTORE that is sure to store them all.
 static bool pushes_names(const Analysis *analysis, const Step *step) {
     return step->kind == STEP_PUSH && is_list(step->operand) &&
@@ -44,13 +84,32 @@ static bool pushes_names(const Analysis *analysis, const Step *step) {
 
 static bool check_macro(Analysis *analysis, Value macro, VariableSet stored);
 
+static bool check_constant(Analysis *analysis, const Variable *variable, VariableSet stored) {
+    VariableSet bit = bit_of(analysis, variable);
+    if (!bit || is_absent(variable->value)) {
+        return false;
+    }
+    bool is_new = !(analysis->constants & bit);
+    analysis->constants |= bit;
+    if (is_macro(variable->value)) {
+        return check_macro(analysis, variable->value, stored);
+    }
+    analysis->reads_table |= is_container(variable->value);
+    return !is_new || is_plain(variable->value, DEEPEST_TABLE);
+}
+
+static void note_store(Analysis *analysis, const Variable *variable, VariableSet *stored) {
+    *stored |= bit_of(analysis, variable);
+    analysis->written |= bit_of(analysis, variable);
+}
+
 static bool check_step(Analysis *analysis, const Step *step, VariableSet *stored) {
     if (step->index > 0 && pushes_names(analysis, step - 1)) {
         const List *names = step[-1].operand.list;
         for (size_t i = 0; i < names->size; i++) {
-            *stored |= is_null(names->items[i])
-                           ? 0
-                           : bit_of(analysis, vm_variable(analysis->vm, names->items[i]));
+            if (!is_null(names->items[i])) {
+                note_store(analysis, vm_variable(analysis->vm, names->items[i]), stored);
+            }
         }
         return !step->is_target;
     }
@@ -60,12 +119,14 @@ static bool check_step(Analysis *analysis, const Step *step, VariableSet *stored
                    ? check_macro(analysis, step->operand, *stored)
                    : type_of(step->operand) <= TYPE_STRING || pushes_names(analysis, step);
     case STEP_CALL:
+        analysis->may_change_collection |= is_builtin(step->operand) && !only_reads(step);
         return is_builtin(step->operand) && !reaches_state(step->operand.function);
     case STEP_LOAD:
     case STEP_RUN:
-        return (*stored & bit_of(analysis, step->variable)) != 0;
+        return (*stored & bit_of(analysis, step->variable)) != 0 ||
+               check_constant(analysis, step->variable, *stored);
     case STEP_STORE:
-        *stored |= bit_of(analysis, step->variable);
+        note_store(analysis, step->variable, stored);
         return true;
     default:
         return true;
@@ -98,5 +159,7 @@ static bool check_macro(Analysis *analysis, Value macro, VariableSet stored) {
 }
 
 bool macro_is_stateless(Vm *vm, Value macro) {
-    return check_macro(&(Analysis){.vm = vm}, macro, 0);
+    Analysis analysis = {.vm = vm};
+    return check_macro(&analysis, macro, 0) && !(analysis.constants & analysis.written) &&
+           !(analysis.reads_table && analysis.may_change_collection);
 }

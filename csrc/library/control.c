@@ -206,6 +206,7 @@ STATEFUL_FUNCTION(rethrow, "RETHROW", "->",
         .message = share(caught->message),
         .function = share(caught->function),
         .found = share(caught->found),
+        .top = share(caught->top),
         .places = is_list(caught->places)
                       ? list_of(vm->heap, caught->places.list->items, caught->places.list->size)
                       : ABSENT,

@@ -107,6 +107,7 @@ PyObject *none_or_failure(Vm *vm, bool ok);
 
 extern PyTypeObject StackType;
 PyObject *declare_function(PyObject *module, PyObject *args);
+PyObject *list_forms(PyObject *module, PyObject *name);
 PyObject *list_functions(PyObject *module, PyObject *unused);
 PyObject *gts_from_columns(PyObject *module, PyObject *args);
 PyObject *combine_series(PyObject *module, PyObject *pieces);

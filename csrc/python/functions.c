@@ -47,6 +47,42 @@ PyObject *declare_function(MAYBE_UNUSED PyObject *module, PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *names_of_types(TypeSet types) {
+    REFERENCE PyObject *names = PyList_New(0);
+    for (Type type = TYPE_NULL; names && type < TYPE_COUNT; type++) {
+        REFERENCE PyObject *name = PyUnicode_FromString(type_name(type));
+        if (!name || ((types & TYPE_BIT(type)) && PyList_Append(names, name) < 0)) {
+            return NULL;
+        }
+    }
+    return Py_XNewRef(names);
+}
+
+static PyObject *form_to_python(const Form *form) {
+    REFERENCE PyObject *arguments = PyList_New(0);
+    for (size_t i = 0; arguments && i < form->arity; i++) {
+        REFERENCE PyObject *names = names_of_types(form->types[i]);
+        if (!names || PyList_Append(arguments, names) < 0) {
+            return NULL;
+        }
+    }
+    return arguments ? Py_BuildValue("sOn", form->signature, arguments, form->results) : NULL;
+}
+
+PyObject *list_forms(MAYBE_UNUSED PyObject *module, PyObject *name) {
+    REFERENCE PyObject *bytes = PyUnicode_AsEncodedString(name, "utf-8", "surrogatepass");
+    REFERENCE PyObject *list = bytes ? PyList_New(0) : NULL;
+    const Function *function =
+        list ? function_find(PyBytes_AS_STRING(bytes), (size_t)PyBytes_GET_SIZE(bytes)) : NULL;
+    for (const Form *form = function ? function->forms : NULL; form; form = form->next) {
+        REFERENCE PyObject *row = form_to_python(form);
+        if (!row || PyList_Append(list, row) < 0) {
+            return NULL;
+        }
+    }
+    return Py_XNewRef(list);
+}
+
 PyObject *list_functions(MAYBE_UNUSED PyObject *module, MAYBE_UNUSED PyObject *unused) {
     REFERENCE PyObject *list = PyList_New(0);
     for (const Function *function = NULL; list && (function = function_next(function));) {

@@ -50,8 +50,13 @@ PyObject *exception_of_failure(Vm *vm) {
     static const char *const kinds[] = {"memory", "interrupt", "error",  "unknown function",
                                         "BREAK",  "CONTINUE",  "RETURN", "STOP"};
     const Failure *failure = &vm->failure;
-    Value fields[] = {failure->message, failure->function, failure->found, failure->places,
-                      failure->cause};
+    OWNED_BUFFER Buffer text = {0};
+    if (is_list(failure->top)) {
+        describe_levels(&text, failure->top.list->items, failure->top.list->size);
+    }
+    OWNED Value top = text.failed ? ABSENT : string_decode(vm->heap, text.bytes, text.size);
+    Value fields[] = {failure->message, failure->function, failure->found, top,
+                      failure->places,  failure->cause};
     const char *kind = kinds[failure->signal];
     REFERENCE PyObject *details = to_python_list(fields, COUNT_OF(fields));
     failure_clear(&vm->failure);

@@ -22,6 +22,7 @@ static PyModuleDef definition = {
             {"table_as_arrow", table_as_arrow, METH_VARARGS, NULL},
             {"table_as_text", table_as_text, METH_VARARGS, NULL},
             {"table_column", table_column, METH_VARARGS, NULL},
+            {"forms", list_forms, METH_O, NULL},
             {"functions", list_functions, METH_NOARGS, NULL},
             {"gts_from_columns", gts_from_columns, METH_VARARGS, NULL},
             {"combine_series", combine_series, METH_O, NULL},

@@ -2,6 +2,7 @@
 #include "python/source.h"
 
 #include "compiler/program.h"
+#include "compiler/tokens.h"
 #include "job/task.h"
 
 typedef struct TaskObject {
@@ -41,15 +42,21 @@ EXCLUSIVE_METHOD(task_configure) {
     return none_or_failure(vm, variable && vm_store(vm, variable, share(*conf)));
 }
 
-EXCLUSIVE_METHOD(task_push_macro) {
+// The LIST [ origin text ], from the arguments (code, origin).
+static Value source_from_python(Vm *vm, PyObject *args) {
     PyObject *code, *origin;
-    OWNED Value source =
-        PyArg_ParseTuple(args, "UO", &code, &origin) ? from_python(vm->heap, args) : ABSENT;
+    REFERENCE PyObject *source =
+        PyArg_ParseTuple(args, "UO", &code, &origin) ? PyTuple_Pack(2, origin, code) : NULL;
+    return source ? from_python(vm->heap, source) : ABSENT;
+}
+
+EXCLUSIVE_METHOD(task_push_macro) {
+    OWNED Value source = source_from_python(vm, args);
     if (is_absent(source)) {
         return NULL;
     }
     return none_or_failure(
-        vm, push(vm, vm_read_macro(vm, source.list->items[0], source.list->items[1])));
+        vm, push(vm, vm_read_macro(vm, source.list->items[1], source.list->items[0])));
 }
 
 EXCLUSIVE_METHOD(task_emit_method) {
@@ -71,8 +78,40 @@ EXCLUSIVE_METHOD(task_start_method) {
 }
 
 EXCLUSIVE_METHOD(task_is_stateless) {
-    const Task *task = &task_of(vm)->task;
-    return PyBool_FromLong(is_macro(task->script) && macro_is_stateless(vm, task->script));
+    OWNED Value macro = vm_depth(vm) > 0 ? pop(vm) : ABSENT;
+    return PyBool_FromLong(is_macro(macro) && macro_is_stateless(vm, macro));
+}
+
+// Returns the (kind, value, offset) of each token of some code, which it does not run.
+EXCLUSIVE_METHOD(task_tokens) {
+    static const char *const kinds[] = {[TOKEN_LITERAL] = "literal",   [TOKEN_OPEN_MACRO] = "<%",
+                                        [TOKEN_CLOSE_MACRO] = "%>",    [TOKEN_LOAD] = "$",
+                                        [TOKEN_LOAD_EARLY] = "!$",     [TOKEN_RUN] = "@",
+                                        [TOKEN_FUNCTION] = "function", [TOKEN_FAILED] = "error"};
+    OWNED Value source = source_from_python(vm, args);
+    REFERENCE PyObject *list = is_absent(source) ? NULL : PyList_New(0);
+    if (!list) {
+        return NULL;
+    }
+    Value text = source.list->items[1];
+    Tokens tokens = {vm, text.bytes, text.bytes + size_of(text), text.bytes, text.bytes};
+    for (TokenKind kind = TOKEN_END; kind != TOKEN_FAILED;) {
+        OWNED Value value = ABSENT;
+        kind = tokens_next(&tokens, &value);
+        Py_ssize_t offset = tokens.start - tokens.text;
+        if (kind == TOKEN_END) {
+            break;
+        }
+        if (kind == TOKEN_FAILED) {
+            vm_note_place(vm, source, (size_t)offset);
+        }
+        PyObject *detail = kind == TOKEN_FAILED ? exception_of_failure(vm) : to_python(value);
+        REFERENCE PyObject *token = Py_BuildValue("sNn", kinds[kind], detail, offset);
+        if (!token || PyList_Append(list, token) < 0) {
+            return NULL;
+        }
+    }
+    return Py_NewRef(list);
 }
 
 // Raises the pending exception, or one for a task that has not started.
@@ -161,6 +200,7 @@ PyTypeObject TaskType = {
         (PyMethodDef[]){
             {"configure", task_configure, METH_O, NULL},
             {"push_macro", task_push_macro, METH_VARARGS, NULL},
+            {"tokens", task_tokens, METH_VARARGS, NULL},
             {"emit", task_emit_method, METH_NOARGS, NULL},
             {"start", task_start_method, METH_NOARGS, NULL},
             {"is_stateless", task_is_stateless, METH_NOARGS, NULL},

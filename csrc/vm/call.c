@@ -31,6 +31,7 @@ void function_blame(Vm *vm, const Function *function, const Value *args, size_t 
     }
     failure->function = string_from(vm->heap, function->name);
     failure->found = buffer_string(vm->heap, &found);
+    assign(&failure->top, list_of(vm->heap, args, count));
 }
 
 // Consumes the arguments of the nearest form, as Warp 10 mostly does before it looks at them.
@@ -56,7 +57,11 @@ COLD static bool fail_for_types(Vm *vm, const Function *function) {
     }
     function_blame(vm, function, vm->top - count, count);
     bool only_moves = nearest->results == nearest->arity && !strchr(nearest->signature, ':');
-    vm_drop(vm, only_moves ? 0 : count); // SWAP and ROT look before they take
+    if (only_moves) { // SWAP and ROT look before they take
+        release(take(&vm->failure.top));
+    } else {
+        vm_drop(vm, count);
+    }
     return false;
 }
 

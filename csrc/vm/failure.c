@@ -1,12 +1,13 @@
 // Errors, and the other ways out of a macro.
 #include "vm/vm.h"
 
-enum { MOST_PLACES = 12 };
+enum { MOST_PLACES = 12, MOST_LEVELS = 4 };
 
 void failure_clear(Failure *failure) {
     release(failure->message);
     release(failure->function);
     release(failure->found);
+    release(failure->top);
     release(failure->places);
     release(failure->cause);
     *failure = (Failure){0};
@@ -53,10 +54,41 @@ void vm_call_during_failure(Vm *vm, Value macro) {
     }
 }
 
+void describe_levels(Buffer *text, const Value *levels, size_t count) {
+    for (const Value *level = levels; level < levels + count; level++) {
+        buffer_printf(text, "%s%s", level > levels ? ", " : "", type_name(type_of(*level)));
+        if (is_list(*level) || is_map(*level)) {
+            buffer_printf(text, " of %u", is_list(*level) ? level->list->size : level->map->size);
+        } else if (is_string(*level)) {
+            buffer_printf(text, " '%.*s'", SHOWN(*level));
+        } else if (is_number(*level) || is_boolean(*level)) {
+            buffer_add_byte(text, ' ');
+            buffer_add_scalar(text, *level);
+        }
+    }
+}
+
+// Puts the nearest levels below the arguments that the failing function took.
+static void note_top(Vm *vm) {
+    OWNED Value arguments = take(&vm->failure.top);
+    size_t count = MIN(vm_depth(vm), MOST_LEVELS);
+    OWNED Value top = list_of(vm->heap, count > 0 ? vm->top - count : NULL, count);
+    bool ok = !is_absent(top);
+    for (size_t i = 0; ok && is_list(arguments) && i < arguments.list->size; i++) {
+        ok = list_push(top.list, share(arguments.list->items[i]));
+    }
+    vm->failure.top = ok ? take(&top) : ABSENT;
+}
+
 void vm_note_place(Vm *vm, Value source, size_t offset) {
     Value *places = &vm->failure.places;
-    if (!is_list(source) || vm->failure.signal < SIGNAL_ERROR ||
-        (is_absent(*places) && is_absent(*places = list_new(vm->heap, 2))) ||
+    if (!is_list(source) || vm->failure.signal < SIGNAL_ERROR) {
+        return;
+    }
+    if (is_absent(*places) && vm->failure.signal == SIGNAL_ERROR) {
+        note_top(vm);
+    }
+    if ((is_absent(*places) && is_absent(*places = list_new(vm->heap, 2))) ||
         places->list->size == MOST_PLACES) {
         return;
     }

@@ -31,25 +31,10 @@ bool feed_emit(Vm *vm, Value key, Value value) {
 
 static bool is_pair(Value value) { return is_list(value) && value.list->size == 2; }
 
-static void describe(Buffer *text, Value value) {
-    buffer_add_text(text, type_name(type_of(value)));
-    if (is_list(value)) {
-        buffer_printf(text, " of %u", value.list->size);
-    } else if (is_string(value)) {
-        buffer_printf(text, " '%.*s'", SHOWN(value));
-    } else if (is_number(value) || is_boolean(value)) {
-        buffer_add_byte(text, ' ');
-        buffer_add_scalar(text, value);
-    }
-}
-
 COLD static bool fail_for_leftovers(Vm *vm) {
     enum { MOST_SHOWN = 6 };
     OWNED_BUFFER Buffer left = {0};
-    for (size_t i = 0; i < MIN(vm_depth(vm), MOST_SHOWN); i++) {
-        buffer_add_text(&left, i > 0 ? ", " : "");
-        describe(&left, vm->base[i]);
-    }
+    describe_levels(&left, vm->base, MIN(vm_depth(vm), MOST_SHOWN));
     return !left.failed &&
            fail(vm,
                 "the script must leave only [ key value ] pairs, but it left (deepest first): "
@@ -62,8 +47,13 @@ bool feed_emit_stack(Vm *vm) {
     for (const Value *level = vm->base; ok && level < vm->top; level++) {
         ok = is_pair(*level) || fail_for_leftovers(vm);
     }
+    List *output = vm->feed->output;
+    size_t size = output->size;
     for (const Value *level = vm->base; ok && level < vm->top; level++) {
         ok = feed_emit(vm, level->list->items[0], level->list->items[1]);
+    }
+    while (!ok && output->size > size) {
+        release(output->items[--output->size]);
     }
     vm_drop(vm, vm_depth(vm));
     return ok;

@@ -163,17 +163,17 @@ INLINE Step *perform(Vm *vm, Step *step) {
     return ok ? step + 1 : NULL;
 }
 
-static void note_place(Vm *vm, const Step *step) {
-    const Value *fields = step->macro.bundle->fields;
-    const List *statements = macro_statements(step->macro);
-    if (step->statement >= statements->size) {
+static void note_place(Vm *vm, Value macro, uint32_t statement) {
+    const Value *fields = macro.bundle->fields;
+    const List *statements = macro_statements(macro);
+    if (statement >= statements->size) {
         return;
     }
-    if (is_builtin(statements->items[step->statement])) {
-        function_blame(vm, statements->items[step->statement].function, NULL, 0);
+    if (is_builtin(statements->items[statement])) {
+        function_blame(vm, statements->items[statement].function, NULL, 0);
     }
     if (is_bytes(fields[MACRO_OFFSETS])) {
-        vm_note_place(vm, fields[MACRO_SOURCE], macro_offset(step->macro, step->statement));
+        vm_note_place(vm, fields[MACRO_SOURCE], macro_offset(macro, statement));
     }
 }
 
@@ -204,12 +204,15 @@ static bool leave_scope(Vm *vm, const Scope *scope, uint32_t *resume) {
 // The step at which the pending failure ends, or NULL if it goes on to the C caller.
 COLD static Step *unwind(Vm *vm, Step *step) {
     for (; step; step = frame_pop(vm)) {
-        note_place(vm, step);
+        note_place(vm, step->macro, step->statement);
         for (const Scope *scope = step->scope; scope; scope = scope->outer) {
             uint32_t resume;
             if (leave_scope(vm, scope, &resume)) {
                 failure_clear(&vm->failure);
                 return step_at(step, resume);
+            }
+            if (is_macro(scope->caller)) {
+                note_place(vm, scope->caller, scope->statement);
             }
         }
     }

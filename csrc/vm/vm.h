@@ -2,6 +2,7 @@
 // that a library function needs of it.
 #pragma once
 
+#include "value/buffer.h"
 #include "value/bundle.h"
 #include "value/list.h"
 #include "value/map.h"
@@ -38,6 +39,7 @@ typedef struct Failure {
     int64_t levels; // macros that a RETURN has still to leave
     Value message;
     Value function, found; // the name of the function that failed, and the types it was given
+    Value top;             // a LIST of the top levels as it began, the arguments among them
     Value places;          // a LIST of [ origin text offset ], innermost first
     Value cause;           // the host's own exception, if it had one
 } Failure;
@@ -171,6 +173,9 @@ void vm_call_during_failure(Vm *vm, Value macro);
 
 // Adds to the pending error's places, if the source is known.
 void vm_note_place(Vm *vm, Value source, size_t offset);
+
+// Adds words such as "LONG 1, LIST of 3" to a message.
+void describe_levels(Buffer *text, const Value *levels, size_t count);
 
 // Running code
 

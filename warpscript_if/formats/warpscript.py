@@ -7,12 +7,13 @@ from contextlib import closing
 from typing import Any
 
 from warpscript_if._threads import Batches, Control
+from warpscript_if.checking import refuse_mistakes
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import NativeInputFormat, as_input_format
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.registry import format_class
-from warpscript_if.script import Runner, Script, Sources, environment_options
+from warpscript_if.script import Job, Runner, Script, Sources, environment_options
 
 PREFIX = "warpscript.inputformat."
 
@@ -40,7 +41,7 @@ class _Layer:
     def script(self) -> Script:
         script, macro = self.get("script"), self.get("macro")
         if script is not None and macro is None:
-            return Script.of(script)
+            return Script.of(Job.from_text(script) or script)
         if macro is not None and script is None:
             return Script(macro, leaves_macro=True)
         raise InputError(f"exactly one of {PREFIX}script and {PREFIX}macro must be set")
@@ -71,11 +72,9 @@ class WarpScriptInputFormat(NativeInputFormat):
         self._wrapped = as_input_format(wrapped(Conf(self.conf), **inherited))
         self.is_native = self._wrapped.is_native
         script = layer.script()
-        self._runner = Runner(
-            script,
-            Environment(**environment_options([script], conf=self.conf, **options)),
-            self.conf,
-        )
+        environment = Environment(**environment_options([script], conf=self.conf, **options))
+        refuse_mistakes(script, environment)
+        self._runner = Runner(script, environment, self.conf)
 
     def get_splits(self) -> Sequence[Any]:
         return self._wrapped.get_splits()

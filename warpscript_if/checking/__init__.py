@@ -1,0 +1,78 @@
+"""Finds a script's mistakes without running it. Whatever is in doubt is let pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from warpscript_if.checking.names import Names
+from warpscript_if.checking.stacks import Levels, Walk
+from warpscript_if.checking.tokens import ANYTHING, Token, read_tokens
+from warpscript_if.environment import Environment
+from warpscript_if.errors import WarpScriptError
+from warpscript_if.script import Code, Job, Script, environment_options, stages
+
+_CLASSIC_STACKS = {
+    "in the call for a record, which has its key, its value and false": (
+        ANYTHING,
+        ANYTHING,
+        Token.of(False),
+    ),
+    "in the last call, which has only true": (Token.of(True),),
+}
+
+
+def check(
+    script: Code | Job,
+    *,
+    reduce: Code | None = None,
+    columns: Iterable[str] = (),
+    inputs: int | None = None,
+    **options: Any,
+) -> list[WarpScriptError]:
+    """The mistakes in a job's script: code that is sure to fail if it is reached.
+
+    `columns` names those of the table that a Job will read. With `inputs`, the code is taken for
+    one that `ws.run` will give that many values. The other options are Stack's.
+    """
+    scripts = [stage for stage in stages(script, reduce) if stage]
+    environment = Environment(**environment_options(scripts, **options))
+    return [
+        mistake for stage in scripts for mistake in _mistakes(stage, environment, columns, inputs)
+    ]
+
+
+def refuse_mistakes(script: Script, environment: Environment, columns: Iterable[str] = ()) -> None:
+    """In strict mode, raises the first."""
+    if environment.strict and (found := _mistakes(script, environment, columns)):
+        raise found[0]
+
+
+def _mistakes(
+    script: Script, environment: Environment, columns: Iterable[str] = (), inputs: int | None = None
+) -> list[WarpScriptError]:
+    """Of one script, whose parts share an interpreter."""
+    parts = [read_tokens(part, environment) for part in script.parts]
+    given = ["key", "value", *columns] if script.part == "each" else []
+    walk = Walk(Names(parts, environment, [".conf", *given]))
+    for part, tokens in zip(script.parts, parts, strict=True):
+        _walk_part(walk, part, tokens, inputs)
+    first_at: dict[object, WarpScriptError] = {}
+    for mistake in walk.mistakes:
+        first_at.setdefault(tuple(mistake.places[:1]), mistake)
+    return list(first_at.values())
+
+
+def _walk_part(walk: Walk, part: Script, tokens: Sequence[Token], inputs: int | None) -> None:
+    if part.leaves_macro:
+        left = walk.start(tokens, ()) or Levels()
+        tokens = left.known[-1].body if left.known else ()
+    if part.part == "reduce":
+        walk.start(tokens, (ANYTHING, ANYTHING), "in reduce, which has a key and a list")
+    elif part.part:
+        walk.start(tokens, (), f"in {part.part}, which starts on an empty stack")
+    elif inputs is not None:
+        walk.start(tokens, (ANYTHING,) * inputs)
+    else:
+        for occasion, stack in _CLASSIC_STACKS.items():
+            walk.start(tokens, stack, occasion)

@@ -1,0 +1,69 @@
+"""Code as a tree of tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from warpscript_if import _core
+from warpscript_if.environment import Environment
+from warpscript_if.errors import Place, WarpScriptError
+from warpscript_if.script import Script
+
+
+class Token(NamedTuple):
+    kind: str
+    """"literal", "macro", "function", "error", or the prefix of a name: "$", "!$" or "@"."""
+    value: Any = None
+    body: Sequence[Token] = ()
+    script: Script = Script("")
+    offset: int = 0
+
+    @classmethod
+    def of(cls, literal: object) -> Token:
+        return cls("literal", literal)
+
+    @property
+    def place(self) -> Place:
+        return Place.at(self.script.name, self.script.code, self.offset)
+
+    def calls(self, *names: str) -> bool:
+        return self.kind == "function" and self.value in names
+
+
+ANYTHING = Token("unknown")
+
+
+def read_tokens(script: Script, environment: Environment) -> list[Token]:
+    """A syntax error ends them, as a token outside any macro."""
+
+    def syntax_error(message: str, token: Token) -> Token:
+        return Token("error", WarpScriptError(message, places=[token.place]))
+
+    bodies: list[list[Token]] = [[]]
+    for kind, value, offset in _core.Task(environment).tokens(script.code, script.name):
+        token = Token(kind, value, (), script, offset)
+        if kind == "error":
+            return [*bodies[0], token]
+        if kind == "<%":
+            bodies.append([])
+            bodies[-2].append(token._replace(kind="macro", body=bodies[-1]))
+        elif kind != "%>":
+            bodies[-1].append(token)
+        elif len(bodies) > 1:
+            bodies.pop()
+        else:
+            return [*bodies[0], syntax_error("%> has no macro to close", token)]
+    if len(bodies) > 1:
+        return [*bodies[0], syntax_error("this macro is never closed with %>", bodies[-2][-1])]
+    return bodies[0]
+
+
+def positions(parts: Sequence[Sequence[Token]]) -> Iterator[tuple[Sequence[Token], int]]:
+    """Every token at any depth, as its macro's body and its index there."""
+    bodies = list(parts)
+    for body in bodies:
+        for index, token in enumerate(body):
+            yield body, index
+            if token.body:
+                bodies.append(token.body)
