@@ -42,20 +42,12 @@ FUNCTION(last_activity, "LASTACTIVITY", "series:SERIES -> LONG",
 
 // Adds each name and its value in the order of the names, and a NULL to end them.
 static bool add_entries(List *key, const Map *map) {
-    SCRATCH Value *names = allocate(2 * (size_t)map->size, sizeof *names);
     SCRATCH uint32_t *order = allocate(map->size, sizeof *order);
-    if (!names || !order) {
-        return false;
-    }
-    Value *values = names + map->size;
-    size_t count = 0;
-    FOR_ENTRIES (entry, map) {
-        values[count] = entry->value;
-        names[count++] = entry->key;
-    }
-    bool ok = count == 0 || rank_scalars(names, count, order);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = list_push(key, share(names[order[i]])) && list_push(key, share(values[order[i]]));
+    OWNED Value names = map_keys(map);
+    bool ok = order && !is_absent(names) && rank_scalars(names.list->items, map->size, order);
+    for (size_t i = 0; ok && i < map->size; i++) {
+        Value name = names.list->items[order[i]];
+        ok = list_push(key, share(name)) && list_push(key, share(*map_find(map, name)));
     }
     return ok && list_push(key, NULL_VALUE);
 }
