@@ -21,6 +21,7 @@ static Exit *exit_to(Tracer *tracer, Step *step, unsigned attempts) {
         .depth = (uint32_t)tracer->depth,
         .ops = tracer->ops,
         .calls = keep(tracer, tracer->calls, tracer->call_count * sizeof(Step *)),
+        .latest_key = tracer->latest_key,
         .call_count = (uint8_t)tracer->call_count,
         .attempts = (uint8_t)attempts,
     };
@@ -137,13 +138,26 @@ static void emit_move(Tracer *tracer, Value *to, const Value *from) {
     move->a = from;
 }
 
+// Moves what is held in a variable to a temporary, before the variable changes.
+static void detach(Tracer *tracer, const Value *variable) {
+    Value *saved = free_temporary(tracer);
+    emit_move(tracer, saved, variable);
+    redirect(tracer, variable, saved);
+}
+
+void detach_from_variables(Tracer *tracer) {
+    for (size_t i = 0; i < tracer->depth; i++) {
+        if (!tracer->held[i].constant && !is_temporary(tracer, tracer->held[i].place)) {
+            detach(tracer, tracer->held[i].place);
+        }
+    }
+}
+
 void store_top(Tracer *tracer, Variable *variable) {
     Value *place = &variable->value;
     const Value *top = level(tracer, 1)->place;
-    if (top != place && times_held(tracer, place) > 0) { // the old value is still wanted
-        Value *saved = free_temporary(tracer);
-        emit_move(tracer, saved, place);
-        redirect(tracer, place, saved);
+    if (top != place && times_held(tracer, place) > 0) {
+        detach(tracer, place);
     }
     bool may_write_there = is_temporary(tracer, top) && !written_by_latest(tracer, place);
     Value **written = may_write_there ? written_by_latest(tracer, top) : NULL;
@@ -160,14 +174,14 @@ static bool only_builds(const Instruction *instruction) {
     return instruction->opcode == OP_MAKE_LIST ||
            (instruction->opcode == OP_MAKE_MAP && instruction->expected) ||
            (instruction->opcode == OP_CALL && instruction->call->form->arity == 0 &&
-            instruction->count == 1);
+            instruction->result);
 }
 
 void drop_levels(Tracer *tracer, size_t count) {
     tracer->depth -= count;
     while (tracer->size > 0 && !tracer->failed && only_builds(&tracer->code[tracer->size - 1])) {
         const Instruction *latest = &tracer->code[tracer->size - 1];
-        const Value *built = latest->results ? latest->results[0] : latest->result;
+        const Value *built = latest->result;
         if (!is_temporary(tracer, built) || times_held(tracer, built) > 0) {
             break;
         }
@@ -221,6 +235,18 @@ static bool is_shadowed(const Form *form, const TypeSet *types) {
     return false;
 }
 
+void emit_call(Tracer *tracer, const Call *call) {
+    const Form *form = call->form;
+    Instruction *instruction =
+        emit(tracer, OP_CALL + (form->declared_arity <= 3 ? form->declared_arity : 0));
+    instruction->call = keep(tracer, call, sizeof *call);
+    if (form->results == 1) {
+        hold_result(tracer, instruction, form->arity);
+    } else {
+        hold_results(tracer, instruction, form->arity, form->results);
+    }
+}
+
 static Step *trace_plain_call(Tracer *tracer, Step *step) {
     static const Value omitted = {.tag = TYPE_ABSENT};
     const Form *form = step->form;
@@ -241,9 +267,7 @@ static Step *trace_plain_call(Tracer *tracer, Step *step) {
         return NULL;
     }
     if (!fold(tracer, &call)) {
-        Instruction *instruction = emit(tracer, OP_CALL);
-        instruction->call = keep(tracer, &call, sizeof call);
-        hold_results(tracer, instruction, form->arity, form->results);
+        emit_call(tracer, &call);
     }
     return step + 1;
 }
@@ -294,9 +318,12 @@ static Step *trace_loop_enter(Tracer *tracer, Step *step) {
 }
 
 static Step *trace_loop_next(Tracer *tracer, Step *step) {
-    Instruction *next = emit(tracer, step->loop_kind == LOOP_LONGS ? OP_NEXT_LONG : OP_NEXT);
+    bool only_items = step->loop_kind == LOOP_LIST && step->size == 1;
+    Instruction *next = emit(tracer, step->loop_kind == LOOP_LONGS ? OP_NEXT_LONG
+                                     : only_items                  ? OP_NEXT_ITEM
+                                                                   : OP_NEXT);
     next->otherwise = exit_to(tracer, step_target(step), 0);
-    if (next->opcode == OP_NEXT_LONG) {
+    if (next->opcode != OP_NEXT) {
         hold_result(tracer, next, 0);
         tracer->depth -= 1 - step->size;
     } else {
@@ -472,6 +499,7 @@ void trace_extend(Vm *vm, Exit *exit) {
     }
     tracer->depth = exit->depth;
     tracer->call_count = exit->call_count;
+    tracer->latest_key = exit->latest_key;
     tracer->ops = exit->ops;
     tracer->attempts = exit->attempts;
     memcpy(tracer->held, exit->held, exit->depth * sizeof(Held));

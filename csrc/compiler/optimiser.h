@@ -17,6 +17,7 @@ typedef struct Tracer {
     size_t depth;
     Step *calls[MOST_INLINED];
     size_t call_count;
+    const Value *latest_key; // that was looked for in a map
     uint32_t ops;
     uint8_t attempts; // at `step`, by earlier traces
     bool failed;      // for want of memory
@@ -51,6 +52,12 @@ void read_operands(Tracer *tracer, Instruction *instruction, size_t count);
 // Replace the top `consumed` levels with what the instruction gives.
 void hold_result(Tracer *tracer, Instruction *instruction, size_t consumed);
 void hold_results(Tracer *tracer, Instruction *instruction, size_t consumed, size_t count);
+
+// The call's operands are the top levels.
+void emit_call(Tracer *tracer, const Call *call);
+
+// For an instruction that may change any variable.
+void detach_from_variables(Tracer *tracer);
 
 // Moves the top level into a variable.
 void store_top(Tracer *tracer, Variable *variable);

@@ -100,7 +100,10 @@ static Step *compare(Tracer *tracer, int relation) {
         hold_result(tracer, instruction, 2);
         return tracer->step + 1;
     }
-    Step *next = arithmetic(tracer, OP_COMPARE);
+    bool equates_text = (relation == RELATION_EQ || relation == RELATION_NE) &&
+                        seen(tracer, 1) == TYPE_STRING && seen(tracer, 2) == TYPE_STRING;
+    Step *next =
+        equates_text ? replace_with(tracer, OP_SAME_TEXT, 2) : arithmetic(tracer, OP_COMPARE);
     if (next) {
         tracer->code[tracer->size - 1].count = (uint8_t)relation;
     }
@@ -183,6 +186,20 @@ static Step *store_if_undefined(Tracer *tracer, MAYBE_UNUSED int detail) {
     }
     hold(tracer, 2);
     drop_levels(tracer, 2);
+    return tracer->step + 1;
+}
+
+// Stores are never put off, so SAVE finds the variables as they should be.
+static Step *save(Tracer *tracer, MAYBE_UNUSED int detail) {
+    emit_call(tracer, &(Call){.form = tracer->step->form});
+    return tracer->step + 1;
+}
+
+static Step *restore(Tracer *tracer, int opcode) {
+    hold(tracer, 1);
+    detach_from_variables(tracer);
+    emit_on(tracer, opcode, 1);
+    tracer->depth--;
     return tracer->step + 1;
 }
 
@@ -277,9 +294,17 @@ static Step *split(Tracer *tracer, MAYBE_UNUSED int detail) {
     return next + 2;
 }
 
+// Whether the key on top is in the same place as the one before it was.
+static bool note_key(Tracer *tracer) {
+    const Value *earlier = tracer->latest_key;
+    hold(tracer, 2);
+    tracer->latest_key = level(tracer, 1)->place;
+    return tracer->latest_key == earlier;
+}
+
 static Step *get(Tracer *tracer, MAYBE_UNUSED int detail) {
     if (seen(tracer, 2) == TYPE_MAP) {
-        return replace_with(tracer, OP_MAP_GET, 2);
+        return replace_with(tracer, note_key(tracer) ? OP_MAP_GET_AGAIN : OP_MAP_GET, 2);
     }
     return seen(tracer, 2) == TYPE_LIST && seen(tracer, 1) == TYPE_LONG
                ? replace_with(tracer, OP_LIST_GET, 2)
@@ -287,6 +312,7 @@ static Step *get(Tracer *tracer, MAYBE_UNUSED int detail) {
 }
 
 static Step *contains_key(Tracer *tracer, int opcode) {
+    note_key(tracer);
     hold_result(tracer, emit_on(tracer, opcode, 2), 1);
     return tracer->step + 1;
 }
@@ -347,6 +373,8 @@ static const Rule rules[] = {
     {"STORE", store, 0},
     {"LSTORE", store_from_list, 0},
     {"CSTORE", store_if_undefined, 0},
+    {"SAVE", save, 0},
+    {"RESTORE", restore, OP_RESTORE},
     {"]", close_bracket, OP_MAKE_LIST},
     {"}", close_bracket, OP_MAKE_MAP},
     {"->LIST", to_list, OP_MAKE_LIST},

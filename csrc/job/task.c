@@ -7,6 +7,7 @@ bool task_start(Task *task, Vm *vm, Value script) {
     task->script = script;
     task->loop = feed_loop_new(vm->heap, script);
     task->feed.next = task->records;
+    vm->heap->lenders = list_new(vm->heap, 0).list;
     return !is_absent(task->loop);
 }
 

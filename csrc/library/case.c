@@ -118,12 +118,30 @@ static void add_converted(Buffer *out, const Conversion *conversion, uint32_t ch
     }
 }
 
+// Most characters stay as they are. Those found to are kept here by the low bits of their code,
+// which saves two searches; threads may race to write an entry, as it is one word.
+static bool stays(const Conversion *conversion, uint32_t character) {
+    static _Atomic uint32_t staying[2][1024];
+    _Atomic uint32_t *entry = &staying[conversion == &TO_LOWER][character % 1024];
+    if (*entry != character && shifted(conversion, character) == character &&
+        !expansion_of(conversion, character)) {
+        *entry = character;
+    }
+    return *entry == character;
+}
+
 static Value convert_unicode(Heap *heap, Value text, const Conversion *conversion) {
     OWNED_BUFFER Buffer out = {0};
-    for (const char *next = text.bytes, *end = next + size_of(text); next < end;) {
+    const char *unchanged = text.bytes, *end = unchanged + size_of(text);
+    for (const char *next = unchanged; next < end;) {
         const char *start = next;
-        uint32_t character =
-            (unsigned char)*next < 0x80 ? (unsigned char)*next++ : utf8_next(&next);
+        uint32_t character = utf8_next(&next);
+        if (character < 0x80 ? !letter_flips(character, conversion->from)
+                             : stays(conversion, character)) {
+            continue;
+        }
+        buffer_add(&out, unchanged, (size_t)(start - unchanged));
+        unchanged = next;
         if (character < 0x80) {
             buffer_add_byte(&out, (int)(character ^ letter_flips(character, conversion->from)));
         } else if (character == CAPITAL_SIGMA && conversion == &TO_LOWER &&
@@ -133,6 +151,10 @@ static Value convert_unicode(Heap *heap, Value text, const Conversion *conversio
             add_converted(&out, conversion, character);
         }
     }
+    if (unchanged == text.bytes) {
+        return share(text);
+    }
+    buffer_add(&out, unchanged, (size_t)(end - unchanged));
     return buffer_string(heap, &out);
 }
 

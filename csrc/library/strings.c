@@ -58,9 +58,25 @@ FUNCTION(join_levels, "JOIN", "... separator:STRING count:LONG -> STRING",
     return !is_absent(items) && push_joined(vm, items.list, args[0]);
 }
 
+// The usual case: the parts are views, and the separator is one byte.
+static bool split_view(List *parts, Value view, char separator) {
+    size_t start = 0, size = size_of(view);
+    for (size_t chunk = 0; chunk < size; chunk += SCAN_WIDTH) {
+        for (uint64_t ends = scan_wide(view.bytes + chunk, size - chunk, separator); ends;
+             ends &= ends - 1) {
+            size_t end = chunk + (unsigned)__builtin_ctzll(ends);
+            if (!list_push_fresh(parts, view_slice(view, start, end - start))) {
+                return false;
+            }
+            start = end + 1;
+        }
+    }
+    return list_push_fresh(parts, view_slice(view, start, size - start));
+}
+
 FUNCTION(split, "SPLIT", "text:STRING separator:STRING limit:LONG? -> LIST",
          "Cuts a string at each occurrence of one character, into at most `limit` parts.") {
-    Value text = args[0], separator = args[1];
+    Value text = string_lend(vm->heap, args[0]), separator = args[1];
     int64_t limit = is_absent(args[2]) ? INT64_MAX : args[2].integer;
     if (string_length(separator) != 1) {
         return fail(vm, "needs a separator of one character, not '%.*s'", SHOWN(separator));
@@ -68,9 +84,12 @@ FUNCTION(split, "SPLIT", "text:STRING separator:STRING limit:LONG? -> LIST",
     if (limit <= 0) {
         return fail(vm, "needs a limit above 0");
     }
-    OWNED Value parts = list_new(vm->heap, 12);
+    OWNED Value parts = list_new(vm->heap, size_of(text) < SCAN_WIDTH ? 12 : 24);
     if (is_absent(parts)) {
         return false;
+    }
+    if ((text.tag & TAG_VIEW) && size_of(separator) == 1 && limit == INT64_MAX) {
+        return split_view(parts.list, text, separator.bytes[0]) && push(vm, take(&parts));
     }
     Scanner scanner = scanner_new(text.bytes, size_of(text), separator.bytes[0]);
     size_t start = 0, width = size_of(separator);

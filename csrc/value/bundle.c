@@ -8,12 +8,9 @@ Value bundle_new(Heap *heap, Type type, const void *kind, const Value *fields, s
     }
     bundle->kind = kind;
     bundle->cache = NULL;
-    for (bundle->size = 0; bundle->size < size; bundle->size++) {
-        Value field = fields ? settle(heap, share(fields[bundle->size])) : NULL_VALUE;
-        if (fields && is_absent(field) && !is_absent(fields[bundle->size])) {
-            return ABSENT;
-        }
-        bundle->fields[bundle->size] = field;
+    bundle->size = size;
+    for (size_t i = 0; i < size; i++) {
+        bundle->fields[i] = fields ? share(fields[i]) : NULL_VALUE;
     }
-    return take(&result);
+    return !fields || settle_all(heap, bundle->fields, size) ? take(&result) : ABSENT;
 }

@@ -1,6 +1,6 @@
 #include "value/map.h"
 
-enum { LEAST_COLLECTION_INTERVAL = 8 << 20 };
+enum { LEAST_COLLECTION_INTERVAL = 32 << 20, COLLECTION_GROWTH = 4 };
 
 void heap_init(Heap *heap, bool pooled) {
 #ifdef SANITIZED
@@ -15,6 +15,7 @@ void heap_init(Heap *heap, bool pooled) {
 }
 
 void heap_finalize(Heap *heap) {
+    release(object_value(heap->lenders));
     release(object_value(heap->empty_map));
     heap_collect(heap);
     while (heap->pages) {
@@ -34,7 +35,7 @@ void heap_schedule_collection(Heap *heap) {
             live -= size_class * HEAP_GRAIN;
         }
     }
-    heap->collect_above = MAX(2 * live, heap->footprint + heap->footprint / 16);
+    heap->collect_above = MAX(COLLECTION_GROWTH * live, heap->footprint + heap->footprint / 16);
     heap->collect_above = MAX(heap->collect_above, LEAST_COLLECTION_INTERVAL);
 }
 

@@ -43,6 +43,9 @@ typedef struct Heap {
     size_t footprint;      // bytes taken from malloc
     size_t copied_outside; // bytes of series columns that copies into this heap have come to share
     size_t collect_above;  // the footprint at which a collection is due
+    struct List
+        *lenders; // strings that views point into, until heap_settle; NULL if that never comes
+    size_t lent;  // their bytes
     struct Map *empty_map; // shared by the series that have no labels
 } Heap;
 

@@ -89,6 +89,10 @@ bool heap_settle(Heap *heap) {
         ok &= settle_all(heap, children.values, children.count);
     }
     ring_move_all(&heap->young, &heap->old);
+    while (heap->lenders && heap->lenders->size > 0) {
+        release(heap->lenders->items[--heap->lenders->size]);
+    }
+    heap->lent = 0;
     return ok;
 }
 

@@ -72,8 +72,10 @@ Value map_clone(Value map);
 INLINE size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 15 ? 4 : 2); }
 
 INLINE bool key_matches(Value candidate, Value key) {
-    return is_string(key) ? is_string(candidate) && string_equal(candidate, key)
-                          : values_equal(candidate, key);
+    const uint64_t type_and_size = 0xFFFFFFFF000000FF;
+    return is_string(key)
+               ? !((candidate.tag ^ key.tag) & type_and_size) && string_equal(candidate, key)
+               : values_equal(candidate, key);
 }
 
 INLINE uint32_t key_hash(Value key) {
@@ -106,6 +108,17 @@ Value *map_find(const Map *map, Value key);
 INLINE Value *map_find_inline(const Map *map, Value key) {
     return LIKELY(is_string(key)) ? map_search(map, key) : map_find(map, key);
 }
+// The index of the entry that holds a value.
+INLINE size_t map_index_of(const Map *map, const Value *value) {
+    return (size_t)((const Entry *)(value - 1) - map->entries);
+}
+
+// Tries one entry first, for a key that has probably just been found there.
+INLINE Value *map_find_again(const Map *map, Value key, size_t index) {
+    bool there = index < map->used && is_string(key) && key_matches(map->entries[index].key, key);
+    return LIKELY(there) ? &map->entries[index].value : map_find(map, key);
+}
+
 Value *map_find_text(const Map *map, const char *key);
 
 // Takes both.

@@ -2,6 +2,7 @@
 #include "value/string.h"
 
 #include "value/buffer.h"
+#include "value/list.h"
 
 static const uint64_t HIGH_BITS = 0x8080808080808080;
 
@@ -24,6 +25,16 @@ static Value copy_tagged(Heap *heap, uint64_t tag, const void *bytes, size_t siz
 
 Value view_copy(Heap *heap, Value view) {
     return copy_tagged(heap, view.tag & (0xFF | TAG_ASCII), view.bytes, size_of(view));
+}
+
+Value string_lend_slowly(Heap *heap, Value string) {
+    enum { MOST_LENT_BYTES = 1 << 20 };
+    if (heap->lent + size_of(string) > MOST_LENT_BYTES ||
+        !list_push(heap->lenders, share(string))) {
+        return string;
+    }
+    heap->lent += size_of(string) + sizeof(Value);
+    return string_view(string.bytes, size_of(string), is_ascii(string));
 }
 
 Value string_new(Heap *heap, const char *text, size_t size) {
@@ -66,7 +77,10 @@ size_t utf8_valid_prefix(const char *bytes, size_t size) {
     while (at < size) {
         bool valid = true;
         size_t step = 1;
-        if (text[at] >= 0x80) {
+        if (text[at] >= 0xC2 && text[at] < 0xE0 && size - at >= 2) {
+            valid = (text[at + 1] & 0xC0) == 0x80;
+            step = 2;
+        } else if (text[at] >= 0x80) {
             step = measure_sequence(text + at, size - at, &valid);
         } else if (size - at >= 8 && !(load64(text + at) & HIGH_BITS)) {
             step = 8;
@@ -98,19 +112,6 @@ Value string_decode(Heap *heap, const char *bytes, size_t size) {
     return buffer_string(heap, &text);
 }
 
-uint32_t utf8_next(const char **text) {
-    uint32_t code_point = (unsigned char)*(*text)++;
-    if (code_point < 0x80) {
-        return code_point;
-    }
-    int more = code_point < 0xE0 ? 1 : code_point < 0xF0 ? 2 : 3;
-    code_point &= 0x3FU >> more;
-    while (more--) {
-        code_point = code_point << 6 | (*(*text)++ & 0x3F);
-    }
-    return code_point;
-}
-
 size_t utf8_encode(uint32_t code_point, char *out) {
     if (code_point < 0x80) {
         *out = (char)code_point;
@@ -125,10 +126,16 @@ size_t utf8_encode(uint32_t code_point, char *out) {
 }
 
 size_t utf16_length(const char *text, size_t size) {
-    size_t units = 0;
-    for (size_t i = 0; i < size; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        units += ((byte & 0xC0) != 0x80) + (byte >= 0xF0);
+    size_t units = size;
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word =
+            size - at >= 8 ? load64(text + at) : low_bytes(load64(text + at), size - at);
+        // A continuation byte is no unit, and the first of four bytes is two. Multiplying adds them
+        // up.
+        uint64_t continuations = word & ~(word << 1) & HIGH_BITS;
+        uint64_t pairs = word & word << 1 & word << 2 & word << 3 & HIGH_BITS;
+        units += ((pairs >> 7) * (HIGH_BITS >> 7) >> 56) -
+                 ((continuations >> 7) * (HIGH_BITS >> 7) >> 56);
     }
     return units;
 }
@@ -194,9 +201,26 @@ Value string_units(Heap *heap, Value string) {
     return encoded;
 }
 
+// Moves `*offset` past `count` units. False if they end in the middle of a pair.
+static bool skip_units(Value string, size_t *offset, size_t count) {
+    ptrdiff_t left = (ptrdiff_t)count;
+    while (left > 0) {
+        unsigned char lead = (unsigned char)string.bytes[*offset];
+        *offset += 1U + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
+        left -= 1 + (lead >= 0xF0);
+    }
+    return left == 0;
+}
+
 Value string_slice_units(Heap *heap, Value string, size_t start, size_t end) {
     if (is_ascii(string)) {
         return string_slice(heap, string, start, end - start);
+    }
+    size_t first = 0;
+    bool starts_whole = skip_units(string, &first, start);
+    size_t last = first;
+    if (starts_whole && skip_units(string, &last, end - start)) {
+        return string_slice(heap, string, first, last - first);
     }
     OWNED_BUFFER Buffer part = {0};
     Units units = units_from(string, 0);

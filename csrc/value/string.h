@@ -49,6 +49,13 @@ INLINE Value view_slice(Value view, size_t start, size_t size) {
     return (Value){.tag = (uint32_t)view.tag | size << 32, .bytes = view.bytes + start};
 }
 
+// The same string, still borrowed, as a view if the heap can keep it alive until the input block
+// changes. It is then as cheap to cut up as a line of input.
+Value string_lend_slowly(Heap *heap, Value string);
+INLINE Value string_lend(Heap *heap, Value string) {
+    return string.tag & TAG_VIEW || !heap->lenders ? string : string_lend_slowly(heap, string);
+}
+
 // Part of a string, by byte offsets that lie between characters. Part of a view is a view.
 INLINE Value string_slice(Heap *heap, Value string, size_t start, size_t size) {
     Value part = view_slice(string, start, size);
@@ -61,7 +68,7 @@ Value string_slice_units(Heap *heap, Value string, size_t start, size_t end);
 // Rejoins a surrogate pair that the two strings hold between them.
 Value string_concat(Heap *heap, Value a, Value b);
 
-// The number of UTF-16 units in `size` bytes of WTF-8.
+// The number of UTF-16 units in `size` bytes of WTF-8, which have READ_SLACK after them.
 size_t utf16_length(const char *text, size_t size);
 
 INLINE size_t string_length(Value string) {
@@ -84,7 +91,18 @@ Value string_units(Heap *heap, Value string);
 const char *bytes_find(const char *bytes, size_t size, const char *part, size_t part_size);
 
 // Reads the code point or lone surrogate at `*text` and moves past it.
-uint32_t utf8_next(const char **text);
+INLINE uint32_t utf8_next(const char **text) {
+    uint32_t code_point = (unsigned char)*(*text)++;
+    if (code_point < 0x80) {
+        return code_point;
+    }
+    int more = code_point < 0xE0 ? 1 : code_point < 0xF0 ? 2 : 3;
+    code_point &= 0x3FU >> more;
+    while (more--) {
+        code_point = code_point << 6 | (*(*text)++ & 0x3F);
+    }
+    return code_point;
+}
 
 // Writes one to four bytes and returns how many.
 size_t utf8_encode(uint32_t code_point, char *out);

@@ -128,13 +128,23 @@ static Turn turn_loop(Vm *vm, const Instruction *in) {
     return turn;
 }
 
-INLINE bool gather_arguments(const Call *call, Value *args) {
+INLINE bool gather_arguments(const Call *call, Value *args, size_t count) {
     bool fit = true;
-    for (size_t i = 0; i < call->form->declared_arity; i++) {
+    for (size_t i = 0; i < count; i++) {
         args[i] = load(call->operands[i]);
         fit &= has_type(args[i], call->types[i]);
     }
     return fit;
+}
+
+INLINE void pop_results(Vm *vm, const Instruction *in) {
+    if (LIKELY(in->result)) {
+        assign(in->result, load(--vm->top));
+        return;
+    }
+    for (size_t i = in->count; i-- > 0;) {
+        assign(in->results[i], load(--vm->top));
+    }
 }
 
 // As if the function had been called on the stack.
@@ -144,6 +154,23 @@ COLD static bool fail_call(Vm *vm, const Instruction *in, const Value *args, siz
     function_blame(vm, form->function, args, form->arity);
     (void)spill(vm, in->exit, in->exit->depth - form->arity);
     return false;
+}
+
+INLINE const Value *find_key(const Instruction *in, size_t *latest_entry) {
+    const Value *found = map_find_inline(in->a->map, load(in->b));
+    *latest_entry = found ? map_index_of(in->a->map, found) : 0;
+    return found;
+}
+
+INLINE void give_found(Value *place, const Value *found) {
+    assign(place, found ? share(load(found)) : NULL_VALUE);
+}
+
+INLINE bool put(Vm *vm, const Instruction *in, size_t latest_entry) {
+    Value *place = map_find_again(in->a->map, load(in->b), latest_entry);
+    Value value = settle(vm->heap, share(load(in->c)));
+    return place ? give(place, value)
+                 : map_append(in->a->map, settle(vm->heap, share(load(in->b))), value);
 }
 
 #define DISPATCH() goto * in->handler
@@ -170,6 +197,19 @@ COLD static bool fail_call(Vm *vm, const Instruction *in, const Value *args, siz
     NEXT();                                                                                        \
     EXPECT_##name : REQUIRE(precondition);                                                         \
     BRANCH((answer) == in->expected)
+#define CALL_WITH(name, arity)                                                                     \
+    name: {                                                                                        \
+        Value args[MAX_ARITY];                                                                     \
+        const Form *form = in->call->form;                                                         \
+        ptrdiff_t depth = (char *)vm->top - (char *)vm->base;                                      \
+        REQUIRE(gather_arguments(in->call, args, arity));                                          \
+        if (UNLIKELY(!form->body(vm, args, form))) {                                               \
+            *step = in->exit->step;                                                                \
+            return fail_call(vm, in, args, (size_t)depth / sizeof(Value));                         \
+        }                                                                                          \
+        pop_results(vm, in);                                                                       \
+        NEXT();                                                                                    \
+    }
 
 // Only this function can take the addresses of its labels, so given `table` it just reports them.
 __attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, const void *const **table) {
@@ -181,6 +221,7 @@ __attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, const void *
         return true;
     }
     const Instruction *in = (*step)->trace;
+    size_t latest_entry = 0; // where a key was last found, in whatever map
     Exit *exit;
     DISPATCH();
 
@@ -205,22 +246,17 @@ DEFINED:
               relation_holds(in->count, order_numbers(load(in->a), load(in->b))));
     PREDICATE(IS_NULL, true, is_null(*in->a));
     PREDICATE(NOT, is_boolean(*in->a), !in->a->integer);
-    PREDICATE(CONTAINS_KEY, is_map(*in->a), map_find_inline(in->a->map, load(in->b)) != NULL);
+    PREDICATE(CONTAINS_KEY, is_map(*in->a), find_key(in, &latest_entry) != NULL);
+    PREDICATE(SAME_TEXT, is_string(*in->a) && is_string(*in->b),
+              string_equal(load(in->a), load(in->b)) == (in->count == RELATION_EQ));
 
-CALL: {
-    Value args[MAX_ARITY];
-    const Form *form = in->call->form;
-    size_t depth = vm_depth(vm);
-    REQUIRE(gather_arguments(in->call, args));
-    if (UNLIKELY(!form->body(vm, args, form))) {
-        *step = in->exit->step;
-        return fail_call(vm, in, args, depth);
-    }
-    for (size_t i = in->count; i-- > 0;) {
-        assign(in->results[i], load(--vm->top));
-    }
+    CALL_WITH(CALL, in->call->form->declared_arity);
+    CALL_WITH(CALL_1, 1);
+    CALL_WITH(CALL_2, 2);
+    CALL_WITH(CALL_3, 3);
+RESTORE:
+    REQUIRE(type_of(*in->a) == TYPE_CONTEXT && vm_restore_under_trace(vm, load(in->a)));
     NEXT();
-}
 MAKE_LIST:
 MAKE_MAP:
     REQUIRE(give(in->result, make(vm, in)));
@@ -238,15 +274,16 @@ LIST_GET: {
     assign(in->result, share(load(&in->a->list->items[index])));
     NEXT();
 }
-MAP_GET: {
+MAP_GET:
     REQUIRE(is_map(*in->a));
-    const Value *found = map_find_inline(in->a->map, load(in->b));
-    assign(in->result, found ? share(load(found)) : NULL_VALUE);
+    give_found(in->result, find_key(in, &latest_entry));
     NEXT();
-}
+MAP_GET_AGAIN:
+    REQUIRE(is_map(*in->a));
+    give_found(in->result, map_find_again(in->a->map, load(in->b), latest_entry));
+    NEXT();
 MAP_PUT:
-    REQUIRE(is_map(*in->a) && !header_of(in->a->map)->frozen &&
-            map_put(in->a->map, share(load(in->b)), share(load(in->c))));
+    REQUIRE(is_map(*in->a) && !header_of(in->a->map)->frozen && put(vm, in, latest_entry));
     NEXT();
 TO_LONG: {
     int64_t number;
@@ -273,6 +310,11 @@ NEXT_LONG: {
     Value counter;
     REQUIRE(vm->loop->kind == LOOP_LONGS);
     BRANCH(loop_next_long(vm->loop, &counter) && give(in->result, counter));
+}
+NEXT_ITEM: {
+    Value item;
+    REQUIRE(vm->loop->kind == LOOP_LIST && loop_is_intact(vm->loop));
+    BRANCH(loop_next_item(vm->loop, &item) && give(in->result, item));
 }
 NEXT: {
     Turn turn = turn_loop(vm, in);

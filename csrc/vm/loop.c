@@ -72,15 +72,10 @@ static Turn fail_changed(Vm *vm, const Loop *loop) {
 }
 
 static Turn next_item(Vm *vm, Loop *loop, Value *item) {
-    const List *list = loop->subject.list;
-    if (loop->position == list->size) {
-        return TURN_NONE_LEFT;
-    }
-    if (list->size != loop->size) {
+    if (!loop_is_intact(loop)) {
         return fail_changed(vm, loop);
     }
-    *item = share(list->items[loop->position++]);
-    return TURN_TAKEN;
+    return loop_next_item(loop, item) ? TURN_TAKEN : TURN_NONE_LEFT;
 }
 
 static Turn next_entry(Vm *vm, Loop *loop, Value *values) {

@@ -49,5 +49,17 @@ INLINE bool loop_next_long(Loop *loop, Value *counter) {
     return true;
 }
 
+// These two are for a loop over a list. A loop whose list has just shrunk to its position ends
+// quietly, as in Java.
+INLINE bool loop_is_intact(const Loop *loop) {
+    return loop->subject.list->size == loop->size || loop->subject.list->size == loop->position;
+}
+
+INLINE bool loop_next_item(Loop *loop, Value *item) {
+    bool more = loop->position < loop->subject.list->size;
+    *item = more ? share(loop->subject.list->items[loop->position++]) : ABSENT;
+    return more;
+}
+
 // Pushes the values of the innermost loop's next turn.
 Turn loop_push_turn(Vm *vm);

@@ -23,23 +23,31 @@
     X(IS_NULL)                                                                                     \
     X(NOT)                                                                                         \
     X(CONTAINS_KEY)                                                                                \
-    X(EXPECT_COMPARE) /* the four above, going to `otherwise` unless the answer is `expected` */   \
+    X(SAME_TEXT)      /* two strings, by the Relation EQ or NE in `count` */                       \
+    X(EXPECT_COMPARE) /* the five above, going to `otherwise` unless the answer is `expected` */   \
     X(EXPECT_IS_NULL)                                                                              \
     X(EXPECT_NOT)                                                                                  \
     X(EXPECT_CONTAINS_KEY)                                                                         \
+    X(EXPECT_SAME_TEXT)                                                                            \
     X(CALL)                                                                                        \
+    X(CALL_1) /* with that many arguments, counting those left out */                              \
+    X(CALL_2)                                                                                      \
+    X(CALL_3)                                                                                      \
+    X(RESTORE)                                                                                     \
     X(MAKE_LIST)                                                                                   \
     X(MAKE_MAP)                                                                                    \
     X(UNPACK) /* a list of exactly `count` items */                                                \
     X(SPLIT)  /* a view, at the byte in b, into exactly `count` parts */                           \
     X(LIST_GET)                                                                                    \
     X(MAP_GET)                                                                                     \
-    X(MAP_PUT) /* map a, key b, value c */                                                         \
+    X(MAP_GET_AGAIN) /* the key is likely to be the one last found */                              \
+    X(MAP_PUT)       /* map a, key b, value c */                                                   \
     X(TO_LONG)                                                                                     \
     X(TO_DOUBLE)                                                                                   \
     X(ADD_VALUE) /* series a, tick b, value c, with no location or elevation */                    \
     X(LOOP_ENTER)                                                                                  \
-    X(NEXT_LONG) /* these two go to `otherwise` when the loop is over */                           \
+    X(NEXT_LONG) /* these three go to `otherwise` when the loop is over */                         \
+    X(NEXT_ITEM)                                                                                   \
     X(NEXT)                                                                                        \
     X(LOOP_LEAVE)                                                                                  \
     X(RECORD)                                                                                      \
@@ -76,6 +84,7 @@ typedef struct Exit {
     uint32_t ops; // since the stack was last whole
     // For growing a trace from here.
     Step *const *calls;
+    const Value *latest_key;
     uint8_t call_count;
     uint8_t attempts; // at `step`, by the traces that led here
     uint32_t takings;

@@ -165,15 +165,24 @@ Value vm_save(Vm *vm) {
     return context;
 }
 
-static void restore_by_place(Vm *vm, const Value *values, size_t count) {
+// Under a trace it stops, returning false, at a variable whose loss would discard the trace.
+static bool restore_by_place(Vm *vm, const Value *values, size_t count, bool under_trace) {
     for (size_t i = 0, all = count_names(vm); i < all; i++) {
         Variable *variable = variable_at(vm, i);
-        if (i < count && !is_absent(values[i])) {
-            assign(&variable->value, share(values[i]));
-        } else if (!is_absent(variable->value)) {
+        Value saved = i < count ? values[i] : ABSENT;
+        if (saved.tag == variable->value.tag &&
+            (saved.integer == variable->value.integer || is_absent(saved))) {
+            continue;
+        }
+        if (!is_absent(saved) || !variable->assumed) {
+            assign(&variable->value, share(saved));
+        } else if (under_trace) {
+            return false;
+        } else {
             vm_forget(vm, variable);
         }
     }
+    return true;
 }
 
 // For a context that was copied from another interpreter.
@@ -189,7 +198,7 @@ static bool restore_by_name(Vm *vm, const Entry *names, const Value *values, siz
     return true;
 }
 
-bool vm_restore(Vm *vm, Value context) {
+static bool restore(Vm *vm, Value context, bool under_trace) {
     const Value *fields = context.bundle->fields, *values = fields + CONTEXT_VALUES;
     size_t count = (size_t)fields[CONTEXT_NAME_COUNT].integer;
     size_t registers = context.bundle->size - CONTEXT_VALUES - count;
@@ -201,11 +210,14 @@ bool vm_restore(Vm *vm, Value context) {
     }
     assign(&vm->definitions, share(fields[CONTEXT_DEFINITIONS]));
     if (count > 0 && fields[CONTEXT_NAMES].map != vm->variable_addresses.map) {
-        return restore_by_name(vm, fields[CONTEXT_NAMES].map->entries, values, count);
+        return !under_trace &&
+               restore_by_name(vm, fields[CONTEXT_NAMES].map->entries, values, count);
     }
-    restore_by_place(vm, values, count);
-    return true;
+    return restore_by_place(vm, values, count, under_trace);
 }
+
+bool vm_restore(Vm *vm, Value context) { return restore(vm, context, false); }
+bool vm_restore_under_trace(Vm *vm, Value context) { return restore(vm, context, true); }
 
 // The longest alias that starts the name, or NULL.
 static const Entry *find_import(const Vm *vm, Value name) {

@@ -268,6 +268,9 @@ Value vm_defined_names(Vm *vm);
 Value vm_save(Vm *vm);
 MUST_CHECK bool vm_restore(Vm *vm, Value context);
 
+// False, perhaps halfway, if only vm_restore can do it.
+MUST_CHECK bool vm_restore_under_trace(Vm *vm, Value context);
+
 // Copies every view that the interpreter still holds, before the input block goes.
 MUST_CHECK bool vm_settle(Vm *vm);
 
