@@ -60,13 +60,19 @@ static Value whole_key(Heap *heap, const Series *series) {
     return ok ? take(&key) : ABSENT;
 }
 
+static Value field_of(const Series *series, Value field, bool attributes) {
+    if (is_null(field)) {
+        return series->name;
+    }
+    const Value *found = map_find(series->labels.map, field);
+    found = !found && attributes ? map_find(series->attributes.map, field) : found;
+    return found ? *found : NULL_VALUE;
+}
+
 static Value key_of_fields(Heap *heap, const Series *series, const List *fields, bool attributes) {
     OWNED Value key = list_new(heap, fields->size);
     for (size_t i = 0; !is_absent(key) && i < fields->size; i++) {
-        Value field = fields->items[i];
-        const Value *found = is_null(field) ? &series->name : map_find(series->labels.map, field);
-        found = !found && attributes ? map_find(series->attributes.map, field) : found;
-        if (!list_push(key.list, found ? share(*found) : NULL_VALUE)) {
+        if (!list_push(key.list, share(field_of(series, fields->items[i], attributes)))) {
             return ABSENT;
         }
     }
