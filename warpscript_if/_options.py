@@ -8,7 +8,7 @@ from warpscript_if.errors import InputError
 
 
 def option_names(*classes: type) -> set[str]:
-    """The keyword-only arguments, with defaults, of these classes' constructors and their bases'."""
+    """The keyword-only arguments, with defaults, of these classes and their bases."""
     constructors = [vars(base).get("__init__") for cls in classes for base in cls.__mro__]
     return {name for init in constructors for name in getattr(init, "__kwdefaults__", None) or ()}
 

@@ -1,7 +1,8 @@
 """Hadoop's Writables, to and from the bytes of their write() method.
 
 A class goes by its full name or, in org.apache.hadoop.io, by its simple one. In `conf`, the key
-`warpscript.writable.<class>` declares a custom class as `array:<class>` or `generic:<class>,<class>`.
+`warpscript.writable.<class>` declares a custom class as `array:<class>` or as
+`generic:<class>,<class>`.
 """
 
 from __future__ import annotations
@@ -60,12 +61,12 @@ def decode(data: bytes, class_name: str, conf: Mapping[str, str] | None = None) 
 
 
 def _with_classes(value: Any) -> object:
-    """WarpScript has no narrow numbers, so each goes to C in a VList, after the name of its class."""
+    """WarpScript has no narrow numbers, so each goes to C in a VList, after its class."""
     if isinstance(value, Mapping):
         return ReadOnlyMap(
             [(_with_classes(key), _with_classes(item)) for key, item in value.items()]
         )
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "shape", None):
         return [_with_classes(item) for item in value]
     name = _BY_NUMPY_TYPE.get(str(getattr(value, "dtype", "")))
     return VList([_PACKAGE + name, value.item()]) if name else value

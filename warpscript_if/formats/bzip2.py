@@ -84,7 +84,7 @@ class _Bits:
 
 
 def _streams_from(bits: _Bits, place: int) -> Chunks:
-    """`place` is 0, or where a block ends. Only a stream that is seen whole has its checksum checked."""
+    """`place` is 0, or where a block ends. Only a whole stream's checksum can be checked."""
     checksum, at_header = None, place == 0
     while not at_header or bits.has(place):
         if at_header:

@@ -15,7 +15,9 @@ _OLD_NAMES = {
     FILE_INPUT + "split.maxsize": "mapred.max.split.size",
     FILE_INPUT + "split.minsize": "mapred.min.split.size",
     "mapreduce.input.linerecordreader.line.maxlength": "mapred.linerecordreader.maxlength",
-    "mapreduce.input.keyvaluelinerecordreader.key.value.separator": "key.value.separator.in.input.line",
+    "mapreduce.input.keyvaluelinerecordreader.key.value.separator": (
+        "key.value.separator.in.input.line"
+    ),
     "mapreduce.input.lineinputformat.linespermap": "mapred.line.input.format.linespermap",
 }
 

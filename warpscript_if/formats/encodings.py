@@ -13,7 +13,7 @@ from warpscript_if.formats.streams import Chunk, Chunks
 _BINARY_FILES = {
     rb"SEQ[\x01-\x06]": 'a SequenceFile: give format="sequence"',
     rb"PAR1\x15": 'a Parquet file: give format="parquet"',
-    rb"ORC.*[\x00-\x08\x0e-\x1a]": 'an ORC file: give format="orc"',
+    rb"ORC(..\0|[\n\x08].{0,24}[\x02-\x08\x12])": 'an ORC file: give format="orc"',
 }
 _SUSPECT_FILES = {
     rb"\x1f\x8b\x08": "gzip data: only a file whose name ends in .gz is decompressed",

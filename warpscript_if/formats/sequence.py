@@ -1,4 +1,4 @@
-"""SequenceFiles: their header and their compression. C reads the records: see csrc/hadoop/sequence.h."""
+"""The header and the compression of SequenceFiles. For the records, see csrc/hadoop/sequence.h."""
 
 from __future__ import annotations
 
@@ -180,7 +180,7 @@ class SequenceFileInputFormat(FileInputFormat):
     _form = _AS_VALUES
 
     def list_files(self) -> Sequence[File]:
-        """Hadoop reads the index of a MapFile that is named as if it held records; ws.read does not."""
+        """Hadoop takes the index of a MapFile that is named for records; ws.read does not."""
         files = super().list_files()
         if self.given_files is None:
             return files

@@ -159,7 +159,9 @@ class _RemoteFile(io.RawIOBase):
         )
         size = min(max(least, ahead, _SMALLEST_REQUEST), self._size - self._position)
         with _explained(f"read offset {self._position} of", self._url):
-            data = self._system.cat_file(self._path, self._position, self._position + size)
+            data = self._system.cat_file(
+                self._path, start=self._position, end=self._position + size
+            )
         if len(data) != size:
             raise InputError(
                 f"{self._url} gave {len(data)} bytes at offset {self._position}, not {size}: "

@@ -54,7 +54,7 @@ class Cursor:
         """Memory grows with the bytes that come, never with the size that is claimed."""
         if not 0 <= size <= MAX_RECORD_SIZE:
             raise InputError(
-                f"the size {size} before offset {self.offset} is impossible, or over the limit of 1 GiB"
+                f"the size {size} before offset {self.offset} is not from 0 to the limit of 1 GiB"
             )
         data = self._file.read(min(size, CHUNK_SIZE)) or b""
         if len(data) < size and (data or not or_nothing):

@@ -47,7 +47,7 @@ _EVERY_NTH_KEY = """
 class TextInputFormat(FileInputFormat):
     """The key is a line's byte offset, and the value its text.
 
-    `skip_lines` leaves out the header of each file. `delimiter` ends a line in place of LF, CR and CRLF.
+    `skip_lines` leaves out the header of each file. `delimiter` replaces LF, CR and CRLF.
     """
 
     def __init__(
@@ -201,7 +201,7 @@ class NLineInputFormat(TextInputFormat):
         ]
 
     def _cut_by_lines(self, file: File, count: int) -> list[FileSplit]:
-        # A split starts where the terminator before its first line does, and 0 is the first's alone.
+        # A split starts at the terminator before its first line, but only the first starts at 0.
         back = len(self._delimiter()) or 1
         cuts = [offset - back for offset in self._line_offsets(file, count) if offset > back]
         if not codec_of(file.path):
