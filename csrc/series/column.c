@@ -1,6 +1,9 @@
 #include "series/column.h"
 
+#include "series/column_memory.h"
 #include "value/heap.h"
+
+static size_t memory_size(size_t capacity) { return sizeof(ColumnHeader) + capacity + READ_SLACK; }
 
 void *column_share(void *column) {
     if (column) {
@@ -11,7 +14,7 @@ void *column_share(void *column) {
 
 void column_release(void *column) {
     if (column && atomic_fetch_sub(&column_header(column)->references, 1) == 1) {
-        free(column_header(column));
+        column_memory_free(column_header(column), memory_size(column_header(column)->capacity));
     }
 }
 
@@ -21,8 +24,9 @@ static bool is_unshared(const void *column) {
 
 static void *resize(void *column, size_t capacity) {
     ColumnHeader *header = column ? column_header(column) : NULL;
+    size_t old_size = header ? memory_size(header->capacity) : 0;
     if (capacity > PTRDIFF_MAX / 2 ||
-        !(header = realloc(header, sizeof(ColumnHeader) + capacity + READ_SLACK))) {
+        !(header = column_memory_resize(header, old_size, memory_size(capacity)))) {
         return NULL;
     }
     atomic_init(&header->references, 1);

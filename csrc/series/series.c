@@ -306,6 +306,10 @@ bool series_add_range(Series *series, const Series *source, size_t start, size_t
             }
         }
     }
+    if (series->ascending == series->size && start + count <= source->ascending &&
+        (series->size == 0 || series->ticks[series->size - 1] <= series->ticks[series->size])) {
+        series->ascending += count; // so that a SORT after a MERGE need not look
+    }
     series->type = series->types ? TYPE_ABSENT : source->type;
     series->size += count;
     return true;

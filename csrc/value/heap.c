@@ -1,6 +1,7 @@
+#include "value/huge_pages.h"
 #include "value/map.h"
 
-enum { LEAST_COLLECTION_INTERVAL = 32 << 20, COLLECTION_GROWTH = 4 };
+enum { LEAST_COLLECTION_INTERVAL = 32 << 20, COLLECTION_GROWTH = 4, RUN_SIZE = 2 * HUGE_PAGE_SIZE };
 
 void heap_init(Heap *heap, bool pooled) {
 #ifdef SANITIZED
@@ -21,10 +22,9 @@ void heap_finalize(Heap *heap) {
     while (heap->pages) {
         Page *page = heap->pages;
         heap->pages = page->next;
-        heap->footprint -= HEAP_PAGE_SIZE;
         free(page);
     }
-    assert(heap->footprint == 0 && "a value was never released");
+    assert(heap->footprint == heap->page_count * HEAP_PAGE_SIZE && "a value was never released");
 }
 
 // Pages are never given back, so the next collection is set by what lives, not by the footprint.
@@ -44,6 +44,7 @@ static void *resize_single(Heap *heap, Page *page, size_t size) {
     if (size > PTRDIFF_MAX / 2 || !(page = realloc(page, sizeof(Page) + size + READ_SLACK))) {
         return NULL;
     }
+    prefer_huge_pages(page, size);
     *page = (Page){.heap = heap, .size = size};
     heap->footprint += size - old_size;
     return page + 1;
@@ -55,13 +56,27 @@ void heap_free_single(void *block) {
     free(page);
 }
 
+// A large heap takes its pages in runs that huge pages can back. Only the first of each is listed.
+static Page *add_run(Heap *heap) {
+    size_t size = heap->footprint < RUN_SIZE ? HEAP_PAGE_SIZE : RUN_SIZE;
+    Page *first = aligned_alloc(MIN(size, HUGE_PAGE_SIZE), size);
+    if (first) {
+        prefer_huge_pages(first, size);
+        first->next = heap->pages;
+        heap->pages = first;
+        heap->pages_left = size / HEAP_PAGE_SIZE;
+    }
+    return first;
+}
+
 static bool add_page(Heap *heap) {
-    Page *page = aligned_alloc(HEAP_PAGE_SIZE, HEAP_PAGE_SIZE);
+    Page *page = heap->pages_left > 0 ? (Page *)(heap->unused_end + READ_SLACK) : add_run(heap);
     if (!page) {
         return false;
     }
-    *page = (Page){.heap = heap, .next = heap->pages};
-    heap->pages = page;
+    page->heap = heap;
+    heap->pages_left--;
+    heap->page_count++;
     heap->unused = (char *)(page + 1);
     heap->unused_end = (char *)page + HEAP_PAGE_SIZE - READ_SLACK;
     heap->footprint += HEAP_PAGE_SIZE;

@@ -35,9 +35,10 @@ typedef struct Heap {
     FreeBlock *free_blocks[HEAP_SIZE_CLASSES];
     size_t pooled_limit; // larger blocks come from malloc
     struct Page *pages;
-    char *unused, *unused_end; // the rest of the newest page
-    Ring young, old;           // containers made since and before the last heap_settle
-    Ring *dying;               // containers whose children are still to be released
+    size_t page_count, pages_left; // in use, and left in the latest run
+    char *unused, *unused_end;     // the rest of the newest page
+    Ring young, old;               // containers made since and before the last heap_settle
+    Ring *dying;                   // containers whose children are still to be released
     bool destroying;
     bool too_deep;         // why value_copy failed, if not for memory
     size_t footprint;      // bytes taken from malloc

@@ -7,11 +7,21 @@
 static const uint64_t HIGH_BITS = 0x8080808080808080;
 
 bool bytes_are_ascii(const char *bytes, size_t size) {
-    unsigned char seen = 0;
-    for (size_t i = 0; i < size; i++) {
-        seen |= (unsigned char)bytes[i];
+    uint64_t seen[8] = {0}; // as many as keep the vector units busy
+    size_t at = 0;
+    for (; at + sizeof seen <= size; at += sizeof seen) {
+        for (size_t i = 0; i < COUNT_OF(seen); i++) {
+            seen[i] |= load64(bytes + at + 8 * i);
+        }
     }
-    return seen < 0x80;
+    for (; at + 8 <= size; at += 8) {
+        seen[0] |= load64(bytes + at);
+    }
+    for (; at < size; at++) {
+        seen[0] |= (unsigned char)bytes[at];
+    }
+    return !((seen[0] | seen[1] | seen[2] | seen[3] | seen[4] | seen[5] | seen[6] | seen[7]) &
+             HIGH_BITS);
 }
 
 static Value copy_tagged(Heap *heap, uint64_t tag, const void *bytes, size_t size) {
