@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import codecs
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from io import BytesIO
 
@@ -98,19 +99,33 @@ def _charset(name: str) -> str:
     return codec
 
 
-def encode_text(_: Environment, text: str, charset: str) -> bytes:
+@contextmanager
+def _text_errors(environment: Environment, charset: str) -> Iterator[str]:
+    """Gives the way to treat what a character set cannot hold."""
+    try:
+        yield "strict" if environment.strict else "replace"
+    except (UnicodeEncodeError, UnicodeDecodeError) as error:
+        raise WarpScriptError(
+            f"would replace {error.object[error.start : error.end]!r:.40}, which is not {charset}: "
+            "name another character set, or pass strict=False"
+        ) from None
+
+
+def encode_text(environment: Environment, text: str, charset: str) -> bytes:
     codec = _charset(charset)
     if codec.startswith(("utf-16", "utf-32")):
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     # Java's default order is big-endian, which it marks in UTF-16 only.
     if codec == "utf-16":
         return ("\ufeff" + text if text else "").encode("utf-16-be")
-    return text.encode("utf-32-be" if codec == "utf-32" else codec, "replace")
+    with _text_errors(environment, charset) as errors:
+        return text.encode("utf-32-be" if codec == "utf-32" else codec, errors)
 
 
-def decode_text(_: Environment, data: bytes, charset: str) -> str:
+def decode_text(environment: Environment, data: bytes, charset: str) -> str:
     codec = _charset(charset)
     if codec in ("utf-16", "utf-32"):
         marks = tuple("\ufeff".encode(f"{codec}-{order}") for order in ("be", "le"))
         codec = codec if data.startswith(marks) else f"{codec}-be"
-    return data.decode(codec, "replace")
+    with _text_errors(environment, charset) as errors:
+        return data.decode(codec, errors)

@@ -44,7 +44,7 @@ FUNCTION(text_to_long, "TOLONG", "text:STRING -> LONG",
 
 FUNCTION(number_to_long, "TOLONG", "value:NUMBER|BOOLEAN -> LONG",
          "Rounds towards 0, to the nearest LONG. NaN and false are 0, and true is 1.") {
-    return push_long(vm, as_long(boolean_as_long(args[0])));
+    return require_fits_long(vm, args[0]) && push_long(vm, as_long(boolean_as_long(args[0])));
 }
 
 FUNCTION(bytes_to_long, "TOLONG", "bytes:BYTES -> LONG",
@@ -62,18 +62,34 @@ FUNCTION(number_to_double, "TODOUBLE", "value:NUMBER|BOOLEAN -> DOUBLE",
     return push_double(vm, as_double(boolean_as_long(args[0])));
 }
 
+// Java lets a number end in d or f, where data means days or degrees.
+static bool has_type_suffix(Value numeral) {
+    const char *text = numeral.bytes;
+    size_t size = size_of(numeral);
+    trim_blanks(&text, &size);
+    return (text[size - 1] | 0x20) == 'd' || (text[size - 1] | 0x20) == 'f';
+}
+
 FUNCTION(text_to_double, "TODOUBLE", "text:STRING -> DOUBLE", "Reads a number.") {
     double number;
     if (!parse_plain_double(args[0].bytes, size_of(args[0]), &number) &&
         !parse_double(args[0].bytes, size_of(args[0]), &number)) {
         return fail(vm, "cannot read '%.*s' as a number", SHOWN(args[0]));
     }
+    if (vm->settings.strict && has_type_suffix(args[0])) {
+        return fail(vm, "would ignore the letter that ends '%.*s': cut it off, as with SUBSTRING",
+                    SHOWN(args[0]));
+    }
     return push_double(vm, number);
 }
 
 FUNCTION(number_to_boolean, "TOBOOLEAN", "value:NUMBER|BOOLEAN -> BOOLEAN",
          "Whether a number's whole part is other than 0.") {
-    return push_boolean(vm, as_long(boolean_as_long(args[0])) != 0);
+    bool truth = as_long(boolean_as_long(args[0])) != 0;
+    if (vm->settings.strict && !truth && is_double(args[0]) && args[0].real != 0) {
+        return fail(vm, "would read %g as false: compare instead, as in 0 !=", args[0].real);
+    }
+    return push_boolean(vm, truth);
 }
 
 static bool spells_falsehood(Value string) {
@@ -89,15 +105,17 @@ static bool spells_falsehood(Value string) {
     return false;
 }
 
+bool require_no_falsehood(Vm *vm, Value string) {
+    return !vm->settings.strict || !spells_falsehood(string) ||
+           fail(vm,
+                "would read '%.*s' as true, like any string that is not empty: compare instead, as "
+                "in 'true' ==, or pass strict=False",
+                SHOWN(string));
+}
+
 FUNCTION(text_to_boolean, "TOBOOLEAN", "text:STRING -> BOOLEAN",
          "Whether a string has any characters, so that even 'false' is true.") {
-    if (vm->settings.strict && spells_falsehood(args[0])) {
-        return fail(vm,
-                    "would read '%.*s' as true, like any string that is not empty: compare "
-                    "instead, as in 'true' ==, or pass strict=False",
-                    SHOWN(args[0]));
-    }
-    return push_boolean(vm, size_of(args[0]) > 0);
+    return require_no_falsehood(vm, args[0]) && push_boolean(vm, size_of(args[0]) > 0);
 }
 
 FUNCTION(to_string, "TOSTRING", "value:SCALAR -> STRING", "Writes a number or boolean as text.") {

@@ -150,7 +150,9 @@ FUNCTION(to_bytes, "->BYTES", "text:STRING charset:STRING -> BYTES",
 
 FUNCTION(from_bytes, "BYTES->", "bytes:BYTES charset:STRING -> STRING",
          "Decodes text in a character set, with U+FFFD for what is malformed.") {
-    if (!reads_as_utf8(args[1], args[0])) {
+    size_t size = size_of(args[0]);
+    if (!reads_as_utf8(args[1], args[0]) ||
+        (vm->settings.strict && utf8_valid_prefix(args[0].bytes, size) < size)) {
         return push(vm, vm_call_host(vm, "decode_text", args, 2));
     }
     return push(vm, string_decode(vm->heap, args[0].bytes, size_of(args[0])));

@@ -3,6 +3,17 @@
 
 #include "vm/vm.h"
 
+// In strict mode, it refuses a DOUBLE that has no LONG near it.
+MUST_CHECK INLINE bool require_fits_long(Vm *vm, Value number) {
+    return !is_double(number) || LIKELY(number.real >= -0x1p63 && number.real < 0x1p63) ||
+           !vm->settings.strict ||
+           fail(vm, "would turn %s into %" PRId64 ": test it first, as with ISNaN or a comparison",
+                isnan(number.real) ? "NaN" : "a DOUBLE past 64 bits", as_long(number));
+}
+
+// In strict mode, it refuses a string such as 'false', which would convert to true.
+MUST_CHECK bool require_no_falsehood(Vm *vm, Value string);
+
 INLINE bool is_frozen(Value collection) { return header_of(collection.object)->frozen; }
 
 // Fails if IMMUTABLE made this list, map or set.

@@ -30,7 +30,9 @@ INLINE Value evaluate(Vm *vm, const Formula *formula, Value a, Value b) {
     if (uses_doubles(formula, is_double(a) || is_double(b))) {
         double real = formula->real_unary ? formula->real_unary(as_double(a))
                                           : formula->real_binary(as_double(a), as_double(b));
-        return formula->gives_long ? long_value(double_to_long(real)) : double_value(real);
+        return !formula->gives_long                        ? double_value(real)
+               : require_fits_long(vm, double_value(real)) ? long_value(double_to_long(real))
+                                                           : ABSENT;
     }
     int64_t whole;
     if (formula->whole_unary ? formula->whole_unary(as_long(a), &whole)

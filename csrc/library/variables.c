@@ -75,6 +75,16 @@ STATEFUL_FUNCTION(run, "RUN", "... name:STRING|LONG -> ...",
     return !is_absent(macro) && vm_call(vm, macro);
 }
 
+static bool may_leave_alone(Vm *vm, Value name) {
+    const Variable *variable =
+        vm->settings.strict && is_string(name) ? vm_variable(vm, name) : NULL;
+    return !variable || is_absent(variable->value) ||
+           fail(vm,
+                "finds no '%.*s' in the map, so the variable would keep its old value: use GET, "
+                "which gives NULL",
+                SHOWN(name));
+}
+
 // With no list of names, every key of the map is one.
 FUNCTION_BODY(store_entries) {
     bool only_if_undefined = *(const bool *)form->data;
@@ -92,7 +102,8 @@ FUNCTION_BODY(store_entries) {
     bool ok = store_each(vm, names, NULL, 0, false);
     for (size_t i = 0; ok && i < names->size; i++) {
         const Value *value = is_null(names->items[i]) ? NULL : map_find(map, names->items[i]);
-        ok = !value || store_named(vm, names->items[i], *value, only_if_undefined);
+        ok = value ? store_named(vm, names->items[i], *value, only_if_undefined)
+                   : only_if_undefined || may_leave_alone(vm, names->items[i]);
     }
     return ok;
 }

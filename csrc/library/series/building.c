@@ -61,6 +61,15 @@ static bool add_point(Vm *vm, Series *series, Point point) {
     return series_add_in_place(series, point) || store_point(vm, series, series->size, point);
 }
 
+// In strict mode, it refuses a tick that is no time, and a latitude that would go over the pole.
+static bool require_plausible(Vm *vm, Value tick, Value latitude) {
+    return require_fits_long(vm, tick) &&
+           (!vm->settings.strict || !(fabs(as_double(latitude)) > 90) ||
+            fail(vm,
+                 "would move the latitude %g back within 90 degrees: it comes before the longitude",
+                 as_double(latitude)));
+}
+
 bool point_from_list(Vm *vm, const List *list, Point *point) {
     const Value *items = list->items;
     size_t size = list->size;
@@ -77,7 +86,7 @@ bool point_from_list(Vm *vm, const List *list, Point *point) {
         .location = size > 3 ? location_of(as_double(items[1]), as_double(items[2])) : NO_LOCATION,
         .elevation = size == 3 || size == 5 ? elevation_of(items[size - 2]) : NO_ELEVATION,
         .value = items[size - 1]};
-    return true;
+    return size == 1 || require_plausible(vm, items[0], size > 3 ? items[1] : long_value(0));
 }
 
 static Point point_from_arguments(const Value *args) {
@@ -97,7 +106,8 @@ static bool set_point(Vm *vm, Series *series, Point point) {
 
 FUNCTION(add_value, "ADDVALUE", POINT_ARGUMENTS,
          "Appends a point, in place. NaN stands for no location or no elevation.") {
-    return add_point(vm, args[0].series, point_from_arguments(args)) && push(vm, share(args[0]));
+    return require_plausible(vm, args[1], args[2]) &&
+           add_point(vm, args[0].series, point_from_arguments(args)) && push(vm, share(args[0]));
 }
 
 FUNCTION(
@@ -110,7 +120,8 @@ FUNCTION(
 
 FUNCTION(set_value, "SETVALUE", POINT_ARGUMENTS,
          "Replaces the point of a GTS at a tick, or appends one, in place.") {
-    return set_point(vm, args[0].series, point_from_arguments(args)) && push(vm, share(args[0]));
+    return require_plausible(vm, args[1], args[2]) &&
+           set_point(vm, args[0].series, point_from_arguments(args)) && push(vm, share(args[0]));
 }
 
 FUNCTION(set_listed_value, "SETVALUE", "series:SERIES point:LIST -> SERIES",
@@ -139,6 +150,12 @@ static bool measure_columns(Vm *vm, const Value *columns, size_t *size) {
                             type_name(type_of(item)));
             }
         }
+    }
+    uint32_t ticks = columns[TICKS].list->size, values = columns[VALUES].list->size;
+    if (vm->settings.strict && ticks > 1 && values > 1 && ticks != values) {
+        return fail(vm,
+                    "has %u ticks for %u values, and would make up the rest: give as many of each",
+                    ticks, values);
     }
     return *size == 0 || columns[VALUES].list->size > 0 || fail(vm, "needs at least one value");
 }

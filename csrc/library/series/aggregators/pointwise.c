@@ -124,6 +124,9 @@ static Value number_for(Value value, Type type) {
 
 AGGREGATE(to_number) {
     Value number = number_for(result->value, (Type)self->kind->variant);
+    if (self->kind->variant == TYPE_LONG && !require_fits_long(vm, number)) {
+        return false;
+    }
     assign(&result->value, is_null(number)                    ? number
                            : self->kind->variant == TYPE_LONG ? long_value(as_long(number))
                                                               : double_value(as_double(number)));
@@ -132,6 +135,9 @@ AGGREGATE(to_number) {
 
 AGGREGATE(to_boolean) {
     Value value = result->value;
+    if (is_string(value) && !require_no_falsehood(vm, value)) {
+        return false;
+    }
     bool truth = is_string(value)   ? size_of(value) > 0
                  : is_double(value) ? value.real != 0
                                     : value.integer != 0;
