@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 
+import pyarrow as pa
 import pytest
 
 import warpscript_if as ws
@@ -214,3 +215,44 @@ def test_verify_splits_shows_the_first_difference():
     )
     with pytest.raises(ws.SplitError, match=re.escape("cut:   (50, None, None, None, 0)")):
         ws.verify_splits(NUMBERS, ranks)
+
+
+TABLE = {"name": ["a", "b"] * 20, "it's 5%20": [1, None] * 20}
+ROW = {"name": "a", "it's 5%20": 1}
+
+
+@pytest.mark.parametrize(
+    ("each", "first"),
+    [
+        ("[ $key $name ]", (0, "a")),
+        ("[ $name 'it%27s 5%2520' LOAD ]", ("a", 1)),
+        ("[ $name $value ]", ("a", ROW)),
+        ("[ 0 'val' 'ue' + LOAD ]", (0, ROW)),
+        ("[ 0 '$value' EVAL ]", (0, ROW)),
+    ],
+)
+def test_the_columns_of_a_table_are_variables(each, first):
+    records = list(ws.wrap(pa.table(TABLE), ws.Job(each)))
+    assert (len(records), records[0]) == (40, first)
+
+
+def test_a_column_hides_the_record_but_never_a_param():
+    table = pa.table({"key": ["k"], "value": [1.5]})
+    assert list(ws.wrap(table, ws.Job("[ $key $value ]"))) == [("k", 1.5)]
+    with pytest.raises(ws.InputError, match=r"sets \$name"):
+        ws.wrap(pa.table(TABLE), ws.Job(), params={"name": 1})
+
+
+def test_a_wide_table():
+    table = pa.table({f"c{n}": range(n, n + 50) for n in range(100)})
+    assert list(ws.wrap(table, ws.Job("[ $c0 $c99 ]")))[-1] == (49, 148)
+    assert list(ws.wrap(table, ws.Job("[ $c0 $value SIZE ]")))[-1] == (49, 100)
+
+
+def test_checks_errors_and_verification_know_the_columns():
+    with pytest.raises(ws.WarpScriptError, match=r"did you mean \$name"):
+        ws.wrap(pa.table(TABLE), ws.Job("[ 0 $nme ]"))
+    with pytest.raises(ws.WarpScriptError) as caught:
+        list(ws.wrap(pa.table(TABLE), ws.Job("[ 0 $name TOLONG ]")))
+    assert caught.value.record.value == ROW
+    ws.verify_splits(pa.table(TABLE), ws.Job("[ $name 1 ]", reduce=ADD_UP))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -62,6 +63,7 @@ class FormatInput(Input):
         self.is_native = self._format.is_native
 
     def use_list_rows(self) -> Sequence[str] | None:
+        self._format = copy(self._format)  # the caller's own goes on giving MAPs
         return self._format.use_list_rows()
 
     def _open(self, splits: Sequence[Any], control: Control) -> Sources:

@@ -10,6 +10,7 @@ from typing import Any
 from warpscript_if import _core
 from warpscript_if._inputs import FilesInput, Input, Paths, wrapped_input
 from warpscript_if._options import option_names, refuse_unknown
+from warpscript_if._preparing import prepared
 from warpscript_if._threads import (
     Batches,
     Control,
@@ -17,7 +18,6 @@ from warpscript_if._threads import (
     on_this_thread,
     on_threads,
 )
-from warpscript_if.checking import refuse_mistakes
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.conf import Conf
@@ -75,8 +75,8 @@ class _Plan:
             )
         )
         self.environment = environment
-        for stage in filter(None, [mapper, reducer]):
-            refuse_mistakes(stage, environment)
+        reducer = reducer and prepared(reducer, environment)
+        mapper = prepared(mapper, environment, source.use_list_rows)
         self._input = source
         self._split_size = split_size
         self._threads = threads or available_cores()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from warpscript_if import _core
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
-from warpscript_if.errors import GLUE, InputError, WarpScriptError
+from warpscript_if.errors import GLUE, BadRecord, InputError, WarpScriptError
 from warpscript_if.rejects import Attempts, Reject, Rejects
 
 Item = TypeVar("Item")
@@ -72,6 +72,10 @@ class Script(NamedTuple):
     """Which part of a Job it is. The `each` part stands for the job, and holds these two:"""
     begin: Script | None = None
     end: Script | None = None
+    intake: str = "[ 'key' 'value' ] STORE"
+    """Moves a record from the stack to the variables of `each`."""
+    columns: tuple[str, ...] | None = None
+    """Those of a table, whose rows then come as lists."""
 
     @classmethod
     def of(cls, script: Code | Job | Script) -> Script:
@@ -129,7 +133,7 @@ class Script(NamedTuple):
             (self.end or Script(""))._push_own(task)
         self._push_own(task)
         if self.part == "each":
-            _compose(task, "!$.0 <% [ 'key' 'value' ] STORE !$.1 EVAL %> IFTE")
+            _compose(task, f"!$.0 <% {self.intake} !$.1 EVAL %> IFTE")
         elif self.part == "reduce":
             _compose(task, "DROP !$.0 EVAL")
 
@@ -260,41 +264,45 @@ class Runner:
             for source, path in chain(drain(head), sources):
                 if path:
                     task.configure({".path": [path]})
-                yield from _run_source(task, source, path, control, skip)
+                yield from self._read(task, source, path, control, skip)
             if is_last and self._script.part != "reduce" and (batch := task.finish()):
                 yield batch
         if not is_last:
             idle.append(task)
+
+    def _read(
+        self, task: _core.Task, source: _core.Source, path: str | None, control: Control, skip: bool
+    ) -> Attempts:
+        control.begin_reading(source)
+        try:
+            more = True
+            while more:
+                try:
+                    batch, more = task.run(source)
+                except WarpScriptError as error:
+                    error.record = error.record and self._located(error.record, path)
+                    if not (skip and error.record):
+                        raise
+                    yield Reject(error.with_traceback(None))
+                else:
+                    if batch:
+                        yield batch
+        except InputError as error:
+            error.args = (f"{path}: {error}",) if path and path not in str(error) else error.args
+            raise
+        finally:
+            control.end_reading(source)
+
+    def _located(self, record: BadRecord, path: str | None) -> BadRecord:
+        if (columns := self._script.columns) is not None:
+            record = record._replace(value=dict(zip(columns, record.value, strict=True)))
+        return record._replace(path=path)
 
 
 def drain(items: list[Item]) -> Iterator[Item]:
     """Lets go of each item as it gives it."""
     while items:
         yield items.pop(0)
-
-
-def _run_source(
-    task: _core.Task, source: _core.Source, path: str | None, control: Control, skip: bool
-) -> Attempts:
-    control.begin_reading(source)
-    try:
-        more = True
-        while more:
-            try:
-                batch, more = task.run(source)
-            except WarpScriptError as error:
-                error.record = error.record and error.record._replace(path=path)
-                if not (skip and error.record):
-                    raise
-                yield Reject(error.with_traceback(None))
-            else:
-                if batch:
-                    yield batch
-    except InputError as error:
-        error.args = (f"{path}: {error}",) if path and path not in str(error) else error.args
-        raise
-    finally:
-        control.end_reading(source)
 
 
 def environment_options(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import islice, zip_longest
 from typing import Any
@@ -19,6 +19,15 @@ _NOTHING = object()
 _TOLERANCE = 1e-9  # a sum of doubles depends on how its terms are grouped
 
 
+class _Sample(IterableInput):
+    def __init__(self, records: list[tuple[Any, Any]], columns: Sequence[str] | None) -> None:
+        super().__init__(records)
+        self._columns = columns
+
+    def use_list_rows(self) -> Sequence[str] | None:
+        return self._columns
+
+
 def verify_splits(source: Any, script: Code | Job, *, sample: int = 10_000, **options: Any) -> None:
     """Runs a job on its first `sample` records, whole and cut, and raises the first difference.
 
@@ -28,6 +37,7 @@ def verify_splits(source: Any, script: Code | Job, *, sample: int = 10_000, **op
     for name in ("split_size", "progress", "rejects"):
         options.pop(name, None)
     whole = _input(source, options)
+    columns = whole.use_list_rows() if isinstance(script, Job) else None
     shared = {*whole.options, "conf", "strict", "timeunits"}
     reading = {name: value for name, value in options.items() if name in shared}
     with closing(iter(records_of(whole, None, **reading))) as pairs:
@@ -37,7 +47,7 @@ def verify_splits(source: Any, script: Code | Job, *, sample: int = 10_000, **op
     running = {name: value for name, value in options.items() if name not in whole.options}
 
     def run(size: int) -> list[tuple[Any, Any]]:
-        return list(records_of(IterableInput(records), script, split_size=size, **running))
+        return list(records_of(_Sample(records, columns), script, split_size=size, **running))
 
     uncut = run(len(records))
     for size in dict.fromkeys(-(-len(records) // count) for count in (2, 7, 101)):

@@ -38,17 +38,15 @@ def check(
     scripts = [stage for stage in stages(script, reduce) if stage]
     environment = Environment(**environment_options(scripts, **options))
     return [
-        mistake for stage in scripts for mistake in _mistakes(stage, environment, columns, inputs)
+        mistake for stage in scripts for mistake in mistakes_in(stage, environment, columns, inputs)
     ]
 
 
-def refuse_mistakes(script: Script, environment: Environment, columns: Iterable[str] = ()) -> None:
-    """In strict mode, raises the first."""
-    if environment.strict and (found := _mistakes(script, environment, columns)):
-        raise found[0]
+def names_in(script: Script, environment: Environment) -> Names:
+    return Names([read_tokens(part, environment) for part in script.parts], environment, ())
 
 
-def _mistakes(
+def mistakes_in(
     script: Script, environment: Environment, columns: Iterable[str] = (), inputs: int | None = None
 ) -> list[WarpScriptError]:
     """Of one script, whose parts share an interpreter."""

@@ -14,6 +14,15 @@ from warpscript_if.library import explain_unknown_function, explain_unknown_vari
 
 # A script that asks whether a variable is DEFINED is ready for one that nothing stores.
 _STORING = ("STORE", "CSTORE", "LSTORE", "LCSTORE", "MSTORE", "MCSTORE", "DEFINED", "DEFINEDMACRO")
+_LOADING = (
+    "LOAD",
+    "DEFINED",
+    "SAVE",
+    "SNAPSHOTALL",
+    "SNAPSHOTALLTOMARK",
+    "SNAPSHOTCOPYALL",
+    "SNAPSHOTCOPYALLTOMARK",
+)
 # These run or make code that is not in the text, or change what its names mean.
 _UNFORESEEABLE = (
     "EVAL",
@@ -51,14 +60,17 @@ class Names:
         """What each place that stores a variable stores in it. `definitions` is the same for DEF."""
         self.definitions: dict[object, list[Token]] = defaultdict(list)
         self.stores_unseen = self.defines_unseen = False
+        self._loaded: set[object] = set()
+        self._loads_unseen = False
         self.returns_far = False
         """An NRETURN may leave any macro early."""
         for name in (*given, *environment.params):
             self.variables[name].append(ANYTHING)
         for body, index in positions(parts):
-            self._note(body, index)
+            self._note_store(body, index)
+            self._note_load(body, index)
 
-    def _note(self, body: Sequence[Token], index: int) -> None:
+    def _note_store(self, body: Sequence[Token], index: int) -> None:
         token = body[index]
         self.returns_far |= token.calls("NRETURN")
         if token.calls(*_STORING, "DEF"):
@@ -71,6 +83,15 @@ class Names:
             self.stores_unseen |= names is None and not token.calls("DEF")
         elif self._runs_unseen_code(token, body[index - 1] if index > 0 else ANYTHING):
             self.stores_unseen = self.defines_unseen = True
+
+    def _note_load(self, body: Sequence[Token], index: int) -> None:
+        token = body[index]
+        if token.kind in ("$", "!$", "@"):
+            self._loaded.add(token.value)
+        elif token.calls("LOAD", "DEFINED") and (names := _names_before(body, index)):
+            self._loaded.update(names)
+        elif token.calls(*_LOADING):
+            self._loads_unseen = True
 
     def _runs_unseen_code(self, token: Token, previous: Token) -> bool:
         if token.calls(*_UNFORESEEABLE):
@@ -89,6 +110,9 @@ class Names:
                     defined = map(str, self.definitions)
                     message = explain_unknown_function(None, token.value, defined)
                     yield UnknownFunctionError(message, places=[token.place])
+
+    def may_read(self, name: str) -> bool:
+        return name in self._loaded or self._loads_unseen or self.defines_unseen
 
     def why_unknown(self, token: Token) -> str | None:
         """For a `$name` or `@name` that nothing stores."""

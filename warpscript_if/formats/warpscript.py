@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
+from warpscript_if._preparing import prepared
 from warpscript_if._threads import Batches, Control
-from warpscript_if.checking import refuse_mistakes
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import NativeInputFormat, as_input_format
@@ -73,7 +73,7 @@ class WarpScriptInputFormat(NativeInputFormat):
         self.is_native = self._wrapped.is_native
         script = layer.script()
         environment = Environment(**environment_options([script], conf=self.conf, **options))
-        refuse_mistakes(script, environment)
+        script = prepared(script, environment, self._wrapped.use_list_rows)
         self._runner = Runner(script, environment, self.conf)
 
     def get_splits(self) -> Sequence[Any]:
