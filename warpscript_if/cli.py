@@ -3,58 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import json
-import os
-import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import warpscript_if as ws
+from warpscript_if._commands import (
+    add_interpreter_options,
+    add_script_options,
+    code_or_file,
+    exit_status,
+    interpreter_options,
+    script_and_inputs,
+)
 from warpscript_if.library import help_text
 from warpscript_if.script import Script, environment_options
-
-
-def _add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -> None:
-    parser.add_argument("--timeunits", choices=["ms", "us", "ns"], help="of ticks (default: us)")
-    parser.add_argument(
-        "--macros",
-        action="append",
-        default=[],
-        metavar="FOLDER",
-        help="where @dir/name finds dir/name.mc2",
-    )
-    parser.add_argument(
-        "--store",
-        action="append",
-        metavar="FILE",
-        help="series for FETCH, in Warp 10's input format",
-    )
-    parser.add_argument(
-        "-D",
-        dest="conf",
-        action="append",
-        default=[],
-        type=_assignment,
-        metavar="KEY=VALUE",
-        help="a configuration key",
-    )
-    parser.add_argument(
-        "--set",
-        dest="params",
-        action="append",
-        default=[],
-        type=_param,
-        metavar="NAME=VALUE",
-        help="a variable: JSON, @file of JSON, or else text",
-    )
-    parser.add_argument(
-        "--strict",
-        action=argparse.BooleanOptionalAction,
-        default=strict,
-        help="refuse conversions that lose data",
-    )
 
 
 def _add_input_options(parser: argparse.ArgumentParser) -> None:
@@ -88,28 +51,6 @@ def _split_size(text: str) -> int | str:
     return text if text == "file" else int(text)
 
 
-def _assignment(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} has no =")
-    return key, value
-
-
-def _add_script_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "script",
-        nargs="?",
-        help="a file, %%file for one that leaves a macro, or inline code; none with --each",
-    )
-    for part, when in {
-        "begin": "before the first record",
-        "each": "on each record, which is in $key and $value",
-        "end": "after the last record",
-        "reduce": "on each key below the list of its values",
-    }.items():
-        parser.add_argument(f"--{part}", metavar="CODE", help=f"runs {when}")
-
-
 def _add_error_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--on-error",
@@ -120,53 +61,6 @@ def _add_error_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-errors", type=int, metavar="COUNT", help="the most to skip")
     parser.add_argument("--rejects", metavar="FILE", help="JSON Lines of the skipped records")
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
-
-
-def _param(text: str) -> tuple[str, Any]:
-    name, value = _assignment(text)
-    try:
-        if value.startswith("@"):
-            return name, json.loads(Path(value[1:]).read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise argparse.ArgumentTypeError(f"cannot read {value[1:]} as JSON: {error}") from error
-    try:
-        return name, json.loads(value)
-    except (ValueError, RecursionError) as error:
-        if value.startswith(("{", "[")):
-            raise argparse.ArgumentTypeError(
-                f"{name} is not valid JSON ({error}); if it is text, put it in double quotes"
-            ) from error
-        return name, value
-
-
-def _interpreter_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    options = {
-        "timeunits": arguments.timeunits,
-        "macros": arguments.macros,
-        "store": arguments.store,
-        "conf": dict(arguments.conf),
-        "params": dict(arguments.params),
-        "strict": arguments.strict,
-    }
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _script(argument: str) -> str:
-    """On the command line a file needs no @, and a word that ends in .mc2 is always a file."""
-    is_file = os.path.exists(argument) or (argument.endswith(".mc2") and " " not in argument)
-    return f"@{argument}" if is_file and not argument.startswith(("@", "%")) else argument
-
-
-def _script_and_inputs(arguments: argparse.Namespace) -> tuple[str | ws.Job, list[str]]:
-    """With the parts of a Job, every word is an input."""
-    given = {part: getattr(arguments, part) for part in ("each", "begin", "end")}
-    parts = {part: _script(code) for part, code in given.items() if code is not None}
-    words = [] if arguments.script is None else [arguments.script, *arguments.inputs]
-    if parts:
-        return ws.Job(**parts), words
-    if not words:
-        raise ws.InputError("give a script, or --each")
-    return _script(words[0]), words[1:]
 
 
 def _error_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -180,15 +74,15 @@ def _error_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def _check(arguments: argparse.Namespace) -> None:
-    script, inputs = _script_and_inputs(arguments)
+    script, inputs = script_and_inputs(arguments)
     if inputs:
         raise ws.InputError("give a script or the parts of a job, not both")
     mistakes = ws.check(
         script,
-        reduce=arguments.reduce and _script(arguments.reduce),
+        reduce=arguments.reduce and code_or_file(arguments.reduce),
         columns=arguments.columns.split(","),
         inputs=arguments.depth,
-        **_interpreter_options(arguments),
+        **interpreter_options(arguments),
     )
     if mistakes:
         count = f"{len(mistakes)} mistake{'s' * (len(mistakes) > 1)}"
@@ -196,17 +90,17 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    script, inputs = _script_and_inputs(arguments)
+    script, inputs = script_and_inputs(arguments)
     records = ws.read(
         inputs or "-",
         script,
-        reduce=arguments.reduce and _script(arguments.reduce),
+        reduce=arguments.reduce and code_or_file(arguments.reduce),
         split_size=arguments.split_size,
         threads=arguments.threads,
         progress=not arguments.no_progress,
         **_input_options(arguments),
         **_error_options(arguments),
-        **_interpreter_options(arguments),
+        **interpreter_options(arguments),
     )
     for batch in records.batches():
         sys.stdout.writelines(f"{key}\t{value}\n" for key, value in batch)
@@ -215,9 +109,11 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _eval(arguments: argparse.Namespace) -> None:
     script = (
-        Script(sys.stdin.read()) if arguments.code == "-" else Script.of(_script(arguments.code))
+        Script(sys.stdin.read())
+        if arguments.code == "-"
+        else Script.of(code_or_file(arguments.code))
     )
-    stack = ws.Stack(**environment_options([script], **_interpreter_options(arguments)))
+    stack = ws.Stack(**environment_options([script], **interpreter_options(arguments)))
     for value in stack.exec(script.code, origin=script.origin).levels():
         print(repr(value))
 
@@ -233,7 +129,7 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run a script on each record of some files")
     run.set_defaults(action=_run)
-    _add_script_options(run)
+    add_script_options(run)
     run.add_argument(
         "inputs",
         nargs="*",
@@ -252,25 +148,25 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_input_options(run)
     _add_error_options(run)
-    _add_interpreter_options(run, strict=True)
+    add_interpreter_options(run, strict=True)
 
     check = commands.add_parser("check", help="find a script's mistakes without running it")
     check.set_defaults(action=_check, inputs=[])
-    _add_script_options(check)
+    add_script_options(check)
     check.add_argument(
         "--columns", default="", metavar="A,B", help="of the table that --each reads"
     )
     check.add_argument(
         "--depth", type=int, help="the script is not a job's, and starts on this many levels"
     )
-    _add_interpreter_options(check, strict=True)
+    add_interpreter_options(check, strict=True)
 
     evaluate = commands.add_parser("eval", help="run code and print the stack, deepest first")
     evaluate.set_defaults(action=_eval)
     evaluate.add_argument(
         "code", nargs="?", default="-", help="inline code or a file (default: standard input)"
     )
-    _add_interpreter_options(evaluate, strict=False)
+    add_interpreter_options(evaluate, strict=False)
 
     explain = commands.add_parser("help", help="show a function's signatures and what it does")
     explain.set_defaults(action=_help)
@@ -283,17 +179,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] == ["help"] and words[1:] not in (["-h"], ["--help"]):
         words.insert(1, "--")  # or ->LIST would be taken for an option
     arguments = _parser().parse_args(words)
-    try:
-        arguments.action(arguments)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or the last flush complains
-        return 0
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except (ws.WarpScriptError, ws.InputError, OSError, ImportError, MemoryError) as error:
-        print(f"warpscript: {str(error) or 'out of memory'}", file=sys.stderr)
-        return 1
-    return 0
+    return exit_status(lambda: arguments.action(arguments))

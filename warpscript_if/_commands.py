@@ -1,0 +1,144 @@
+"""What the `warpscript` command shares with the command line of a streaming job."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.script import Job
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} has no =")
+    return key, value
+
+
+def _param(text: str) -> tuple[str, Any]:
+    import json
+    from pathlib import Path
+
+    name, value = _assignment(text)
+    try:
+        if value.startswith("@"):
+            return name, json.loads(Path(value[1:]).read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise argparse.ArgumentTypeError(f"cannot read {value[1:]} as JSON: {error}") from error
+    try:
+        return name, json.loads(value)
+    except (ValueError, RecursionError) as error:
+        if value.startswith(("{", "[")):
+            raise argparse.ArgumentTypeError(
+                f"{name} is not valid JSON ({error}); if it is text, put it in double quotes"
+            ) from error
+        return name, value
+
+
+def add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -> None:
+    parser.add_argument("--timeunits", choices=["ms", "us", "ns"], help="of ticks (default: us)")
+    parser.add_argument(
+        "--macros",
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="where @dir/name finds dir/name.mc2",
+    )
+    parser.add_argument(
+        "--store",
+        action="append",
+        metavar="FILE",
+        help="series for FETCH, in Warp 10's input format",
+    )
+    parser.add_argument(
+        "-D",
+        dest="conf",
+        action="append",
+        default=[],
+        type=_assignment,
+        metavar="KEY=VALUE",
+        help="a configuration key",
+    )
+    parser.add_argument(
+        "--set",
+        dest="params",
+        action="append",
+        default=[],
+        type=_param,
+        metavar="NAME=VALUE",
+        help="a variable: JSON, @file of JSON, or else text",
+    )
+    parser.add_argument(
+        "--strict",
+        action=argparse.BooleanOptionalAction,
+        default=strict,
+        help="refuse conversions that lose data",
+    )
+
+
+def interpreter_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    options = {
+        "timeunits": arguments.timeunits,
+        "macros": arguments.macros,
+        "store": arguments.store,
+        "conf": dict(arguments.conf),
+        "params": dict(arguments.params),
+        "strict": arguments.strict,
+    }
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def code_or_file(argument: str) -> str:
+    """On the command line a file needs no @, and a word that ends in .mc2 is always a file."""
+    is_file = os.path.exists(argument) or (argument.endswith(".mc2") and " " not in argument)
+    return f"@{argument}" if is_file and not argument.startswith(("@", "%")) else argument
+
+
+def add_script_options(parser: argparse.ArgumentParser, reduce: str = "reduce") -> None:
+    parser.add_argument(
+        "script",
+        nargs="?",
+        help="a file, %%file for one that leaves a macro, or inline code; none with --each",
+    )
+    for part, when in {
+        "begin": "before the first record",
+        "each": "on each record, which is in $key and $value",
+        "end": "after the last record",
+        reduce: "on each key below the list of its values",
+    }.items():
+        parser.add_argument(f"--{part}", metavar="CODE", help=f"runs {when}")
+
+
+def script_and_inputs(arguments: argparse.Namespace) -> tuple[str | Job, list[str]]:
+    """With the parts of a Job, every word is an input."""
+    given = {part: getattr(arguments, part) for part in ("each", "begin", "end")}
+    parts = {part: code_or_file(code) for part, code in given.items() if code is not None}
+    words = [] if arguments.script is None else [arguments.script, *arguments.inputs]
+    if parts:
+        return Job(**parts), words
+    if not words:
+        raise InputError("give a script, or --each")
+    return code_or_file(words[0]), words[1:]
+
+
+def exit_status(action: Callable[[], object]) -> int:
+    """Runs a command, and shows an error of the user's without a traceback."""
+    try:
+        action()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the last flush complains
+        return 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (WarpScriptError, InputError, OSError, ImportError, MemoryError) as error:
+        print(f"warpscript: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 1
+    return 0
