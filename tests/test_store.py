@@ -154,7 +154,7 @@ def test_bad_sources_are_named(tmp_path):
     (tmp_path / "bad").write_text("1,2,3")
     for source, message in [
         (tmp_path / "bad", "bad needs tick/.*'1,2,3'"),
-        (tmp_path / "missing", "cannot read series from .*missing"),
+        (tmp_path / "missing", "missing matches no file"),
         ([("key", 1)], "holds series or their wrappers"),
     ]:
         with pytest.raises(ws.InputError, match=message):

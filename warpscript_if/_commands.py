@@ -53,7 +53,7 @@ def add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) ->
         "--store",
         action="append",
         metavar="FILE",
-        help="series for FETCH, in Warp 10's input format",
+        help="series for FETCH: Warp 10's input format, or the output of a job",
     )
     parser.add_argument(
         "-D",

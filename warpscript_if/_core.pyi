@@ -149,6 +149,10 @@ def open_arrow(
 ) -> Source:
     """The rows of a record batch. The rest is as in csrc/job/arrow_source.h."""
 
+def open_series(lines: Source, /) -> Source:
+    """Takes over what `open_lines` gave. See csrc/job/text_input.h."""
+
+def csv_records_end(text: bytes, separator: bytes, /) -> int: ...
 def type_names() -> list[str]: ...
 def survey_table(table: Table, /) -> list[Any]:
     """For each column, a note as in csrc/job/survey.c."""

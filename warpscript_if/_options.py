@@ -18,3 +18,13 @@ def refuse_unknown(given: Iterable[str], known: Collection[str], taker: str) -> 
         if name not in known:
             listed = ", ".join(f"{option}=" for option in sorted(known))
             raise InputError(f"{name}= is not an option of {taker}, which takes {listed}")
+
+
+def checked_separator(separator: str) -> str:
+    """For the fields of a table as text. None of these can be part of a number or an escape."""
+    allowed = ",;\t| :^~\x01\x1f"
+    if separator == "\\t":  # as it is typed in a shell
+        return "\t"
+    if not isinstance(separator, str) or len(separator) != 1 or separator not in allowed:
+        raise InputError(f"separator must be one of the characters {allowed!r}, not {separator!r}")
+    return separator

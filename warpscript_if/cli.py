@@ -27,7 +27,7 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
     options = [
         add(
             "--format",
-            help="text, keyvalue, fixed, sequence, a Hadoop class... (default: by suffix)",
+            help="text, csv, jsonl, parquet, orc, gts, sequence, a Hadoop class... (default: by suffix)",
         ),
         add("--recursive", action="store_true", help="enters folders within folders"),
         add("--encoding", help="of text (default: utf-8)"),
@@ -35,8 +35,47 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
         add("--delimiter", metavar="TEXT", help="ends a record (default: a line break)"),
         add("--separator", metavar="CHARACTER", help="ends a field"),
         add("--record-length", type=int, metavar="BYTES", help="for --format fixed"),
+        add("--columns", type=_names, metavar="A,B", help="of a table: the only ones to read"),
+        add("--names", type=_names, metavar="A,B", help="for the columns of CSV with no header"),
+        add("--header", action="store_true", help="the first row of CSV is one, whatever it holds"),
+        add("--types", type=_types, metavar="A=string,B=long", help="of columns of CSV"),
+        add("--decimal", metavar="MARK", help="in the numbers of CSV (default: .)"),
+        add("--thousands", metavar="MARK", help="in the numbers of CSV"),
     ]
     parser.set_defaults(input_options=[option.dest for option in options])
+
+
+def _add_output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--output", default="-", help="a file, folder/ or URL (default: standard output)")
+    add(
+        "--output-format",
+        metavar="FORMAT",
+        help="text, csv, jsonl, parquet, sequence or gts (default: by suffix)",
+    )
+    add(
+        "--output-columns",
+        type=lambda text: True if text == "auto" else _names(text),
+        metavar="A,B|auto",
+        help="names for the key and the items of list or map values",
+    )
+    add("--output-separator", metavar="CHARACTER", help="for text and csv")
+    add("--compression", metavar="CODEC", help="for parquet and sequence")
+    add(
+        "--keep-formulas",
+        dest="output_escape_formulas",
+        action="store_const",
+        const=False,
+        help="in csv, puts no apostrophe before text that a spreadsheet would compute",
+    )
+
+
+def _names(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _types(text: str) -> dict[str, str]:
+    return dict(map(_assignment, _names(text)))
 
 
 def _input_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -102,9 +141,18 @@ def _run(arguments: argparse.Namespace) -> None:
         **_error_options(arguments),
         **interpreter_options(arguments),
     )
-    for batch in records.batches():
-        sys.stdout.writelines(f"{key}\t{value}\n" for key, value in batch)
-        sys.stdout.flush()
+    given = {
+        "separator": arguments.output_separator,
+        "compression": arguments.compression,
+        "escape_formulas": arguments.output_escape_formulas,
+    }
+    records.write(
+        sys.stdout.buffer if arguments.output == "-" else arguments.output,
+        arguments.output_format,
+        columns=arguments.output_columns,
+        overwrite=arguments.overwrite,
+        **{name: value for name, value in given.items() if value is not None},
+    )
 
 
 def _eval(arguments: argparse.Namespace) -> None:
@@ -147,6 +195,7 @@ def _parser() -> argparse.ArgumentParser:
         "--no-progress", action="store_true", help="no progress bar, even on a terminal"
     )
     _add_input_options(run)
+    _add_output_options(run)
     _add_error_options(run)
     add_interpreter_options(run, strict=True)
 

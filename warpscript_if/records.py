@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from warpscript_if._extras import require
 from warpscript_if._threads import Batches, Control
@@ -117,6 +118,27 @@ class Records:
 
         reader_class, stream = require("pyarrow", "arrow").RecordBatchReader, schema_then_batches()
         return reader_class.from_batches(next(stream), stream)
+
+    def write(
+        self,
+        path: str | os.PathLike[str] | BinaryIO,
+        format: str | None = None,
+        *,
+        columns: Columns = None,
+        schema: Any = None,
+        overwrite: bool = False,
+        **options: Any,
+    ) -> None:
+        """Streams the records to a file, a folder (which ends in /), a URL or an open binary file.
+
+        `format` is text, csv, jsonl, parquet, sequence or gts, and by default what the suffix says.
+        The output appears only when it is complete, and replaces nothing without `overwrite`.
+        `columns` and `schema` are as for to_arrow. For each format's options, see docs/output.md.
+        """
+        from warpscript_if.output.writers import write
+        from warpscript_if.tables.layout import Request
+
+        write(self, path, format, Request(columns, schema), overwrite, **options)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         schema = None if requested_schema is None else _SchemaCapsule(requested_schema)

@@ -115,21 +115,10 @@ def _as_series(value: object) -> Series:
 
 
 def read_series_file(path: str | os.PathLike[str], timeunits: str = "us") -> Iterable[Series]:
-    """The series in a file of Warp 10's input format, which may be gzipped."""
-    import gzip
-    import zlib
-    from pathlib import Path
+    """The series in Warp 10's input format, or in anything that `Records.write` has made."""
+    from warpscript_if.output.reading_back import series_at
 
-    from warpscript_if.environment import Environment
-
-    try:
-        data = Path(path).read_bytes()
-        text = (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode("utf-8-sig")
-        return _core.read_input_format(Environment(timeunits=timeunits), text)
-    except (OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
-        raise InputError(f"cannot read series from {os.fspath(path)}: {error}") from None
-    except WarpScriptError as error:
-        raise InputError(f"reading {os.fspath(path)} {error.message}") from None
+    return list(series_at(os.fspath(path), timeunits))
 
 
 def _store_of(environment: Environment) -> Store:

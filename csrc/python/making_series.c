@@ -113,16 +113,6 @@ PyObject *gts_from_columns(MAYBE_UNUSED PyObject *module, PyObject *args) {
     return hand_over(&heap, gts_of(&heap, metadata, columns), class);
 }
 
-static bool fits_a_gts(const Series *encoder) {
-    for (size_t i = 0; i < encoder->size; i++) {
-        Type type = series_type_at(encoder, i);
-        if (type == TYPE_BYTES || type != series_type_at(encoder, 0)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static Value combined(Heap *heap, PyObject *pieces) {
     OWNED Value all = series_new(heap, TYPE_ENCODER);
     for (Py_ssize_t i = 0; !is_absent(all) && i < PyList_GET_SIZE(pieces); i++) {
@@ -142,7 +132,7 @@ static Value combined(Heap *heap, PyObject *pieces) {
     if (is_absent(all) || !series_keep_latest(all.series)) {
         return ABSENT;
     }
-    return fits_a_gts(all.series) ? series_convert(all.series, TYPE_GTS) : take(&all);
+    return series_narrowed(all.series);
 }
 
 // Pieces of one series as a store holds it: in order of tick, with the latest point for each and

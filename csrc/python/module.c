@@ -17,6 +17,8 @@ static PyModuleDef definition = {
             {"find_bzip2_marker", find_bzip2_marker, METH_VARARGS, NULL},
             {"pull_batch", pull_batch, METH_VARARGS, NULL},
             {"open_arrow", open_arrow, METH_VARARGS, NULL},
+            {"open_series", open_series, METH_VARARGS, NULL},
+            {"csv_records_end", find_csv_records_end, METH_VARARGS, NULL},
             {"type_names", type_names, METH_NOARGS, NULL},
             {"survey_table", survey_table, METH_VARARGS, NULL},
             {"table_as_arrow", table_as_arrow, METH_VARARGS, NULL},

@@ -9,3 +9,5 @@ PyObject *table_as_arrow(PyObject *module, PyObject *args);
 PyObject *table_as_text(PyObject *module, PyObject *args);
 PyObject *table_column(PyObject *module, PyObject *args);
 PyObject *open_arrow(PyObject *module, PyObject *args);
+PyObject *open_series(PyObject *module, PyObject *args);
+PyObject *find_csv_records_end(PyObject *module, PyObject *args);

@@ -354,6 +354,16 @@ bool series_rearrange(Series *series, const uint32_t *indices, size_t count) {
     return true;
 }
 
+Value series_narrowed(Series *encoder) {
+    for (size_t i = 0; i < encoder->size; i++) {
+        Type type = series_type_at(encoder, i);
+        if (type == TYPE_BYTES || type != series_type_at(encoder, 0)) {
+            return share(object_value(encoder));
+        }
+    }
+    return series_convert(encoder, TYPE_GTS);
+}
+
 void series_swap_points(Series *a, Series *b) {
     enum { START = offsetof(Series, size), SIZE = offsetof(Series, buckets) - START };
     char held[SIZE];

@@ -150,6 +150,9 @@ MUST_CHECK bool series_add_range(Series *series, const Series *source, size_t st
 // The same points and metadata in a GTS or an ENCODER, which is a clone if the type is the same.
 Value series_convert(Series *source, Type type);
 
+// An encoder as a GTS if one can hold its values, and else the encoder itself, shared.
+Value series_narrowed(Series *encoder);
+
 // Exchanges the points of two series of one kind, to change one in place by way of a new one.
 void series_swap_points(Series *a, Series *b);
 

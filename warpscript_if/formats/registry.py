@@ -30,6 +30,11 @@ _NAMES = {
         "sequence-binary",
         *_hadoop("SequenceFileAsBinary"),
     ],
+    "csv.CsvInputFormat": ["csv"],
+    "json_lines.JsonLinesInputFormat": ["jsonl"],
+    "tables.ParquetInputFormat": ["parquet"],
+    "tables.OrcInputFormat": ["orc"],
+    "gts.GtsInputFormat": ["gts"],
     "warpscript.WarpScriptInputFormat": ["io.warp10.hadoop.WarpScriptInputFormat"],
 }
 _CLASSES = {name: f"{__package__}.{target}" for target, names in _NAMES.items() for name in names}
@@ -51,6 +56,8 @@ def format_class(name: str) -> Any:
     try:
         found = getattr(import_module(module), attribute)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
+        if name.strip() in _CLASSES:
+            raise  # which names the extra that the format needs
         short_names = ", ".join(name for name in _CLASSES if "." not in name)
         raise InputError(
             f"unknown InputFormat {name!r}: give one of {short_names}, its Hadoop class name, "

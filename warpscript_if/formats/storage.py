@@ -36,7 +36,7 @@ def url_root(path: str) -> str:
 
 
 @contextmanager
-def _explained(action: str, path: str) -> Iterator[None]:
+def explained(action: str, path: str) -> Iterator[None]:
     """Remote file systems raise whatever their client libraries do."""
     try:
         yield
@@ -62,7 +62,7 @@ class Storage:
         return system, path
 
     def find(self, path: str) -> File | None:
-        with _explained("list", path):
+        with explained("list", path):
             try:
                 if url_root(path):
                     system, inner = self._remote(path)
@@ -75,7 +75,7 @@ class Storage:
         return File(path, size, stat.S_ISDIR(status.st_mode))
 
     def names_in(self, folder: str) -> list[str]:
-        with _explained("list", folder):
+        with explained("list", folder):
             if not url_root(folder):
                 return sorted(os.listdir(folder))
             system, inner = self._remote(folder)
@@ -90,7 +90,7 @@ class Storage:
         A wait for a pipe ends when `control` is cancelled. A remote file is not fetched ahead of
         need past `end`.
         """
-        with _explained("open", path):
+        with explained("open", path):
             if url_root(path):
                 return _RemoteFile(path, *self._remote(path), end)
             if path == STANDARD_INPUT:
@@ -158,7 +158,7 @@ class _RemoteFile(io.RawIOBase):
             min(2 * len(self._held), _LARGEST_REQUEST, self._end - self._position) if goes_on else 0
         )
         size = min(max(least, ahead, _SMALLEST_REQUEST), self._size - self._position)
-        with _explained(f"read offset {self._position} of", self._url):
+        with explained(f"read offset {self._position} of", self._url):
             data = self._system.cat_file(
                 self._path, start=self._position, end=self._position + size
             )

@@ -38,7 +38,7 @@ class Rows:
 
     def __init__(self, batches: Batches, environment: Environment, request: Request) -> None:
         self._batches = batches
-        self._environment = environment
+        self.environment = environment
         self._held = deque[_core.Batch]()
         self._surveys: list[list[Any]] = []
         self.schema = request.schema
@@ -57,7 +57,7 @@ class Rows:
         yield from self._batches
 
     def table(self, batch: _core.Batch) -> _core.Table:
-        return self._environment, self.layout, batch
+        return self.environment, self.layout, batch
 
     def _survey(self, most_bytes: float = float("inf")) -> list[Contents]:
         """What each column holds, having taken in the output up to that size."""

@@ -46,6 +46,10 @@ class Request:
         columns = columns if schema is None else self.schema.names
         self._columns = columns if columns is None or columns is True else checked_names(columns)
 
+    @property
+    def is_empty(self) -> bool:
+        return self._columns is None
+
     def layout(self, first: _core.Batch | None) -> Layout:
         """The first record decides, and all others must be like it."""
         if self._columns is None or (first is None and self._columns is True):

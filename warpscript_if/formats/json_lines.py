@@ -1,0 +1,104 @@
+"""JSON Lines: an object on each line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from warpscript_if._extras import require
+from warpscript_if.errors import InputError
+from warpscript_if.formats.tables import Outline, Part
+from warpscript_if.formats.text_tables import Block, TextTableInputFormat
+
+pa, pc = require("pyarrow", "arrow"), require("pyarrow.compute", "arrow")
+
+_LONG_INTEGER = re.compile(rb"[:,\[]\s*(-?\d{16,})\s*(?=[,\]}])")
+_HINT = 'for JSON of any shape, read it with format="text" and use JSON->'
+
+
+def _merged(a: Any, b: Any, name: str) -> Any:
+    """The type that holds the values of both."""
+    if a == b or pa.null() in (a, b):
+        return b if a == pa.null() else a
+    if {a, b} == {pa.int64(), pa.float64()}:
+        return pa.float64()
+    if {a, b} == {pa.timestamp("s"), pa.string()}:
+        return pa.string()
+    if pa.types.is_list(a) and pa.types.is_list(b):
+        return pa.list_(_merged(a.value_type, b.value_type, name))
+    if pa.types.is_struct(a) and pa.types.is_struct(b):
+        types = {field.name: field.type for field in a}
+        for field in b:
+            types[field.name] = _merged(types.get(field.name, pa.null()), field.type, field.name)
+        return pa.struct(types)
+    raise InputError(f"{name!r} holds both {a} and {b}; {_HINT}")
+
+
+def _large_doubles(array: Any) -> Iterator[float]:
+    if array.type == pa.float64():
+        yield from array.filter(pc.greater_equal(pc.abs(array), 2.0**53)).to_pylist()
+    elif pa.types.is_list(array.type):
+        yield from _large_doubles(pc.list_flatten(array))
+    elif pa.types.is_struct(array.type):
+        for member in array.flatten():
+            yield from _large_doubles(member)
+
+
+def _refuse_rounding(table: Any, block: Block) -> None:
+    """pyarrow makes a double of an integer that is past 64 bits, or shares a column with one."""
+    large = {number for column in table.columns for number in _large_doubles(column)}
+    for found in _LONG_INTEGER.finditer(block.data) if large else ():
+        if float(found[1]) in large and f"{float(found[1]):.0f}".encode() != found[1]:
+            raise InputError(
+                f"the integer at offset {block.offset + found.start(1)} would be rounded, as its "
+                f"column holds doubles; {_HINT}"
+            )
+
+
+class JsonLinesInputFormat(TextTableInputFormat):
+    """The columns are the keys of all the objects, and NULL where one lacks them."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._row_type = pa.struct([])
+
+    def records_end(self, text: bytes) -> int:
+        return max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+
+    def _read(self, block: Block, **options: Any) -> Any:
+        json = require("pyarrow.json", "arrow")
+        if block.data.isspace():
+            return pa.table({})
+        try:
+            return json.read_json(
+                pa.py_buffer(block.data),
+                json.ReadOptions(use_threads=False, block_size=len(block.data) + 1),
+                json.ParseOptions(**options),
+            )
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                f"in the lines from offset {block.offset}: {error}. Each line must be an object, "
+                f"and each key have one type; for a title, give skip_lines=; {_HINT}"
+            ) from None
+
+    def survey(self, path: str, blocks: Iterator[Block]) -> Outline:
+        parts = []
+        for block in blocks:
+            table = self._read(block)
+            wanted = [
+                field for field in table.schema if field.name in (self.columns or [field.name])
+            ]
+            self._row_type = _merged(self._row_type, pa.struct(wanted), "")
+            parts.append(Part(block.offset, table.num_rows))
+        return Outline([], parts if any(part.rows for part in parts) else [])
+
+    def names_in(self, path: str) -> list[str]:
+        self.outline(path)
+        return [field.name for field in self._row_type]
+
+    def parse(self, path: str, block: Block, names: list[str]) -> list[Any]:
+        schema = pa.schema(list(self._row_type))
+        table = self._read(block, explicit_schema=schema, unexpected_field_behavior="ignore")
+        _refuse_rounding(table, block)
+        return list(table.to_batches()) if table.num_rows else []

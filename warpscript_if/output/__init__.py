@@ -1,0 +1,1 @@
+"""Records as files: their formats, and where they go."""
