@@ -1,0 +1,71 @@
+"""Tables in and out, as ratios of CPU time to what pyarrow takes for the nearest thing."""
+
+import io
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+import warpscript_if as ws
+
+ROWS = 1_000_000
+NAMES = ["sensor", "tick", "reading"]
+NOTHING = ws.Job(each="$reading DROP")
+EACH_ROW = ws.Job(each="[ $sensor [ $tick $reading ] ]")
+
+
+def seconds(action):
+    def once():
+        started = time.process_time()
+        action()
+        return time.process_time() - started
+
+    return min(once() for _ in range(3))
+
+
+def comparisons(folder):
+    chance = np.random.default_rng(0)
+    sensors = pa.array([f"sensor-{i}" for i in range(1000)]).take(chance.integers(0, 1000, ROWS))
+    ticks, readings = 1_700_000_000_000_000 + np.arange(ROWS), chance.normal(size=ROWS).round(3)
+    table = pa.table([sensors, ticks, readings], NAMES)
+    csv, parquet = folder / "in.csv", folder / "in.parquet"
+    pa.csv.write_csv(table, csv)
+    pa.parquet.write_table(table, parquet)
+    job = ws.wrap(table, EACH_ROW, threads=1)
+    return {
+        "read CSV": (
+            lambda: list(ws.read(csv, NOTHING, format="csv", threads=1)),
+            lambda: pa.csv.read_csv(csv, pa.csv.ReadOptions(use_threads=False)),
+        ),
+        "read Parquet": (
+            lambda: list(ws.read(parquet, NOTHING, threads=1)),
+            lambda: pa.parquet.read_table(parquet, use_threads=False),
+        ),
+        "Arrow to Arrow, against lists": (
+            lambda: job.to_arrow(NAMES),
+            lambda: pa.table(table.to_pydict()),
+        ),
+        "Arrow to CSV": (
+            lambda: job.write(io.BytesIO(), "csv", columns=NAMES),
+            lambda: pa.csv.write_csv(table, io.BytesIO()),
+        ),
+        "Arrow to Parquet": (
+            lambda: job.write(io.BytesIO(), "parquet", columns=NAMES),
+            lambda: pa.parquet.write_table(table, io.BytesIO()),
+        ),
+    }
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (ours, peer) in comparisons(Path(folder)).items():
+            taken = seconds(ours)
+            print(f"{name:32}{taken / ROWS * 1e9:6.0f} ns a row{taken / seconds(peer):7.2f}x")
+
+
+if __name__ == "__main__":
+    main()
