@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from warpscript_if import _core
-from warpscript_if._inputs import FilesInput, Input, Paths, wrapped_input
+from warpscript_if._inputs import FilesInput, Input, Paths, Split, wrapped_input
 from warpscript_if._options import option_names, refuse_unknown
 from warpscript_if._preparing import prepared
 from warpscript_if._threads import (
@@ -149,10 +149,10 @@ def read(
 ) -> Records:
     """Runs a script over files. The key of a line is its byte offset, and the value its text.
 
-    `paths` is a file, a folder, a glob or a URL, or several; "-" is standard input. `recursive` enters
-    folders within folders, and `storage_options` go to fsspec. `format` is a short name or a Hadoop
-    class; by default it is text lines, or what the suffix .seq, .parquet or .orc says. A format has
-    options of its own, such as `encoding` and `skip_lines`: see docs/formats.md.
+    `paths` is a file, a folder, a glob or a URL, or several; "-" is standard input. `recursive`
+    enters folders within folders, and `storage_options` go to fsspec. `format` is a short name or a
+    Hadoop class; by default it is text lines, or what the suffix .seq, .parquet or .orc says. A
+    format has options of its own, such as `encoding` and `skip_lines`: see docs/formats.md.
 
     The other arguments are those of `wrap`, with `split_size` in bytes, or "file" for a split each.
     """
@@ -181,12 +181,12 @@ def wrap(
     - `reduce`: code to run on each key below the list of its values. It declares the script safe at
       any split edge.
 
-    `threads` defaults to the number of cores, and never changes a result. `strict` defaults to True,
-    and also has the script checked at once. `conf` is what `$.conf` holds. `progress` shows a bar on a
-    terminal. `params` and the other options are Stack's.
+    `threads` defaults to the number of cores, and never changes a result. `strict` defaults to
+    True, and also has the script checked at once. `conf` is what `$.conf` holds. `progress` shows a
+    bar on a terminal. `params` and the other options are Stack's.
 
-    With `on_error="skip"`, a call that fails emits nothing and is counted in `records.rejects`. More
-    than `max_errors` of them stop the job. `rejects` names a JSON Lines file for them, which
+    With `on_error="skip"`, a call that fails emits nothing and is counted in `records.rejects`.
+    More than `max_errors` of them stop the job. `rejects` names a JSON Lines file for them, which
     `overwrite` lets it replace.
     """
     return records_of(wrapped_input(source, options), script, progress=progress, **options)

@@ -54,14 +54,12 @@ class Rejects:
     def _open(self) -> IO[str] | nullcontext[None]:
         if self._path is None:
             return nullcontext()
-        try:
-            file = open(self._path, "w" if self._overwrite else "x", encoding="utf-8")  # noqa: SIM115
-        except FileExistsError:
+        if not self._overwrite and os.path.isfile(self._path):
             raise InputError(
                 f"{os.fspath(self._path)} exists: overwrite=True or --overwrite replaces it"
-            ) from None
-        self._overwrite = True  # it is this job's own now, and the job may be run again
-        return file
+            )
+        self._overwrite = True  # it is this job's own from now on, and the job may be run again
+        return open(self._path, "w", encoding="utf-8")
 
     def _note(self, error: WarpScriptError, file: IO[str] | None) -> None:
         self.count += 1

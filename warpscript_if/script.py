@@ -16,7 +16,7 @@ from warpscript_if.rejects import Attempts, Reject, Rejects
 
 Item = TypeVar("Item")
 Sources = Generator[tuple[_core.Source, str | None], None, None]
-"""The records of a split, each source with the path of its file. One is closed as the next is asked for."""
+"""The records of a split, by file, with its path. One is closed as the next is asked for."""
 
 
 Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
@@ -211,7 +211,7 @@ class Runner:
         return task
 
     def _begin(self, task: _core.Task) -> _core.Batch:
-        """Gives what `begin` emits, and pushes the rest, which is read now so as to see its DEFs."""
+        """Gives what `begin` emits, and pushes the rest, which is read now to see its DEFs."""
         if begin := self._script.begin:
             task.exec(begin.code, begin.name)
         emitted = task.emit()

@@ -15,7 +15,7 @@ from warpscript_if.jobs import records_of, require_positive
 from warpscript_if.script import Code, Job
 from warpscript_if.series import GTS, Encoder
 
-_NOTHING = object()
+_NOTHING: Any = object()
 _TOLERANCE = 1e-9  # a sum of doubles depends on how its terms are grouped
 
 
@@ -83,7 +83,7 @@ def _parts(value: Any) -> list[Any] | None:
 
 
 def _first_difference(a: Any, b: Any) -> tuple[Any, Any] | None:
-    """The smallest parts that differ, though a tuple, such as a record or a point, is kept whole."""
+    """The smallest parts that differ, though a record or a point is kept whole."""
     if type(a) is not type(b):
         return a, b
     if isinstance(a, float):

@@ -57,7 +57,7 @@ class Names:
     ) -> None:
         self._environment = environment
         self.variables: dict[object, list[Token]] = defaultdict(list)
-        """What each place that stores a variable stores in it. `definitions` is the same for DEF."""
+        """What each STORE of a name stores. `definitions` is the same for DEF."""
         self.definitions: dict[object, list[Token]] = defaultdict(list)
         self.stores_unseen = self.defines_unseen = False
         self._loaded: set[object] = set()
