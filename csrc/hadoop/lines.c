@@ -1,4 +1,3 @@
-#define _GNU_SOURCE // memmem
 #include "hadoop/lines.h"
 
 #include "value/scan.h"
@@ -78,7 +77,8 @@ INLINE size_t next_line_break(Lines *lines, size_t *at) {
 
 static size_t next_delimiter(Lines *lines, size_t *at) {
     size_t size = lines->options.delimiter_size, from = MAX(lines->searched, lines->line);
-    const char *found = memmem(lines->block + from, lines->filled - from, lines->delimiter, size);
+    const char *found =
+        bytes_find(lines->block + from, lines->filled - from, lines->delimiter, size);
     if (!found) {
         lines->searched = MAX(from, lines->filled - MIN(lines->filled, size - 1));
         return 0;
@@ -208,7 +208,7 @@ INLINE Value decode(const Lines *lines, Vm *vm, const char *text, size_t size) {
 }
 
 // Of the next line. False if it cannot be decoded.
-static bool make_record(const Lines *lines, Vm *vm, size_t size, Record *record) {
+INLINE bool make_record(const Lines *lines, Vm *vm, size_t size, Record *record) {
     const char *text = lines->block + lines->line, *end = text + size;
     OWNED Value key = long_value(lines->key);
     if (lines->options.separator != NO_SEPARATOR) {
