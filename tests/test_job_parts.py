@@ -256,3 +256,14 @@ def test_checks_errors_and_verification_know_the_columns():
         list(ws.wrap(pa.table(TABLE), ws.Job("[ 0 $name TOLONG ]")))
     assert caught.value.record.value == ROW
     ws.verify_splits(pa.table(TABLE), ws.Job("[ $name 1 ]", reduce=ADD_UP))
+
+
+def test_a_format_of_tables_gives_a_job_its_columns_and_others_their_maps(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n1,x\n")
+    job = ws.Job("[ $a $b ]")
+    conf = {"mapreduce.input.fileinputformat.inputdir": tmp_path / "in.csv"}
+    table = ws.input_format("csv", conf)
+    assert list(ws.wrap(table, job)) == [(1, "x")]
+    assert list(ws.wrap(table)) == [(0, {"a": 1, "b": "x"})]
+    conf |= {"warpscript.inputformat.class": "csv", "warpscript.inputformat.script": job}
+    assert list(ws.wrap(ws.WarpScriptInputFormat(conf))) == [(1, "x")]

@@ -55,8 +55,9 @@ class BadRecord(NamedTuple):
     value: Any
 
     def __str__(self) -> str:
-        where = f"{self.path}, offset {self.key}" if self.path else f"key {shortened(self.key)}"
-        return f"{where}: {shortened(self.value)}"
+        is_line = self.path and isinstance(self.key, int) and isinstance(self.value, str)
+        where = f"{'offset' if is_line else 'key'} {shortened(self.key)}"
+        return f"{f'{self.path}, ' if self.path else ''}{where}: {shortened(self.value)}"
 
 
 class WarpScriptError(Exception):
