@@ -199,6 +199,14 @@ def test_bad_requests_write_nothing(tmp_path, name, options, message):
     assert os.listdir(tmp_path) == []
 
 
+def test_the_command_takes_the_options_of_tables():
+    options = ["--format", "csv", "--types", "a=string", "--separator", ";", "--decimal", ","]
+    output = ["--output-format", "jsonl", "--output-columns", "auto"]
+    command = [*COMMAND, "<% %> <% 2 ->LIST %> IFTE", *options, *output]
+    done = subprocess.run(command, input=b"a;b\n1;2,5\n", capture_output=True, timeout=60)
+    assert done.stdout == b'{"key":0,"a":"1","b":2.5}\n'
+
+
 def test_the_command_writes_a_file_unless_it_is_killed(tmp_path):
     path = tmp_path / "out.csv"
     command = [*COMMAND, "--each", "[ $value $key ]", "-o", path, "--output-columns", "line,at"]

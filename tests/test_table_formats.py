@@ -112,6 +112,11 @@ def test_a_column_has_one_type_however_late_it_shows(
     assert repr([rows[0]["v"], rows[-1]["v"]]) == repr(expected)
 
 
+def test_a_stray_word_among_numbers_is_reported(read, caplog):
+    assert read("a\n1\n#DIV/0!\n3\n")[0] == {"a": "1"}
+    assert "'a' is read as text, as it holds '#DIV/0!'" in caplog.text
+
+
 @pytest.mark.parametrize("split_size", [None, 1, 333])
 def test_quoted_line_breaks_at_any_edge(read, small_blocks, split_size):
     chance = random.Random(2)

@@ -13,7 +13,7 @@ from warpscript_if.errors import InputError, WarpScriptError
 from warpscript_if.script import Job
 
 
-def _assignment(text: str) -> tuple[str, str]:
+def assignment(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} has no =")
@@ -24,7 +24,7 @@ def _param(text: str) -> tuple[str, Any]:
     import json
     from pathlib import Path
 
-    name, value = _assignment(text)
+    name, value = assignment(text)
     try:
         if value.startswith("@"):
             return name, json.loads(Path(value[1:]).read_bytes())
@@ -60,7 +60,7 @@ def add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) ->
         dest="conf",
         action="append",
         default=[],
-        type=_assignment,
+        type=assignment,
         metavar="KEY=VALUE",
         help="a configuration key",
     )

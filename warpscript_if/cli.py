@@ -11,6 +11,7 @@ import warpscript_if as ws
 from warpscript_if._commands import (
     add_interpreter_options,
     add_script_options,
+    assignment,
     code_or_file,
     exit_status,
     interpreter_options,
@@ -75,7 +76,7 @@ def _names(text: str) -> list[str]:
 
 
 def _types(text: str) -> dict[str, str]:
-    return dict(map(_assignment, _names(text)))
+    return dict(map(assignment, _names(text)))
 
 
 def _input_options(arguments: argparse.Namespace) -> dict[str, Any]:

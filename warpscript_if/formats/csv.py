@@ -153,7 +153,7 @@ class CsvInputFormat(TextTableInputFormat):
             )
         is_wanted = name and name not in self._types and name in (self.columns or [name])
         if is_wanted and "string" not in self._traits[name]:
-            self._traits[name] |= self._spelling.traits_of(texts, name)
+            self._traits[name] |= self._spelling.traits_of(texts, name, self._traits[name])
 
     def survey(self, path: str, blocks: Iterator[Block]) -> Outline:
         header, parts = None, []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -90,21 +91,29 @@ class Spelling:
             return {name, "large"} if is_large else {name}
         return None
 
-    def traits_of(self, texts: Any, column: str) -> set[str]:
+    def traits_of(self, texts: Any, column: str, earlier: set[str]) -> set[str]:
         """The name of the narrowest type, with "large" if a double could round an integer."""
         found = self._first_fit(texts)
         if found is None:
             found = self._first_fit(texts := _without_missing(texts))
         if found is None:
-            self._refuse_other_spelling(texts.drop_null(), column)
+            self._explain_text(texts.drop_null(), column, bool(earlier & {"long", "double"}))
         return {"string"} if found is None else found
 
-    def _refuse_other_spelling(self, texts: Any, column: str) -> None:
+    def _explain_text(self, texts: Any, column: str, began_as_numbers: bool) -> None:
+        """Says why a column that looks like numbers is not."""
+        others = texts.filter(pc.invert(pc.match_substring_regex(texts, _GROUPED_NUMBER)))
         marked = texts.filter(pc.match_substring(texts, "," if self._decimal == "." else "."))
-        if len(marked) and pc.all(pc.match_substring_regex(texts, _GROUPED_NUMBER)).as_py():
+        keep = f"types={{{column!r}: 'string'}}"
+        if len(marked) and not len(others):
             raise InputError(
                 f"the column {column!r} holds numbers such as {marked[0].as_py()!r}: give "
-                f"decimal= or thousands=, or types={{{column!r}: 'string'}} to keep it as text"
+                f"decimal= or thousands=, or {keep} to keep it as text"
+            )
+        if len(others) and (began_as_numbers or 2 * len(others) < len(texts)):
+            logging.getLogger("warpscript_if").warning(
+                "the column %r is read as text, as it holds %.100r among its numbers; %s says so",
+                *(column, others[0].as_py(), keep),
             )
 
 
