@@ -15,6 +15,8 @@ MODE_FLAGS = {
     "checked": ["-O1", "-g1", "-UNDEBUG", "-Werror"],
     "sanitized": ["-O1", "-g1", "-UNDEBUG", "-Werror", "-DSANITIZED", *SANITIZERS],
 }
+TEST_SOURCES = ["tests/failing_allocator.c"] if MODE == "sanitized" else []
+WRAPPED = [f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc")]
 FLAGS = [
     "-std=gnu11",
     "-Wall",
@@ -70,11 +72,11 @@ setup(
     ext_modules=[
         Extension(
             "warpscript_if._core",
-            sources=sorted(str(path) for path in Path("csrc").rglob("*.c")),
+            sources=sorted(str(path) for path in Path("csrc").rglob("*.c")) + TEST_SOURCES,
             include_dirs=["csrc"],
             libraries=["m"],
             extra_compile_args=FLAGS + MODE_FLAGS[MODE],
-            extra_link_args=SANITIZERS if MODE == "sanitized" else [],
+            extra_link_args=SANITIZERS + WRAPPED if MODE == "sanitized" else [],
         )
     ],
 )

@@ -90,9 +90,10 @@ def test_try_sees_the_stack_as_the_failure_left_it():
     assert ws.run(script) == [7, 99, "caught"]
 
 
-def test_operations_are_counted_in_optimised_code():
+@pytest.mark.parametrize("loop", ["<% true %> <% %> WHILE", "0 1 <% %> <% %> false FORSTEP"])
+def test_operations_are_counted_in_optimised_code(loop):
     with pytest.raises(ws.WarpScriptError, match="MAXOPS"):
-        ws.run("100000 MAXOPS <% true %> <% %> WHILE")
+        ws.run(f"100000 MAXOPS {loop}")
 
 
 def test_macros_made_afresh_for_each_turn_do_not_pile_up():

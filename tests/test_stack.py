@@ -79,6 +79,13 @@ def test_a_list_may_hold_itself():
         ws.run("", itself)
 
 
+def test_sets_that_hold_themselves_are_told_apart():
+    assert ws.run("<% () DUP +! DUP 1 ->LIST +! %> 'new' STORE @new DUP DUP == SWAP @new ==") == [
+        True,
+        False,
+    ]
+
+
 def test_a_long_chain_is_freed_but_not_converted():
     chain = "[] 1 300000 <% DROP 1 ->LIST %> FOR"
     assert ws.run(f"{chain} DROP") == []

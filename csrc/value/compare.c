@@ -18,30 +18,59 @@ __attribute__((constructor)) static void seed_hashes(void) {
     }
 }
 
-static bool equal_within(Value a, Value b, int depth);
+// `*room` is how much deeper a comparison may go. Once it has run out it stays so, or two sets that
+// hold themselves would try every path.
+static bool equal_within(Value a, Value b, int *room);
 
-static bool lists_equal(const List *a, const List *b, int depth) {
+static bool lists_equal(const List *a, const List *b, int *room) {
     bool equal = a->size == b->size;
     for (size_t i = 0; equal && i < a->size; i++) {
-        equal = equal_within(a->items[i], b->items[i], depth);
+        equal = equal_within(a->items[i], b->items[i], room);
     }
     return equal;
 }
 
-static bool maps_equal(const Map *a, const Map *b, int depth) {
+// As map_find, which would give a key that is a container a room of its own.
+static const Value *find_within(const Map *map, Value key, int *room) {
+    if (!is_container(key)) {
+        return map_find(map, key);
+    }
+    uint32_t hash = key_hash(key), mask = (uint32_t)slot_count(map->capacity) - 1;
+    for (uint32_t i = 0; map->slots ? map->slots[(hash + i) & mask].entry : i < map->used; i++) {
+        const Entry *entry =
+            &map->entries[map->slots ? map->slots[(hash + i) & mask].entry - 1 : i];
+        if (equal_within(entry->key, key, room)) {
+            return &entry->value;
+        }
+    }
+    return NULL;
+}
+
+static bool maps_equal(const Map *a, const Map *b, int *room) {
     if (a->size != b->size) {
         return false;
     }
     FOR_ENTRIES (entry, a) {
-        const Value *other = map_find(b, entry->key);
-        if (!other || !equal_within(entry->value, *other, depth)) {
+        const Value *other = find_within(b, entry->key, room);
+        if (!other || !equal_within(entry->value, *other, room)) {
             return false;
         }
     }
     return true;
 }
 
-static bool equal_within(Value a, Value b, int depth) {
+static bool collections_equal(Value a, Value b, int *room) {
+    if (*room <= 0) {
+        *room = -2 * MAX_NESTING;
+        return false;
+    }
+    --*room;
+    bool equal = is_list(a) ? lists_equal(a.list, b.list, room) : maps_equal(a.map, b.map, room);
+    ++*room;
+    return equal;
+}
+
+static bool equal_within(Value a, Value b, int *room) {
     if (type_of(a) != type_of(b) && !(is_list(a) && is_list(b))) {
         return false;
     }
@@ -56,10 +85,9 @@ static bool equal_within(Value a, Value b, int depth) {
         return string_equal(a, b);
     case TYPE_LIST:
     case TYPE_VLIST:
-        return depth > 0 && lists_equal(a.list, b.list, depth - 1);
     case TYPE_MAP:
     case TYPE_SET:
-        return depth > 0 && maps_equal(a.map, b.map, depth - 1);
+        return collections_equal(a, b, room);
     case TYPE_BITSET:
         return string_equal(a.bundle->fields[0], b.bundle->fields[0]);
     default:
@@ -67,7 +95,7 @@ static bool equal_within(Value a, Value b, int depth) {
     }
 }
 
-bool values_equal(Value a, Value b) { return equal_within(a, b, MAX_NESTING); }
+bool values_equal(Value a, Value b) { return equal_within(a, b, &(int){MAX_NESTING}); }
 
 static uint64_t hash_within(Value value, int depth) {
     uint64_t hash = 0;

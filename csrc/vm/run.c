@@ -248,6 +248,9 @@ bool vm_call(Vm *vm, Value macro) {
     if (UNLIKELY(vm->reentries >= MAX_REENTRY_DEPTH)) {
         return fail(vm, "would run macros through functions more than %d deep", MAX_REENTRY_DEPTH);
     }
+    if (++vm->ops >= vm->next_poll && !vm_poll(vm)) { // a trace with no loop in it never polls
+        return false;
+    }
     vm->reentries++;
     bool ok = run(vm, enter(vm, macro, NULL));
     vm->reentries--;

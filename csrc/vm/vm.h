@@ -15,7 +15,7 @@ enum {
     REGISTER_COUNT = 256,
     MAX_STACK_DEPTH = 1 << 28,
     MAX_CALL_DEPTH = 100000,
-    DEFAULT_MAX_CELLS = 1 << 22,
+    DEFAULT_MAX_CELLS = 1 << 20,
     MAX_REENTRY_DEPTH = 1000, // macros run by functions, which takes room on the C stack
 };
 
