@@ -207,21 +207,24 @@ INLINE Value decode(const Lines *lines, Vm *vm, const char *text, size_t size) {
                                  : string_decode(vm->heap, text, size);
 }
 
+static bool make_key_and_value(const Lines *lines, Vm *vm, const char *text, size_t size,
+                               Record *record) {
+    const char *found = memchr(text, lines->options.separator, size);
+    size_t key_size = found ? (size_t)(found - text) : size, rest = MIN(key_size + 1, size);
+    OWNED Value key = decode(lines, vm, text, key_size);
+    Value value = is_absent(key) ? ABSENT : decode(lines, vm, text + rest, size - rest);
+    *record = (Record){is_absent(value) ? ABSENT : take(&key), value};
+    return !is_absent(value);
+}
+
 // Of the next line. False if it cannot be decoded.
 INLINE bool make_record(const Lines *lines, Vm *vm, size_t size, Record *record) {
-    const char *text = lines->block + lines->line, *end = text + size;
-    OWNED Value key = long_value(lines->key);
-    if (lines->options.separator != NO_SEPARATOR) {
-        const char *found = memchr(text, lines->options.separator, size);
-        key = decode(lines, vm, text, found ? (size_t)(found - text) : size);
-        text = found ? found + 1 : end;
+    const char *text = lines->block + lines->line;
+    if (UNLIKELY(lines->options.separator != NO_SEPARATOR)) {
+        return make_key_and_value(lines, vm, text, size, record);
     }
-    Value value = is_absent(key) ? ABSENT : decode(lines, vm, text, (size_t)(end - text));
-    if (is_absent(value)) {
-        return false;
-    }
-    *record = (Record){take(&key), value};
-    return true;
+    *record = (Record){long_value(lines->key), decode(lines, vm, text, size)};
+    return !is_absent(record->value);
 }
 
 // The usual run of lines, with none of the cares of give_lines: ASCII, all wanted, ended by LF or
@@ -283,7 +286,9 @@ static bool give_lines(Lines *lines, Vm *vm, Record *records, size_t *count, siz
             return given > 0;
         }
         given += wanted;
-        options->header_lines -= options->header_lines > 0;
+        if (UNLIKELY(options->header_lines > 0)) {
+            options->header_lines--;
+        }
         lines->line = end + terminator;
         lines->owner = lines->base + (int64_t)(options->delimiter_size ? end : lines->line - 1);
         lines->key = wanted || foreign ? lines->base + (int64_t)lines->line : lines->key;
