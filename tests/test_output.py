@@ -85,6 +85,13 @@ def test_json_lines_have_an_object_for_each_record():
         text([(1, "a")], "jsonl", schema={"k": pa.int64(), "v": pa.int64()})
 
 
+def test_json_lines_read_back_with_numbers_that_json_lacks(tmp_path):
+    value = {"text": 'a \\" NaN', "numbers": [float("nan"), float("inf"), -float("inf"), 0.5]}
+    ws.wrap([(0, value)]).write(tmp_path / "out.jsonl")
+    [(_, row)] = ws.read(tmp_path / "out.jsonl", format="jsonl")
+    assert repr(row["value"]) == repr(value)
+
+
 def test_parquet_reads_back_without_loss(tmp_path):
     ws.wrap([("k", SAMPLE)]).write(tmp_path / "out.parquet", columns=True)
     assert list(ws.read(tmp_path / "out.parquet")) == [(0, {"key": "k", **SAMPLE})]

@@ -28,7 +28,7 @@ def _add_input_options(parser: argparse.ArgumentParser) -> None:
     options = [
         add(
             "--format",
-            help="text, csv, jsonl, parquet, orc, gts, sequence, a Hadoop class... (default: by suffix)",
+            help="text, csv, jsonl, parquet, orc, gts, sequence... (default: by suffix)",
         ),
         add("--recursive", action="store_true", help="enters folders within folders"),
         add("--encoding", help="of text (default: utf-8)"),

@@ -24,8 +24,8 @@ Pairs = Generator[tuple[Any, Any], None, None]
 class Records:
     """The (key, value) pairs of a job, in input order, computed as they are asked for.
 
-    Each loop over them and each conversion runs the job anew, and a loop that is left stops it. After
-    `next(records)`, a loop goes on from there instead.
+    Each loop over them and each conversion runs the job anew, and a loop that is left stops it.
+    After `next(records)`, a loop goes on from there instead.
     """
 
     def __init__(

@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from warpscript_if._extras import require
 from warpscript_if.errors import InputError
 from warpscript_if.formats.tables import Outline, Part
 from warpscript_if.formats.text_tables import Block, TextTableInputFormat
 
-pa, pc = require("pyarrow", "arrow"), require("pyarrow.compute", "arrow")
+pa = require("pyarrow", "arrow")
 
 _LONG_INTEGER = re.compile(rb"[:,\[]\s*(-?\d{16,})\s*(?=[,\]}])")
+# Python and ->JSON write these words, and pyarrow refuses them. The numbers mean nothing.
+_STAND_INS = {
+    b"NaN": 1.7319048265038111e308,
+    b"Infinity": 1.7319048265038222e308,
+    b"-Infinity": 1.7319048265038333e308,
+}
+_STRING_OR_WORD = re.compile(rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|(NaN|-?Infinity)')
 _HINT = 'for JSON of any shape, read it with format="text" and use JSON->'
 
 
@@ -35,24 +46,37 @@ def _merged(a: Any, b: Any, name: str) -> Any:
     raise InputError(f"{name!r} holds both {a} and {b}; {_HINT}")
 
 
-def _large_doubles(array: Any) -> Iterator[float]:
-    if array.type == pa.float64():
-        yield from array.filter(pc.greater_equal(pc.abs(array), 2.0**53)).to_pylist()
+def _doubles_in(array: Any) -> Iterator[NDArray[Any]]:
+    """Views that can be written to."""
+    if array.type == pa.float64() and len(array):
+        yield np.frombuffer(array.buffers()[1], "float64", array.offset + len(array))
     elif pa.types.is_list(array.type):
-        yield from _large_doubles(pc.list_flatten(array))
+        yield from _doubles_in(array.values)
     elif pa.types.is_struct(array.type):
-        for member in array.flatten():
-            yield from _large_doubles(member)
+        for index in range(array.type.num_fields):
+            yield from _doubles_in(array.field(index))
 
 
-def _refuse_rounding(table: Any, block: Block) -> None:
+def _with_stand_ins(data: bytes) -> bytes:
+    def stand_in(found: re.Match[bytes]) -> bytes:
+        return repr(_STAND_INS[found[1]]).encode() if found[1] else found[0]
+
+    return _STRING_OR_WORD.sub(stand_in, data) if b"NaN" in data or b"Infinity" in data else data
+
+
+def _mend_doubles(batch: Any, block: Block) -> None:
     """pyarrow makes a double of an integer that is past 64 bits, or shares a column with one."""
-    large = {number for column in table.columns for number in _large_doubles(column)}
-    for found in _LONG_INTEGER.finditer(block.data) if large else ():
-        if float(found[1]) in large and f"{float(found[1]):.0f}".encode() != found[1]:
+    large = set()
+    for doubles in chain.from_iterable(map(_doubles_in, batch.columns)):
+        if found := doubles[np.abs(doubles) >= 2.0**53].tolist():
+            large.update(found)
+            for word, stand_in in _STAND_INS.items():
+                doubles[doubles == stand_in] = float(word)
+    for integer in _LONG_INTEGER.finditer(block.data) if large else ():
+        if float(integer[1]) in large and f"{float(integer[1]):.0f}".encode() != integer[1]:
             raise InputError(
-                f"the integer at offset {block.offset + found.start(1)} would be rounded, as its "
-                f"column holds doubles; {_HINT}"
+                f"the integer at offset {block.offset + integer.start(1)} would be rounded, as "
+                f"its column holds doubles; {_HINT}"
             )
 
 
@@ -72,8 +96,8 @@ class JsonLinesInputFormat(TextTableInputFormat):
             return pa.table({})
         try:
             return json.read_json(
-                pa.py_buffer(block.data),
-                json.ReadOptions(use_threads=False, block_size=len(block.data) + 1),
+                pa.py_buffer(data := _with_stand_ins(block.data)),
+                json.ReadOptions(use_threads=False, block_size=len(data) + 1),
                 json.ParseOptions(**options),
             )
         except pa.ArrowInvalid as error:
@@ -100,5 +124,7 @@ class JsonLinesInputFormat(TextTableInputFormat):
     def parse(self, path: str, block: Block, names: list[str]) -> list[Any]:
         schema = pa.schema(list(self._row_type))
         table = self._read(block, explicit_schema=schema, unexpected_field_behavior="ignore")
-        _refuse_rounding(table, block)
-        return list(table.to_batches()) if table.num_rows else []
+        batches = list(table.to_batches()) if table.num_rows else []
+        for batch in batches:
+            _mend_doubles(batch, block)
+        return batches

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from math import nan
 from typing import Any
 
 from warpscript_if import _core
@@ -36,15 +37,16 @@ def _within(value: object, *, wrapped: bool) -> Iterator[Series]:
 def _from_json(series: Any) -> GTS:
     """A point is its tick, any latitude and longitude, any elevation, and its value."""
     points = series["v"]
+    elevations: list[Any] = [point[-2] if len(point) % 2 else None for point in points]
     return GTS(
         series["c"],
         [point[0] for point in points],
         [point[-1] for point in points],
         labels=series["l"],
         attributes=series["a"],
-        latitudes=[point[1] if len(point) > 3 else None for point in points],
-        longitudes=[point[2] if len(point) > 3 else None for point in points],
-        elevations=[point[-2] if len(point) % 2 else None for point in points],
+        latitudes=[point[1] if len(point) > 3 else nan for point in points],
+        longitudes=[point[2] if len(point) > 3 else nan for point in points],
+        elevations=elevations,
     )
 
 

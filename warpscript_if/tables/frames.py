@@ -107,7 +107,8 @@ def _from_pandas(frame: Any, wanted: list[str] | None) -> Any:
 
 def recut(batches: Iterable[Any], size: int) -> Iterator[list[Any]]:
     """The same rows, in lists of batches that hold `size` rows each, but for the last."""
-    parts, room = [], size
+    parts: list[Any] = []
+    room = size
     for batch in batches:
         while batch.num_rows >= room:
             yield [*parts, batch.slice(0, room)]

@@ -43,7 +43,7 @@ class Request:
         if columns is not None and schema is not None:
             raise InputError("give columns= or schema=, not both: a schema names its columns")
         self.schema = None if schema is None else require("pyarrow", "arrow").schema(schema)
-        columns = columns if schema is None else self.schema.names
+        columns = columns if self.schema is None else self.schema.names
         self._columns = columns if columns is None or columns is True else checked_names(columns)
 
     @property
