@@ -94,6 +94,8 @@ class Task(Stack):
     def configure(self, changes: dict[str, list[str]], /) -> None:
         """Adds to the map in `$.conf`."""
     def push_macro(self, code: str, origin: str | None, /) -> None: ...
+    def follow(self, convention: int, /) -> None:
+        """As in csrc/job/task.h."""
     def emit(self) -> Batch:
         """Takes the pairs that are on the stack."""
     def start(self) -> None:
@@ -164,4 +166,6 @@ def table_as_text(
 def table_column(table: Table, column: int, kind: str, /) -> Any:
     """For numpy's kind O, a list. For i and f, the bytes of 64-bit numbers."""
 
-def pull_batch(pairs: Iterator[object], most: int, /) -> tuple[Batch, BaseException | None]: ...
+def pull_batch(
+    pairs: Iterator[object], most: int, /
+) -> tuple[Batch, BaseException | None, object]: ...

@@ -28,10 +28,17 @@ def _is_plain(name: str) -> bool:
 
 def read_library_macro(environment: Environment, name: str) -> tuple[str, str] | None:
     """The code of a macro and its path, from the first folder that has it."""
+    if environment.carried_macros is not None:
+        return environment.carried_macros.get(name)
     for folder in environment.macros if _is_plain(name) else ():
         if path := _file_under(folder, name):
             return path.read_text(encoding="utf-8-sig", errors="replace"), str(path)
     return None
+
+
+def library_names(folder: str) -> Iterator[str]:
+    for path in Path(folder).rglob(f"*{_SUFFIX}"):
+        yield path.relative_to(folder).as_posix().removesuffix(_SUFFIX)
 
 
 def _neighbours(environment: Environment, name: str) -> Iterator[str]:
@@ -47,7 +54,10 @@ def _neighbours(environment: Environment, name: str) -> Iterator[str]:
 
 def explain_unknown_macro(environment: Environment, name: str, defined: list[str]) -> str:
     known = [*defined[:_MOST_SUGGESTED_FROM], *_neighbours(environment, name)]
-    if environment.macros:
+    if environment.carried_macros is not None:
+        known = [*defined[:_MOST_SUGGESTED_FROM], *environment.carried_macros]
+        where = "and none came with the job: a folder in macros= comes whole"
+    elif environment.macros:
         where = f"and no {name[:100]}{_SUFFIX} is under {' or '.join(environment.macros)}"
     else:
         where = "and no library was given with macros= or --macros"

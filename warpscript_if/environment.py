@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from warpscript_if import _core
 from warpscript_if.errors import ConversionError, InputError
@@ -46,6 +46,10 @@ class Environment:
         """What FETCH reads and UPDATE writes. It has a lock of its own."""
         self.params = dict(params or {})
         """The variables that an interpreter starts with."""
+        self.carried_macros: dict[str, tuple[str, str]] | None = None
+        """For another machine: the code and path of each macro, which stand in for the folders."""
+        self.carried_functions: dict[str, Callable[..., object]] = {}
+        """On another machine: the bodies of the caller's Python functions."""
 
     def store_params(self, stack: _core.Stack) -> None:
         """Gives an interpreter its own copy of each."""

@@ -29,6 +29,7 @@ from warpscript_if.script import (
     Job,
     Piece,
     Runner,
+    Script,
     Sources,
     drain,
     environment_options,
@@ -43,15 +44,15 @@ def require_positive(name: str, number: int | None) -> None:
         raise InputError(f"{name} must be a whole number above 0, not {number!r}")
 
 
-class _Plan:
+class Plan:
     """A job that is ready to run, as often as its input allows."""
 
     def __init__(
         self,
         source: Input,
-        script: Code | Job | None,
+        script: Code | Job | Script | None,
         *,
-        reduce: Code | None = None,
+        reduce: Code | Script | None = None,
         split_size: int | None = None,
         threads: int | None = None,
         strict: bool = True,
@@ -59,7 +60,7 @@ class _Plan:
         **options: Any,
     ) -> None:
         refuse_unknown(
-            options, option_names(_Plan, Rejects, Environment) | source.options, source.description
+            options, option_names(Plan, Rejects, Environment) | source.options, source.description
         )
         options = {name: value for name, value in options.items() if name not in source.options}
         self.rejects = Rejects(
@@ -80,20 +81,21 @@ class _Plan:
         self._input = source
         self._split_size = split_size
         self._threads = threads or available_cores()
-        self._mapper = Runner(mapper, environment, keys)
-        self._reducer = Runner(reducer, environment, keys) if reducer else None
+        self.mapper = Runner(mapper, environment, keys)
+        self.reducer = Runner(reducer, environment, keys) if reducer else None
+
+    def splits(self) -> Iterator[tuple[Split, Piece | None]]:
+        if self._split_size or self.reducer:
+            yield from ((split, None) for split in self._input.cut(self._split_size))
+        elif self._input.is_native and self._threads > 1 and self.mapper.is_stateless():
+            splits = self._input.pieces()  # which the script cannot tell from one split
+            yield from zip(splits, Piece.row(len(splits)), strict=True)
+        else:
+            yield self._input.whole(), None
 
     def _producers(self, control: Control) -> Iterator[Producer]:
-        def producer(split: Split, piece: Piece | None = None) -> Producer:
-            return self._producer(self._mapper, partial(split, control), control, piece)
-
-        if self._split_size or self._reducer:
-            yield from map(producer, self._input.cut(self._split_size))
-        elif self._input.is_native and self._threads > 1 and self._mapper.is_stateless():
-            splits = self._input.pieces()  # which the script cannot tell from one split
-            yield from map(producer, splits, Piece.row(len(splits)))
-        else:
-            yield producer(self._input.whole())
+        for split, piece in self.splits():
+            yield self._producer(self.mapper, partial(split, control), control, piece)
 
     def _producer(
         self, runner: Runner, sources: Callable[[], Sources], control: Control, piece: Piece | None
@@ -104,7 +106,7 @@ class _Plan:
         if not self._input.is_native:
             return on_this_thread(self._producers(control), control)
         return on_threads(
-            list(self._producers(control)), self._threads, control, bounded=not self._reducer
+            list(self._producers(control)), self._threads, control, bounded=not self.reducer
         )
 
     def _reduce(self, reducer: Runner, control: Control) -> Attempts:
@@ -124,7 +126,7 @@ class _Plan:
         yield from on_threads(producers, self._threads, control)
 
     def batches(self, control: Control) -> Batches:
-        attempts = self._reduce(self._reducer, control) if self._reducer else self._map(control)
+        attempts = self._reduce(self.reducer, control) if self.reducer else self._map(control)
         return self.rejects.sift(attempts)
 
 
@@ -135,7 +137,7 @@ def _consume(batches: list[_core.Batch]) -> Sources:
 def records_of(
     source: Input, script: Code | Job | None, *, progress: bool = False, **options: Any
 ) -> Records:
-    plan = _Plan(source, script, **options)
+    plan = Plan(source, script, **options)
     return Records(plan.batches, plan.environment, source.size, progress, plan.rejects)
 
 

@@ -15,6 +15,20 @@ from warpscript_if.errors import UnknownFunctionError
 Body = TypeVar("Body", bound=Callable[..., object])
 
 
+class PythonFunction(NamedTuple):
+    signature: str
+    body: Callable[..., object]
+
+    def declare(self, name: str) -> None:
+        _import_builtins()  # later, they would add their forms to this function
+        _core.declare(name, self.signature, _first_line(self.body), self.body, False, True)
+        PYTHON_FUNCTIONS[name] = self
+
+
+PYTHON_FUNCTIONS: dict[str, PythonFunction] = {}
+"""Those that `function` has made, by name."""
+
+
 def function(name: str, *, results: int = 1) -> Callable[[Body], Body]:
     """Makes a Python function a WarpScript function, for the scripts that are read from now on.
 
@@ -30,8 +44,6 @@ def function(name: str, *, results: int = 1) -> Callable[[Body], Body]:
     def declare(body: Body) -> Body:
         import inspect
 
-        _import_builtins()  # later, they would add their forms to this function
-
         parameters = [
             parameter.name
             for parameter in inspect.signature(body).parameters.values()
@@ -39,7 +51,7 @@ def function(name: str, *, results: int = 1) -> Callable[[Body], Body]:
             and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
         ]
         signature = " ".join([*parameters, "->", *["result"] * results])
-        _core.declare(name, signature, _first_line(body), body, False, True)
+        PythonFunction(signature, body).declare(name)
         return body
 
     return declare

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
+from enum import IntEnum
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -60,6 +61,14 @@ class Job(NamedTuple):
             raise InputError(f"{_JOB_PREFIX} must be followed by a JSON object of parts") from error
 
 
+class Convention(IntEnum):
+    """What a script is given for a record, and what it leaves: see csrc/job/task.h."""
+
+    PAIRS = 0
+    VALUES = 1
+    CALLS = 2
+
+
 class Script(NamedTuple):
     """Code that has been read from its file, if it had one."""
 
@@ -76,6 +85,7 @@ class Script(NamedTuple):
     """Moves a record from the stack to the variables of `each`."""
     columns: tuple[str, ...] | None = None
     """Those of a table, whose rows then come as lists."""
+    convention: Convention = Convention.PAIRS
 
     @classmethod
     def of(cls, script: Code | Job | Script) -> Script:
@@ -163,7 +173,9 @@ def _compose(task: _core.Task, template: str) -> None:
         task.forget(name)
 
 
-def stages(script: Code | Job | None, reduce: Code | None = None) -> tuple[Script, Script | None]:
+def stages(
+    script: Code | Job | Script | None, reduce: Code | Script | None = None
+) -> tuple[Script, Script | None]:
     """The script for the records, and the one for the groups if there is one."""
     if isinstance(script, Job) and script.reduce is not None:
         if reduce is not None:
@@ -208,6 +220,7 @@ class Runner:
         task = _core.Task(self._environment)
         self._environment.store_params(task)
         task.configure(self._conf)
+        task.follow(self._script.convention)
         return task
 
     def _begin(self, task: _core.Task) -> _core.Batch:
@@ -217,6 +230,13 @@ class Runner:
         emitted = task.emit()
         self._script.push(task)
         return emitted
+
+    def started(self) -> _core.Task:
+        """An interpreter that is ready for sources, for a script with no `begin`."""
+        task = self._new_task()
+        self._begin(task)
+        task.start()
+        return task
 
     def is_stateless(self) -> bool:
         """Whether the script provably gives the same records however its input is cut."""

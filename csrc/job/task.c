@@ -49,9 +49,65 @@ static bool call_with_output(Task *task, Batch *output, bool (*call)(Task *task)
     return ok;
 }
 
+static bool emit_values(Vm *vm) {
+    bool ok = true;
+    for (Value *level = vm->base; ok && level < vm->top; level++) {
+        Value pair = list_of(vm->heap, (Value[]){NULL_VALUE, *level}, 2);
+        if ((ok = !is_absent(pair))) {
+            assign(level, pair);
+        }
+    }
+    return ok && feed_emit_stack(vm);
+}
+
+static bool emit_result(Vm *vm) {
+    OWNED Value result = vm_depth(vm) == 1 ? pop(vm) : list_new(vm->heap, vm_depth(vm));
+    bool ok = !is_absent(result);
+    while (ok && vm_depth(vm) > 0) {
+        ok = list_push(result.list, pop(vm));
+    }
+    return ok && feed_emit(vm, NULL_VALUE, result);
+}
+
+static bool emit_stack(Task *task) {
+    return task->convention == CONVENTION_VALUES ? emit_values(task->vm)
+                                                 : feed_emit_stack(task->vm);
+}
+
+// STOP ends a call normally.
+static bool call_script(Task *task) {
+    Vm *vm = task->vm;
+    if (!vm_call(vm, task->script) && !signal_stops(vm->failure.signal)) {
+        return false;
+    }
+    failure_clear(&vm->failure);
+    return task->convention == CONVENTION_CALLS ? emit_result(vm) : emit_stack(task);
+}
+
+static bool push_arguments(Vm *vm, Value arguments) {
+    bool ok = is_list(arguments) || fail(vm, "a call needs a LIST of arguments");
+    for (size_t i = ok ? arguments.list->size : 0; ok && i > 0; i--) {
+        ok = push(vm, share(arguments.list->items[i - 1]));
+    }
+    return ok;
+}
+
 static bool call_on_records(Task *task) {
-    task->feed.end = task->records + task->count;
-    return vm_call(task->vm, task->loop);
+    Vm *vm = task->vm;
+    Feed *feed = &task->feed;
+    feed->end = task->records + task->count;
+    if (task->convention == CONVENTION_PAIRS) {
+        return vm_call(vm, task->loop);
+    }
+    bool ok = true;
+    while (ok && feed->next != feed->end) {
+        Value value = (feed->next++)->value;
+        ok = (task->convention == CONVENTION_CALLS
+                  ? push_arguments(vm, value)
+                  : push(vm, share(value)) && push_boolean(vm, false)) &&
+             call_script(task);
+    }
+    return ok;
 }
 
 Outcome task_run(Task *task, Source *source, Batch *output) {
@@ -78,22 +134,12 @@ Outcome task_run(Task *task, Source *source, Batch *output) {
     return OUTCOME_MORE;
 }
 
-static bool call_at_end(Task *task) {
-    Vm *vm = task->vm;
-    if (!(push_boolean(vm, true) && vm_call(vm, task->script)) &&
-        !signal_stops(vm->failure.signal)) {
-        return false;
-    }
-    failure_clear(&vm->failure);
-    return feed_emit_stack(vm);
-}
+static bool call_at_end(Task *task) { return push_boolean(task->vm, true) && call_script(task); }
 
 bool task_finish(Task *task, Batch *output) {
     task->failed = NULL;
     return call_with_output(task, output, call_at_end);
 }
-
-static bool emit_stack(Task *task) { return feed_emit_stack(task->vm); }
 
 bool task_emit(Task *task, Vm *vm, Batch *output) {
     task->vm = vm;

@@ -5,8 +5,18 @@
 
 enum { RECORDS_AT_A_TIME = 256 }; // they stay in the first-level cache between reader and script
 
+// What a script is given for a record, and what becomes of the stack that it leaves.
+typedef enum Convention {
+    CONVENTION_PAIRS,  // the key, the value and false; each level is a [ key value ] to emit
+    CONVENTION_VALUES, // the value and false; each level is a value to emit, with a NULL key
+    // The items of the value, the first on top. One value is emitted: the only level, or else a
+    // list of all, the top first.
+    CONVENTION_CALLS,
+} Convention;
+
 typedef struct Task {
     Vm *vm;
+    Convention convention;
     Value script, loop;
     Feed feed;
     const Record *failed; // the record that the script failed on, until the next run

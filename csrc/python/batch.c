@@ -78,7 +78,7 @@ static bool add_pair(Batch *batch, PyObject *pair) {
                                (!PyErr_Occurred() && PyErr_NoMemory()));
 }
 
-// Returns (batch, exception or None), so that the records before a failure are not lost.
+// Returns (batch, exception or None, the pair that was refused or None), so that no record is lost.
 PyObject *pull_batch(MAYBE_UNUSED PyObject *module, PyObject *args) {
     PyObject *iterator;
     Py_ssize_t most;
@@ -95,11 +95,15 @@ PyObject *pull_batch(MAYBE_UNUSED PyObject *module, PyObject *args) {
     Batch *batch = batch_of(object);
     while ((Py_ssize_t)batch_size(batch) < most && heap_weight(&batch->heap) < FULL_BATCH_BYTES) {
         REFERENCE PyObject *pair = PyIter_Next(iterator);
-        if (!pair || !add_pair(batch, pair)) {
+        if (!pair) {
             break;
         }
+        if (!add_pair(batch, pair)) {
+            return Py_BuildValue("ONO", object, take_exception(), pair);
+        }
     }
-    return Py_BuildValue("ON", object, PyErr_Occurred() ? take_exception() : Py_NewRef(Py_None));
+    PyObject *exception = PyErr_Occurred() ? take_exception() : Py_NewRef(Py_None);
+    return Py_BuildValue("ONO", object, exception, Py_None);
 }
 
 typedef struct GroupsObject {

@@ -59,6 +59,15 @@ EXCLUSIVE_METHOD(task_push_macro) {
         vm, push(vm, vm_read_macro(vm, source.list->items[1], source.list->items[0])));
 }
 
+EXCLUSIVE_METHOD(task_follow) {
+    long convention = PyLong_AsLong(args);
+    if (convention < CONVENTION_PAIRS || convention > CONVENTION_CALLS) {
+        return PyErr_Format(PyExc_ValueError, "not a convention: %R", args);
+    }
+    task_of(vm)->task.convention = (Convention)convention;
+    Py_RETURN_NONE;
+}
+
 EXCLUSIVE_METHOD(task_emit_method) {
     REFERENCE PyObject *output = batch_object_new(batch_new());
     if (!output) {
@@ -201,6 +210,7 @@ PyTypeObject TaskType = {
             {"configure", task_configure, METH_O, NULL},
             {"push_macro", task_push_macro, METH_VARARGS, NULL},
             {"tokens", task_tokens, METH_VARARGS, NULL},
+            {"follow", task_follow, METH_O, NULL},
             {"emit", task_emit_method, METH_NOARGS, NULL},
             {"start", task_start_method, METH_NOARGS, NULL},
             {"is_stateless", task_is_stateless, METH_NOARGS, NULL},

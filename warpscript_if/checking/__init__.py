@@ -10,8 +10,9 @@ from warpscript_if.checking.stacks import Levels, Walk
 from warpscript_if.checking.tokens import ANYTHING, Token, read_tokens
 from warpscript_if.environment import Environment
 from warpscript_if.errors import WarpScriptError
-from warpscript_if.script import Code, Job, Script, environment_options, stages
+from warpscript_if.script import Code, Convention, Job, Script, environment_options, stages
 
+_MOST_ARGUMENTS = 1024
 _CLASSIC_STACKS = {
     "in the call for a record, which has its key, its value and false": (
         ANYTHING,
@@ -71,6 +72,11 @@ def _walk_part(walk: Walk, part: Script, tokens: Sequence[Token], inputs: int | 
         walk.start(tokens, (), f"in {part.part}, which starts on an empty stack")
     elif inputs is not None:
         walk.start(tokens, (ANYTHING,) * inputs)
+    elif part.convention is Convention.CALLS:
+        walk.start(tokens, (ANYTHING,) * _MOST_ARGUMENTS)
+    elif part.convention is Convention.VALUES:
+        for occasion, stack in _CLASSIC_STACKS.items():
+            walk.start(tokens, stack[-2:], occasion.replace("its key, ", ""))
     else:
         for occasion, stack in _CLASSIC_STACKS.items():
             walk.start(tokens, stack, occasion)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from warpscript_if import _core
@@ -90,20 +91,25 @@ def as_input_format(source: Any) -> InputFormat:
     return source if reader is NativeInputFormat.create_record_reader else _Adapter(source)
 
 
-def pull(pairs: Iterable[object]) -> Sources:
-    """Batches of a Python iterable: large while it is quick, so that a slow one is not held up."""
+def pull(pairs: Iterable[object], adapt: Callable[[Any], object] | None = None) -> Sources:
+    """Batches of a Python iterable: large while it is quick, so that a slow one is not held up.
+
+    From the first pair that has no WarpScript form as it is, they all go through `adapt`.
+    """
     iterator, most, pulled = iter(pairs), 1, 0
     while True:
         started = time.monotonic()
-        batch, error = _core.pull_batch(iterator, most)
+        batch, error, refused = _core.pull_batch(iterator, most)
         is_quick = time.monotonic() - started < _LONGEST_PULL_SECONDS
         most = min(2 * most, _MOST_PULLED) if is_quick else 1
         pulled += len(batch)
         if batch:
             yield batch, None
-        if isinstance(error, ConversionError):
+        if isinstance(error, ConversionError) and adapt and refused:
+            iterator, adapt = map(adapt, chain([refused], iterator)), None
+        elif isinstance(error, ConversionError):
             raise InputError(f"record {pulled + 1}: {error}") from error
-        if error:
+        elif error:
             raise error
-        if not batch:
+        elif not batch:
             return

@@ -15,6 +15,8 @@ from warpscript_if import _core
 from warpscript_if._extras import require
 
 _MARK = "warpscript_if.v1."
+AS_LIST = {_MARK + "type": "list"}
+"""The metadata of a struct that is read as a LIST."""
 _TRAITS = {**dict(enumerate(_core.type_names())), 32: "inexact", 33: "located"}
 _TRAITS |= {34: "elevated", 35: "bucketized"}
 _OTHER_ITEMS, _OTHER_KEYS = object(), object()
