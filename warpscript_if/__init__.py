@@ -1,5 +1,8 @@
 """WarpScript, Warp 10's time-series language, over any stream of records, with no JVM."""
 
+from importlib import import_module
+from types import ModuleType
+
 from warpscript_if import writables
 from warpscript_if._core import Opaque
 from warpscript_if._values import ReadOnlyMap, ReadOnlySet, VList
@@ -52,3 +55,11 @@ __all__ = [
     "wrap",
     "writables",
 ]
+
+_IMPORTED_ON_USE = {"spark"}
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.{name}")

@@ -46,7 +46,8 @@ static Value convert(Vm *vm, Value value, Direction direction, int depth) {
     }
     if (type == TYPE_SET) {
         OWNED Value items = map_keys(value.map);
-        return is_absent(items) ? ABSENT : convert_items(vm, items.list, TYPE_LIST, TO_SPARK, depth);
+        return is_absent(items) ? ABSENT
+                                : convert_items(vm, items.list, TYPE_LIST, TO_SPARK, depth);
     }
     return is_series(value) ? wrapper_new(vm, value.series, WRAP_GZIP) : share(value);
 }

@@ -93,5 +93,7 @@ def _describe(value: object, notation: _Notation, inner: _Notation, depth: int =
 def _spark_schema(value: object, target: str) -> str:
     """The Spark type of a value, written for JAVA, SCALA, PYTHON or DDL."""
     if not (notation := _NOTATIONS.get(target.upper())):
-        raise WarpScriptError(f"needs JAVA, SCALA, PYTHON or DDL as its target, not {target!r:.100}")
+        raise WarpScriptError(
+            f"needs JAVA, SCALA, PYTHON or DDL as its target, not {target!r:.100}"
+        )
     return _describe(value, _DDL_TABLE if target.upper() == "DDL" else notation, notation)

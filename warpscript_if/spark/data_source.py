@@ -1,0 +1,92 @@
+"""`spark.read.format("warpscript")`, on Spark 4. Spark plans it in a process beside the driver."""
+
+from __future__ import annotations
+
+import json
+import pickle
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, ClassVar
+
+from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
+from pyspark.sql.types import StructType
+
+from warpscript_if._threads import Control, available_cores
+from warpscript_if.errors import InputError
+from warpscript_if.library import PYTHON_FUNCTIONS, PythonFunction
+from warpscript_if.script import Job
+from warpscript_if.spark import python_functions
+from warpscript_if.spark.files import FilesJob
+from warpscript_if.spark.shapes import Shape
+
+_ALWAYS_TEXT = ("path", "script", "reduce")
+
+
+def _decoded(name: str, text: str) -> Any:
+    """Spark's options are strings, so a number, a list or a map is given as JSON."""
+    if name not in _ALWAYS_TEXT:
+        with suppress(ValueError):
+            return json.loads(text)
+    return Job.from_text(text) or text
+
+
+class _Reader(DataSourceReader):
+    """A source cannot ask Spark for a shuffle, so a job with a reduce is one task."""
+
+    def __init__(self, job: FilesJob, shape: Shape) -> None:
+        self._job, self._shape = job, shape
+
+    def partitions(self) -> list[InputPartition]:
+        tasks = [] if self._job.reducer else range(len(self._job.tasks))
+        return [InputPartition(task) for task in tasks or [None]]
+
+    def read(self, partition: InputPartition) -> Iterator[Any]:
+        job, task = self._job, partition.value
+        batches = job.batches(Control()) if task is None else job.run_task(task)
+        return self._shape.fill(batches, job.environment)
+
+
+class WarpScriptSource(DataSource):
+    functions: ClassVar[dict[str, tuple[str, bytes]]] = {}
+    _inferred: Shape | None = None
+
+    @classmethod
+    def name(cls) -> str:
+        return "warpscript"
+
+    @cached_property
+    def _job(self) -> FilesJob:
+        options = {name: _decoded(name, text) for name, text in self.options.items()}
+        paths = options.pop("paths", None) or options.pop("path", None)
+        if not paths:
+            raise InputError("no input path is given to load()")
+        for name, (signature, body) in self.functions.items():
+            PythonFunction(signature, pickle.loads(body)).declare(name)
+        return FilesJob(paths, options.pop("script", None), available_cores(), options)
+
+    def schema(self) -> StructType:
+        job = self._job
+        self._inferred = job.sample(None) or Shape.inferred(
+            job.batches(Control()), job.environment, None
+        )
+        return self._inferred.for_spark
+
+    def reader(self, schema: StructType) -> DataSourceReader:
+        return _Reader(self._job, self._inferred or Shape.declared(schema))
+
+
+def with_functions(format_name: str) -> type[DataSource]:
+    packed = {}
+    for function in PYTHON_FUNCTIONS:
+        with suppress(InputError):  # a script that needs it will find it unknown
+            packed[function] = python_functions.pack(function)
+
+    class Registered(WarpScriptSource):
+        functions = packed
+
+        @classmethod
+        def name(cls) -> str:
+            return format_name
+
+    return Registered

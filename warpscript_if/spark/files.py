@@ -1,0 +1,148 @@
+"""Scripts over files, which the workers read for themselves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from copy import copy
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from warpscript_if._inputs import FilesInput, Input, Paths, Split
+from warpscript_if._threads import Batches, Control
+from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.formats.files import UNLIMITED
+from warpscript_if.jobs import require_positive
+from warpscript_if.rejects import Attempts
+from warpscript_if.script import Code, Job
+from warpscript_if.spark import shuffle
+from warpscript_if.spark.shapes import Shape, Stage, declared_shape, probe, to_frame
+from warpscript_if.spark.shipping import Shipment
+from warpscript_if.tables.layout import Columns
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_TASK_BYTES = 128 << 20
+_DEFAULT_REDUCERS = 200
+
+
+class _Beginning(Input):
+    """The first few megabytes of an input."""
+
+    def __init__(self, whole: Input) -> None:
+        self._split = whole.pieces()[0]
+
+    def whole(self) -> Split:
+        return self._split
+
+    def cut(self, size: int | None) -> list[Split]:
+        return [self._split]
+
+
+class FilesJob(Shipment):
+    """The splits are ws.read's, and so are the results. Each task has a run of them."""
+
+    def __init__(
+        self, paths: Paths, script: Code | Job | None, cores: int, options: dict[str, Any]
+    ) -> None:
+        if paths == "-":
+            raise InputError("Spark's workers cannot read the driver's standard input")
+        source = FilesInput(paths, options.pop("format", None), options)
+        if options.get("split_size") == "file":
+            options["split_size"] = UNLIMITED
+        super().__init__(source, script, options)
+        splits = list(self.splits())
+        tasks = min(len(splits), max(cores, math.ceil((source.size or 0) / _TASK_BYTES)))
+        edges = [0, *(len(splits) * (task + 1) // tasks for task in range(tasks))]
+        self.tasks = [splits[start:end] for start, end in pairwise(edges)]
+
+    def _attempts(self, task: int) -> Attempts:
+        control = Control()
+        for split, piece in self.tasks[task]:
+            yield from self._producer(self.mapper, partial(split, control), control, piece)()
+
+    def run_task(self, task: int) -> Batches:
+        return self.sift(self._attempts(task))
+
+    def sample(self, columns: Columns) -> Shape | None:
+        """What the beginning of the input shows, if that is enough. It saves running a Spark job."""
+        small = copy(self)
+        small._input = _Beginning(self._input)
+        with suppress(WarpScriptError):  # which the whole input may not cause
+            shape = Shape.inferred(small.batches(Control()), self.environment, columns)
+            return shape if shape.is_decided else None
+        return None
+
+
+def _task_numbers(batches: Iterable[Any]) -> Iterator[int]:
+    return (number for batch in batches for number in batch["id"].to_pylist())
+
+
+def _mapping(job: FilesJob, tasks: DataFrame) -> tuple[DataFrame, Stage]:
+    return tasks, lambda batches: (
+        batch for task in _task_numbers(batches) for batch in job.run_task(task)
+    )
+
+
+def _reducing(job: FilesJob, tasks: DataFrame, reducers: int) -> tuple[DataFrame, Stage]:
+    def scatter(batches: Iterable[Any]) -> Iterator[Any]:
+        for task in _task_numbers(batches):
+            yield from shuffle.scatter(job.run_task(task), task, reducers)
+
+    def reduce(batches: Iterable[Any]) -> Attempts:
+        for bucket in shuffle.gather(batches):
+            yield from job.attempt(lambda: bucket, job.reducer)  # noqa: B023
+
+    shuffled = shuffle.exchange(tasks.mapInArrow(scatter, shuffle.SCHEMA))
+    return shuffled, lambda batches: job.sift(reduce(batches))
+
+
+def _whole_setting(spark: SparkSession, key: str, otherwise: int) -> int:
+    text = spark.conf.get(key, None) or ""
+    return int(text) if text.isdigit() else otherwise
+
+
+def read(
+    spark: SparkSession,
+    path: Paths,
+    script: Code | Job | None = None,
+    reduce: Code | None = None,
+    schema: Any = None,
+    *,
+    columns: Columns = None,
+    reducers: int | None = None,
+    **options: Any,
+) -> DataFrame:
+    """What `ws.read` gives, as a DataFrame of key and value. No input record crosses the JVM.
+
+    `schema` is DDL, a StructType or an Arrow schema. Without one, the first records decide the
+    types, and `columns` may name the key and each item of the value. `reducers` is how many
+    interpreters share the keys: by default one, unless `reduce` is seen to keep nothing from key to
+    key. Other options are ws.read's.
+    """
+    require_positive("reducers", reducers)
+    shape = declared_shape(spark, schema, columns)
+    cores = spark.sparkContext.defaultParallelism
+    job = FilesJob(path, script, cores, {**options, "reduce": reduce})
+    tasks = spark.range(0, len(job.tasks), 1, len(job.tasks) or 1)
+    if job.reducer:
+        many = _whole_setting(spark, "spark.sql.shuffle.partitions", _DEFAULT_REDUCERS)
+        source, stage = _reducing(
+            job, tasks, reducers or (many if job.reducer.is_stateless() else 1)
+        )
+    else:
+        source, stage = _mapping(job, tasks)
+    shape = shape or job.sample(columns) or probe(source, stage, job.environment, columns)
+    return to_frame(source, stage, job.environment, shape)
+
+
+def register(spark: SparkSession, name: str = "warpscript") -> None:
+    """On Spark 4, makes `spark.read.format(name)` know the Python functions that exist now."""
+    if not hasattr(spark, "dataSource"):
+        raise InputError("spark.read.format needs Spark 4: use ws.spark.read")
+    from warpscript_if.spark.data_source import with_functions
+
+    spark.dataSource.register(with_functions(name))

@@ -1,0 +1,124 @@
+"""Scripts over the rows of a DataFrame."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from pyspark.sql import Column, DataFrame, Window, functions
+
+from warpscript_if.errors import InputError
+from warpscript_if.rejects import Attempts
+from warpscript_if.script import Code, Job, Sources
+from warpscript_if.spark.shapes import Stage, declared_shape, probe, to_frame
+from warpscript_if.spark.shipping import Partition, Shipment
+from warpscript_if.tables.frames import chosen_columns, rows_of
+from warpscript_if.tables.layout import Columns
+
+Keys = str | Column | Sequence[str | Column] | None
+
+_PLACE = "_warpscript_place"
+
+_POINTS = """
+$wrapper UNWRAPENCODER 'series' STORE
+{ 'LONG' 4 'DOUBLE' 5 'BOOLEAN' 6 'STRING' 7 'BYTES' 8 } 'columns' STORE
+[] $series <%
+  LIST-> DROP [ 'tick' 'latitude' 'longitude' 'elevation' 'reading' ] STORE
+  [ $tick $latitude ISNaN <% NULL NULL %> <% $latitude $longitude %> IFTE
+    $elevation ISNaN <% NULL %> <% $elevation %> IFTE NULL NULL NULL NULL NULL ]
+  $reading $columns $reading TYPEOF GET SET +!
+%> FOREACH 'points' STORE
+[ $series NAME [ $series LABELS $series ATTRIBUTES $points ] ]
+"""
+_POINTS_SCHEMA = """
+class string, labels map<string, string>, attributes map<string, string>,
+points array<struct<ts: long, lat: double, lon: double, elev: long, l_value: long, d_value: double,
+                    b_value: boolean, s_value: string, bin_value: binary>>
+"""
+
+
+def _listed(keys: Keys) -> list[str | Column]:
+    return [keys] if isinstance(keys, str | Column) else list(keys or ())
+
+
+def _in_groups(frame: DataFrame, group_by: Keys, order_by: Keys) -> DataFrame:
+    """Each group in a run of rows, numbered from 1. Ties keep their order, in a retried task too."""
+    window = Window.partitionBy(*_listed(group_by)).orderBy(*_listed(order_by), _PLACE)
+    numbered = frame.withColumn(_PLACE, functions.monotonically_increasing_id())
+    return numbered.withColumn(_PLACE, functions.row_number().over(window))
+
+
+def _groups(batches: Iterable[Any]) -> Iterator[Iterable[Any]]:
+    """The batches of `_in_groups`, cut at the start of each group."""
+
+    def slices() -> Iterator[tuple[int, Any]]:
+        group = 0
+        for batch in batches:
+            rows = batch.select(range(batch.num_columns - 1))
+            starts = np.flatnonzero(batch[_PLACE].to_numpy() == 1)
+            for index, (start, end) in enumerate(pairwise([0, *starts, len(batch)])):
+                group += index > 0
+                if end > start:
+                    yield group, rows.slice(start, end - start)
+
+    return (map(itemgetter(1), parts) for _, parts in groupby(slices(), itemgetter(0)))
+
+
+def _stage(job: Shipment, as_lists: bool, in_groups: bool) -> Stage:
+    def sources(batches: Iterable[Any]) -> Sources:
+        row = 0
+        for batch in batches:
+            yield rows_of(batch, row, as_lists=as_lists), None
+            row += len(batch)
+
+    def attempts(batches: Iterable[Any]) -> Attempts:
+        for split in _groups(batches) if in_groups else [batches]:
+            yield from job.attempt(partial(sources, split))
+
+    return lambda batches: job.sift(attempts(batches))
+
+
+def transform(
+    df: DataFrame,
+    script: Code | Job,
+    schema: Any = None,
+    *,
+    group_by: Keys = None,
+    order_by: Keys = None,
+    columns: Columns = None,
+    **options: Any,
+) -> DataFrame:
+    """Runs a script over each partition, or each group of `group_by`, as `ws.wrap` does over a table.
+
+    The key is the row's number in its partition or group, and the value a MAP of its columns.
+    `order_by` sorts the rows of each. `schema` and `columns` are as in `read`, and the other options
+    are ws.wrap's.
+    """
+    if not isinstance(df, DataFrame):
+        raise InputError(
+            f"transform takes a DataFrame, not {type(df).__name__}: for groups, give group_by="
+        )
+    partition = Partition("ws.spark.transform", chosen_columns(df.columns, None, "the DataFrame"))
+    job = Shipment(partition, script, options)
+    if in_groups := bool(_listed(group_by)):
+        df = _in_groups(df, group_by, order_by)
+    elif _listed(order_by):
+        df = df.sortWithinPartitions(*_listed(order_by))
+    stage = _stage(job, partition.has_list_rows, in_groups)
+    shape = declared_shape(df.sparkSession, schema, columns)
+    return to_frame(df, stage, job.environment, shape or probe(df, stage, job.environment, columns))
+
+
+def points(df: DataFrame, column: str | Column = "value") -> DataFrame:
+    """A row for each point of the wrappers in a column, with pywarp's columns.
+
+    They are class, labels, attributes, ts, lat, lon, elev, and one for each type of value: l_value,
+    d_value, b_value, s_value and bin_value. A null has no points.
+    """
+    wrappers = df.select(column).toDF("wrapper").where("wrapper IS NOT NULL")
+    series = transform(wrappers, Job(_POINTS), _POINTS_SCHEMA)
+    return series.select("class", "labels", "attributes", functions.inline("points"))

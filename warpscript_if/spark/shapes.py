@@ -1,0 +1,103 @@
+"""From what a job emits to a DataFrame, whose schema Spark must know before any task runs."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from warpscript_if._threads import Batches
+from warpscript_if.environment import Environment
+from warpscript_if.errors import ConversionError, InputError
+from warpscript_if.tables.export import Rows
+from warpscript_if.tables.layout import Columns, Layout, Request
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
+
+Stage = Callable[[Iterable[Any]], Batches]
+"""What a task emits, given the Arrow batches of its partition."""
+
+
+def _has_types(fields: Iterable[Any]) -> bool:
+    return all(
+        not pa.types.is_null(field.type)
+        and _has_types(map(field.type.field, range(field.type.num_fields)))
+        for field in fields
+    )
+
+
+class Shape(NamedTuple):
+    """The columns of a result."""
+
+    schema: Any
+    layout: Layout | None = None
+    """How records filled them when the schema was inferred; None if it was declared."""
+
+    @classmethod
+    def declared(cls, schema: StructType) -> Shape:
+        return cls(to_arrow_schema(schema))
+
+    @classmethod
+    def inferred(cls, batches: Batches, environment: Environment, columns: Columns) -> Shape:
+        """From the first batches."""
+        with closing(batches):
+            rows = Rows(batches, environment, Request(columns))
+            return cls(rows.stream(wrap_series=True)[0], rows.layout)
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the records showed more than nulls and empty lists, if there were any."""
+        return _has_types(self.schema)
+
+    @property
+    def for_spark(self) -> StructType:
+        return from_arrow_schema(self.schema)
+
+    def fill(self, batches: Batches, environment: Environment) -> Iterator[Any]:
+        """Arrow batches. A record that does not fit exactly is an error."""
+        with closing(batches):
+            rows = Rows(batches, environment, Request(schema=None if self.layout else self.schema))
+            rows.layout = self.layout or rows.layout
+            for batch in rows:
+                try:
+                    yield rows.record_batch(batch, self.schema)
+                except ConversionError as error:
+                    if self.layout:
+                        error.message += "; its type is that of the first records, so give schema="
+                    raise
+
+
+def declared_shape(spark: SparkSession, schema: Any, columns: Columns) -> Shape | None:
+    """`schema` is DDL, a StructType, an Arrow schema or None."""
+    if schema is None:
+        return None
+    if columns is not None:
+        raise InputError("give columns= or schema=, not both: a schema names its columns")
+    given = from_arrow_schema(schema) if isinstance(schema, pa.Schema) else schema
+    return Shape.declared(spark.createDataFrame([], given).schema)
+
+
+def probe(source: DataFrame, stage: Stage, environment: Environment, columns: Columns) -> Shape:
+    """Has Spark run the stage until a partition shows all the types."""
+
+    def survey(batches: Iterable[Any]) -> Iterator[Any]:
+        shape = Shape.inferred(stage(batches), environment, columns)
+        yield pa.record_batch({"decided": [shape.is_decided], "shape": [pickle.dumps(shape)]})
+
+    surveys = source.mapInArrow(survey, "decided boolean, shape binary")
+    found = surveys.where("decided").take(1) or surveys.select("shape").distinct().collect()
+    shapes: list[Shape] = [pickle.loads(row.shape) for row in found]
+    nothing = Shape.inferred((batch for batch in ()), environment, columns)
+    return max([nothing, *shapes], key=lambda shape: shape != nothing)
+
+
+def to_frame(source: DataFrame, stage: Stage, environment: Environment, shape: Shape) -> DataFrame:
+    return source.mapInArrow(
+        lambda batches: shape.fill(stage(batches), environment), shape.for_spark
+    )

@@ -1,0 +1,129 @@
+"""A job that takes along all that it needs from the driver's machine."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pyspark import Accumulator
+
+from warpscript_if._inputs import Input
+from warpscript_if._macros import library_names, read_library_macro
+from warpscript_if._threads import Batches, Control
+from warpscript_if.environment import Environment, macro_folders
+from warpscript_if.errors import InputError
+from warpscript_if.jobs import Plan
+from warpscript_if.library import PYTHON_FUNCTIONS
+from warpscript_if.rejects import Attempts
+from warpscript_if.script import Code, Convention, Job, Runner, Script, Sources, stages
+from warpscript_if.spark import python_functions
+
+_WORD = re.compile(r"""[^\s'"@]+""")
+
+
+def _added_files() -> list[str]:
+    """The folder of SparkFiles, if there is one: a client of Spark Connect has none."""
+    with suppress(Exception):
+        from pyspark import SparkFiles
+
+        return list(filter(os.path.isdir, [SparkFiles.getRootDirectory()]))
+    return []
+
+
+def _located(code: Any) -> Any:
+    """A script file that is not where it is said to be may be among SparkFiles, by its base name."""
+    if isinstance(code, Job):
+        return Job(*map(_located, code))
+    if isinstance(code, str) and code.startswith(("@", "%")) and not os.path.exists(code[1:]):
+        for folder in _added_files():
+            if os.path.isfile(path := os.path.join(folder, os.path.basename(code[1:]))):
+                return code[0] + path
+    return code
+
+
+def _gather(
+    scripts: Iterable[Script], libraries: Iterable[str], environment: Environment
+) -> tuple[dict[str, tuple[str, str]], set[str]]:
+    """The macros to take along, and every word of the code.
+
+    A library goes whole. The folder beside a script may hold anything, so from there only the macros
+    that some code names are taken.
+    """
+    macros: dict[str, tuple[str, str]] = {}
+    words: set[str] = set()
+    unread = [part.code for script in scripts for part in script.parts]
+    names = {name for folder in libraries for name in library_names(folder)}
+    while unread:
+        new_words = set(_WORD.findall(unread.pop())) - words
+        words |= new_words
+        for name in (names | new_words) - macros.keys():
+            if macro := read_library_macro(environment, name):
+                macros[name] = macro
+                unread.append(macro[0])
+        names = set()
+    return macros, words
+
+
+class Partition(Input):
+    """Stands for the records that Spark will bring. `columns` are those of a DataFrame."""
+
+    def __init__(self, description: str, columns: Sequence[str] | None = None) -> None:
+        self.description = description
+        self._columns = columns
+        self.has_list_rows = False
+
+    def use_list_rows(self) -> Sequence[str] | None:
+        self.has_list_rows = True
+        return self._columns
+
+
+class Shipment(Plan):
+    """A plan that is made and checked on the driver, and that each task unpickles for itself."""
+
+    def __init__(
+        self,
+        source: Input,
+        script: Code | Job | None,
+        options: dict[str, Any],
+        convention: Convention = Convention.PAIRS,
+    ) -> None:
+        if "threads" in options:
+            raise InputError(f"threads= is not an option of {source.description}: Spark decides")
+        self._skipped = options.pop("rejects", None)
+        if not isinstance(self._skipped, Accumulator | None):
+            raise InputError("on Spark, rejects= is an accumulator, which counts them")
+        mapper, reducer = stages(_located(script), _located(options.pop("reduce", None)))
+        if reducer and isinstance(source, Partition):
+            raise InputError(f"{source.description} runs no reduce: ws.spark.read does")
+        self.script = mapper._replace(convention=convention)
+        if convention is Convention.VALUES:
+            self.script = self.script._replace(intake="'value' STORE")
+        libraries = macro_folders(options.pop("macros", None) or ())
+        beside = [folder for stage in (mapper, reducer) if stage for folder in stage.folders]
+        folders = [*libraries, *beside, *_added_files()]
+        super().__init__(source, self.script, reduce=reducer, macros=folders, threads=2, **options)
+        macros, self.words = _gather(filter(None, [mapper, reducer]), libraries, self.environment)
+        self.environment.carried_macros = macros
+        self._functions = {
+            name: python_functions.pack(name) for name in self.words & PYTHON_FUNCTIONS.keys()
+        }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "words": set()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        python_functions.unpack(self._functions, self.environment)
+
+    def attempt(self, sources: Callable[[], Sources], runner: Runner | None = None) -> Attempts:
+        """Runs the script, or the reducer, over one split."""
+        return self._producer(runner or self.mapper, sources, Control(), None)()
+
+    def sift(self, attempts: Attempts) -> Batches:
+        """The batches of one task."""
+        yield from self.rejects.sift(attempts)
+        if self._skipped is not None:
+            self._skipped.add(self.rejects.count)

@@ -1,0 +1,117 @@
+"""Scripts as functions of DataFrames and SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import functions
+from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.types import DataType
+
+from warpscript_if import _core
+from warpscript_if._threads import Batches
+from warpscript_if.checking import mistakes_in
+from warpscript_if.errors import InputError
+from warpscript_if.script import Code, Convention, Job
+from warpscript_if.spark.shipping import Partition, Shipment
+from warpscript_if.spark.values import RowForm, from_spark, wants_maps
+from warpscript_if.tables.export import Rows
+from warpscript_if.tables.frames import rows_of
+from warpscript_if.tables.inference import AS_LIST
+from warpscript_if.tables.layout import Layout, Request
+
+_PYTHON_TYPES = {pa.int64(): int, pa.float64(): float, pa.bool_(): bool, pa.binary(): bytes}
+
+
+def _structs_as_lists(field: Any) -> Any:
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(map(_structs_as_lists, kind))).with_metadata(AS_LIST)
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(*map(_structs_as_lists, (kind.key_field, kind.item_field))))
+    if pa.types.is_list(kind):
+        return field.with_type(pa.list_(_structs_as_lists(kind.value_field)))
+    return field
+
+
+def _python_value(cell: Any) -> Any:
+    """As `as_py`, but a map is a dict and a struct a tuple."""
+    if not cell.is_valid or cell.type.num_fields == 0:
+        return cell.as_py()
+    if pa.types.is_map(cell.type):
+        return dict(map(_python_value, cell.values))
+    if pa.types.is_struct(cell.type):
+        return tuple(map(_python_value, cell.values()))
+    return list(map(_python_value, cell.values))
+
+
+class _Caller:
+    """Each task unpickles its own, and so has its own interpreter."""
+
+    def __init__(self, job: Shipment, returns: DataType, as_maps: bool) -> None:
+        self._job = job
+        self._as_maps = as_maps
+        self._schema = pa.schema({"result": to_arrow_type(returns)})
+        self._python_type = _PYTHON_TYPES.get(self._schema.types[0])
+
+    @cached_property
+    def _task(self) -> _core.Task:
+        return self._job.mapper.started()
+
+    def _results(self, calls: _core.Source) -> Batches:
+        more = True
+        while more:
+            batch, more = self._task.run(calls)
+            if batch:
+                yield batch
+
+    def _typed(self, results: Batches) -> Iterator[Any]:
+        """Left to itself, Spark would make a null of a result of the wrong type."""
+        rows = Rows(results, self._job.environment, Request())
+        rows.layout = Layout(self._schema.names, key=False)
+        return (rows.record_batch(batch, self._schema).column(0) for batch in rows)
+
+    def on_columns(self, *columns: Any) -> Any:
+        if not columns:
+            raise InputError("this script needs arguments")
+        fields = [pa.field(str(index), column.type) for index, column in enumerate(columns)]
+        schema = pa.schema(fields if self._as_maps else map(_structs_as_lists, fields))
+        views = [column.view(kind) for column, kind in zip(columns, schema.types, strict=True)]
+        calls = rows_of(pa.record_batch(views, schema=schema), 0, as_lists=True)
+        parts = self._typed(self._results(calls))
+        return pa.chunked_array(parts, self._schema.types[0]).combine_chunks()
+
+    def on_row(self, *arguments: Any) -> Any:
+        adapt = partial(from_spark, self._job.environment, self._as_maps)
+        call, error, _ = _core.pull_batch(iter([(0, adapt(arguments))]), 1)
+        if error:
+            raise error
+        (batch,) = self._results(call)
+        ((_, result),) = batch
+        if type(result) is self._python_type or self._is_plain_text(result):
+            return result
+        return _python_value(next(self._typed(each for each in [batch]))[0])
+
+    def _is_plain_text(self, result: object) -> bool:
+        return isinstance(result, str) and result.isascii() and self._schema.types[0] == pa.string()
+
+
+def udf(script: Code, returns: DataType | str, *, rows: RowForm = "list", **options: Any) -> Any:
+    """A function for DataFrames and for `spark.udf.register`, of any number of arguments.
+
+    As in Warp 10, the first argument is on top of the stack. The result is the one level that is
+    left, or else a list of all, top first; it must fit `returns` exactly. A struct comes as a LIST,
+    or with `rows="map"` as a MAP. Other options are Stack's.
+    """
+    if isinstance(script, Job) or "on_error" in options:
+        raise InputError("a udf is code or a path, and gives a result for every row: see TRY")
+    job = Shipment(Partition("ws.spark.udf"), script, options, Convention.CALLS)
+    returns = functions.udf(lambda: None, returns, useArrow=False).returnType
+    caller = _Caller(job, returns, wants_maps(rows))
+    # Spark has Arrow functions from 4.1 on, but does not tell one with no arguments how many rows.
+    if hasattr(functions, "arrow_udf") and mistakes_in(job.script, job.environment, inputs=0):
+        return functions.arrow_udf(lambda *columns: caller.on_columns(*columns), returns)
+    return functions.udf(lambda *arguments: caller.on_row(*arguments), returns, useArrow=False)
