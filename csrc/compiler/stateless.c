@@ -31,9 +31,21 @@ static VariableSet bit_of(Analysis *analysis, const Variable *variable) {
     return (VariableSet)1 << number;
 }
 
+// Arithmetic on decimals and matrices is in Python, so it is declared as reaching the outside.
+static Reach reach_of(const Form *form) {
+    const TypeSet foreign =
+        TYPE_BIT(TYPE_BIGDECIMAL) | TYPE_BIT(TYPE_MATRIX) | TYPE_BIT(TYPE_VECTOR);
+    for (size_t i = 0; i < form->arity; i++) {
+        if ((form->types[i] & ~foreign) == 0) {
+            return REACH_ARGUMENTS;
+        }
+    }
+    return form->reach;
+}
+
 static bool reaches_state(const Function *function) {
     const Form *form = function->forms;
-    while (form && form->reach != REACH_STATE) {
+    while (form && reach_of(form) != REACH_STATE) {
         form = form->next;
     }
     return form != NULL;
@@ -53,7 +65,7 @@ static bool only_reads(const Step *call) {
     }
     bool takes_scalars = true;
     for (const Form *form = call->operand.function->forms; form; form = form->next) {
-        takes_scalars &= form->reach == REACH_ARGUMENTS;
+        takes_scalars &= reach_of(form) == REACH_ARGUMENTS;
         for (size_t i = 0; i < form->arity; i++) {
             takes_scalars &= form->types[i] < TYPE_BIT(TYPE_MAP);
         }
