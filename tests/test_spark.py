@@ -294,8 +294,8 @@ class TestLocal:
             monkeypatch.delattr(F, "arrow_udf", raising=False)
         udf, large = ws.spark.udf, 2**62 + 1
         frame = spark.sql(
-            f"SELECT n, timestamp_micros(5) AS t, struct(n, 'é' AS s) AS r, map('k', struct(n)) AS m"
-            f" FROM VALUES ({large}), (NULL) AS numbers(n)"
+            f"SELECT n, timestamp_micros(5) AS t, struct(n, 'é' AS s) AS r,"
+            f" map('k', struct(n)) AS m FROM VALUES ({large}), (NULL) AS numbers(n)"
         )
         rows = frame.select(
             udf("DUP DROP", "long")("n"),

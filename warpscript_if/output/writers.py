@@ -45,7 +45,7 @@ def _write_lines(
     style = dialect, checked_separator(separator).encode(), escape_formulas
     if header:
         names = rows.layout.names
-        batch, _ = _core.pull_batch(iter([(None, names)]), 1)
+        batch, _, _ = _core.pull_batch(iter([(None, names)]), 1)
         layout = Layout(names, False, len(names))
         file.write(_core.table_as_text((rows.environment, layout, batch), *style))
     for batch in rows:

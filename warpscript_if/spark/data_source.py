@@ -38,8 +38,9 @@ class _Reader(DataSourceReader):
         self._job, self._shape = job, shape
 
     def partitions(self) -> list[InputPartition]:
-        tasks = [] if self._job.reducer else range(len(self._job.tasks))
-        return [InputPartition(task) for task in tasks or [None]]
+        if self._job.reducer or not self._job.tasks:
+            return [InputPartition(None)]
+        return [InputPartition(task) for task in range(len(self._job.tasks))]
 
     def read(self, partition: InputPartition) -> Iterator[Any]:
         job, task = self._job, partition.value

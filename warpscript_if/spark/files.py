@@ -68,7 +68,7 @@ class FilesJob(Shipment):
         return self.sift(self._attempts(task))
 
     def sample(self, columns: Columns) -> Shape | None:
-        """What the beginning of the input shows, if that is enough. It saves running a Spark job."""
+        """What the beginning of the input shows, if that is enough. It saves a Spark job."""
         small = copy(self)
         small._input = _Beginning(self._input)
         with suppress(WarpScriptError):  # which the whole input may not cause

@@ -46,7 +46,7 @@ def _listed(keys: Keys) -> list[str | Column]:
 
 
 def _in_groups(frame: DataFrame, group_by: Keys, order_by: Keys) -> DataFrame:
-    """Each group in a run of rows, numbered from 1. Ties keep their order, in a retried task too."""
+    """Each group in a run of rows, numbered from 1. Ties keep their order, on a retry too."""
     window = Window.partitionBy(*_listed(group_by)).orderBy(*_listed(order_by), _PLACE)
     numbered = frame.withColumn(_PLACE, functions.monotonically_increasing_id())
     return numbered.withColumn(_PLACE, functions.row_number().over(window))
@@ -92,10 +92,10 @@ def transform(
     columns: Columns = None,
     **options: Any,
 ) -> DataFrame:
-    """Runs a script over each partition, or each group of `group_by`, as `ws.wrap` does over a table.
+    """Runs a script over each partition, or each group of `group_by`, as `ws.wrap` over a table.
 
     The key is the row's number in its partition or group, and the value a MAP of its columns.
-    `order_by` sorts the rows of each. `schema` and `columns` are as in `read`, and the other options
+    `order_by` sorts the rows of each. `schema` and `columns` are as in `read`, and other options
     are ws.wrap's.
     """
     if not isinstance(df, DataFrame):

@@ -66,8 +66,8 @@ def _relay(name: str, environment: Environment, *arguments: object) -> object:
 def unpack(packed: Mapping[str, tuple[str, bytes]], environment: Environment) -> None:
     """Gives the functions to the interpreters of one environment.
 
-    A declaration lasts as long as the worker, which runs many tasks. So what is declared is a relay,
-    and each task has bodies of its own.
+    A declaration lasts as long as the worker, which runs many tasks. So what is declared is a
+    relay, and each task has bodies of its own.
     """
     environment.carried_functions = {name: pickle.loads(body) for name, (_, body) in packed.items()}
     for name, (signature, _) in packed.items():

@@ -19,8 +19,8 @@ def map_partitions(
 ) -> Callable[[Iterable[Any]], Iterator[Any]]:
     """A function for `rdd.mapPartitions`, to which each partition of (key, value) pairs is a split.
 
-    With `pairs=False` the script has the record alone under `false`, and each level that it leaves is
-    a record. A Row comes as a LIST, or with `rows="map"` as a MAP. Other options are ws.wrap's.
+    With `pairs=False` the script has the record alone under `false`, and each level that it leaves
+    is a record. A Row comes as a LIST, or with `rows="map"` as a MAP. Other options are ws.wrap's.
     """
     as_maps = wants_maps(rows)
     convention = Convention.PAIRS if pairs else Convention.VALUES

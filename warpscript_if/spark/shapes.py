@@ -83,6 +83,10 @@ def declared_shape(spark: SparkSession, schema: Any, columns: Columns) -> Shape 
     return Shape.declared(spark.createDataFrame([], given).schema)
 
 
+def _no_batches() -> Batches:
+    yield from ()
+
+
 def probe(source: DataFrame, stage: Stage, environment: Environment, columns: Columns) -> Shape:
     """Has Spark run the stage until a partition shows all the types."""
 
@@ -93,8 +97,8 @@ def probe(source: DataFrame, stage: Stage, environment: Environment, columns: Co
     surveys = source.mapInArrow(survey, "decided boolean, shape binary")
     found = surveys.where("decided").take(1) or surveys.select("shape").distinct().collect()
     shapes: list[Shape] = [pickle.loads(row.shape) for row in found]
-    nothing = Shape.inferred((batch for batch in ()), environment, columns)
-    return max([nothing, *shapes], key=lambda shape: shape != nothing)
+    nothing = Shape.inferred(_no_batches(), environment, columns)
+    return next((shape for shape in shapes if shape != nothing), nothing)
 
 
 def to_frame(source: DataFrame, stage: Stage, environment: Environment, shape: Shape) -> DataFrame:

@@ -34,7 +34,7 @@ def _added_files() -> list[str]:
 
 
 def _located(code: Any) -> Any:
-    """A script file that is not where it is said to be may be among SparkFiles, by its base name."""
+    """A script file that is not at its path may be among SparkFiles, by its base name."""
     if isinstance(code, Job):
         return Job(*map(_located, code))
     if isinstance(code, str) and code.startswith(("@", "%")) and not os.path.exists(code[1:]):
@@ -49,8 +49,8 @@ def _gather(
 ) -> tuple[dict[str, tuple[str, str]], set[str]]:
     """The macros to take along, and every word of the code.
 
-    A library goes whole. The folder beside a script may hold anything, so from there only the macros
-    that some code names are taken.
+    A library goes whole. The folder beside a script may hold anything, so from there only the
+    macros that some code names are taken.
     """
     macros: dict[str, tuple[str, str]] = {}
     words: set[str] = set()

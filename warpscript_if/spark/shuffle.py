@@ -1,6 +1,6 @@
 """Brings the values of each key together, in the order of the splits that emitted them.
 
-Keys and values may be of any type and of mixed types, so Spark sees only numbered pieces of pickles.
+Keys and values may be of any types, mixed, so Spark sees only numbered pieces of pickles.
 """
 
 from __future__ import annotations
