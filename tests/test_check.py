@@ -1,5 +1,7 @@
 """ws.check, and the check that a job makes before it reads."""
 
+from pathlib import Path
+
 import pytest
 from test_conformance import CASES
 
@@ -65,6 +67,22 @@ def test_a_job_is_refused_before_it_reads(script, said):
 )
 def test_what_is_in_doubt_passes(each):
     assert ws.check(ws.Job(each), params={"given": 1}, columns=["column"]) == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "NOT <% SWAP DROP ',' SPLIT %> IFT",
+        "true == <% %> <% SWAP ',' SPLIT %> IFTE",
+        "'done' STORE $done <% %> <% 2 ->LIST %> IFTE",
+        "DEPTH 1 > <% DROP TOLONG 2 ->LIST %> <% CLEAR %> IFTE",
+        "DUP 'done' STORE $done <% DROP STOP %> IFT DROP SWAP",
+        "<% DUP %> <% DROP %> <% DROP SWAP %> 1 SWITCH",
+        *sorted(Path(__file__).parent.parent.glob("benchmarks/[ji]*/*.mc2")),
+    ],
+)
+def test_any_way_to_tell_the_last_call_passes(script):
+    assert ws.check(script) == []
 
 
 def test_a_library_macro_may_store_anything(tmp_path):

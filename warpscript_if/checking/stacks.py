@@ -162,6 +162,8 @@ class Walk:
             return rest.changed(0, *(taken[index] for index in _SHUFFLES[name]))
         if name in ("IFT", "IFTE"):
             return self._branch(rest, *taken)
+        if name in ("NOT", "!") and _type_of(taken[0]) == "BOOLEAN":
+            return rest.changed(0, Token.of(not taken[0].value))
         if name == "EVAL":
             return self._run_level(taken[0], rest)
         if name in _LOOPS:
@@ -177,6 +179,8 @@ class Walk:
                 return None
             (condition,), levels = left.top(1), left.changed(1)
         truth = condition.value if condition.kind == "literal" else None
+        if truth is None:  # the condition may be what keeps a branch from this very stack
+            levels = Levels()
         if_true = None if truth is False else self._run_level(then, levels)
         if truth is True:
             return if_true
