@@ -45,7 +45,7 @@ def column(table, **options):
         ([[[1]], [[], [2.5]]], pa.list_(pa.list_(pa.float64()))),
         ([{"a": 1, "b": "x"}, None, {"b": "y", "a": 2}], pa.struct({"a": "int64", "b": "string"})),
         ([{"a": 1}, {"b": 2}, {}], pa.map_(pa.string(), pa.int64())),
-        ([{"a": 1}, {}], pa.map_(pa.string(), pa.int64())),
+        ([{"a": 1}, None, {}], pa.map_(pa.string(), pa.int64())),
         ([{1: "a"}, {2: None}], pa.map_(pa.int64(), pa.string())),
         ([{"a": 1, "b": "x"}, {"a": 2}], pa.struct({"a": "int64", "b": "string"})),
         ([["a", 1], ["b", 2]], pa.struct({"0": "string", "1": "int64"})),

@@ -93,8 +93,9 @@ def test_json_lines_read_back_with_numbers_that_json_lacks(tmp_path):
 
 
 def test_parquet_reads_back_without_loss(tmp_path):
-    ws.wrap([("k", SAMPLE)]).write(tmp_path / "out.parquet", columns=True)
-    assert list(ws.read(tmp_path / "out.parquet")) == [(0, {"key": "k", **SAMPLE})]
+    row = {**SAMPLE, "no_keys": {}, "no_items": [], "nothing": None, "no_points": ws.GTS("a")}
+    ws.wrap([("k", row)]).write(tmp_path / "out.parquet", columns=True)
+    assert list(ws.read(tmp_path / "out.parquet")) == [(0, {"key": "k", **row})]
 
 
 def test_the_first_version_of_our_parquet_layout_is_still_read():

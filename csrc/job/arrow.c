@@ -151,7 +151,7 @@ static bool copy_name(Vm *vm, Field *field, const char *name) {
     }
     char *copy = calloc(size + READ_SLACK, 1);
     if (copy) {
-        field->name = string_view(memcpy(copy, name, size), size, bytes_are_ascii(name, size));
+        field->name = string_view(memcpy(copy, name, size + 1), size, bytes_are_ascii(name, size));
     }
     return copy;
 }

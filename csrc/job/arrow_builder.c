@@ -302,6 +302,9 @@ static bool add_by_name(Vm *vm, const Field *field, const ArrowArray *array, Val
         if (!member && !child->optional && is_map(value)) {
             return fail(vm, "needs a MAP that has '%.*s'", SHOWN(child->name));
         }
+        if (member && child->optional && is_null(*member)) {
+            return fail(vm, "cannot tell a NULL as '%.*s' from none at all", SHOWN(child->name));
+        }
         if (!add_value(vm, child, array->children[i], member ? *member : NULL_VALUE)) {
             return false;
         }

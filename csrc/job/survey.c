@@ -4,7 +4,7 @@
 
 #include "series/series.h"
 
-enum { TRAITS, FIRST_TYPE, COUNT, MEMBERS, NOTE_SIZE };
+enum { TRAITS, FIRST_TYPE, COUNT, NULL_COUNT, MEMBERS, NOTE_SIZE };
 
 // The traits are a TypeSet, and these.
 #define INEXACT ((int64_t)1 << 32) // a LONG that no DOUBLE equals
@@ -24,7 +24,7 @@ enum {
 
 static Value note_new(Heap *heap) {
     const Value items[NOTE_SIZE] = {long_value(0), long_value(TYPE_NULL), long_value(0),
-                                    NULL_VALUE};
+                                    long_value(0), NULL_VALUE};
     return list_of(heap, items, NOTE_SIZE);
 }
 
@@ -48,6 +48,7 @@ static Value *member_note(Map *members, Value name) {
 INLINE void note_scalar(Value *note, Value value) {
     note[TRAITS].integer |= TYPE_BIT(type_of(value));
     note[COUNT].integer++;
+    note[NULL_COUNT].integer += is_null(value);
     if (UNLIKELY(note[FIRST_TYPE].integer == TYPE_NULL)) {
         note[FIRST_TYPE].integer = type_of(value);
     }

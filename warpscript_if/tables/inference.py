@@ -39,7 +39,8 @@ class Contents:
         self.types = {name for name in self.traits if name.isupper()} - {"NULL"}
         firsts = (_TRAITS[note[1]] for note in self._notes)
         self.first = next((name for name in firsts if name != "NULL"), "NULL")
-        self.count = sum(note[2] for note in self._notes)
+        self.count: int = sum(note[2] for note in self._notes)
+        self.present: int = self.count - sum(note[3] for note in self._notes)
 
     @classmethod
     def union(cls, several: Iterable[Contents]) -> Contents:
@@ -66,7 +67,7 @@ class Contents:
     @property
     def is_regular(self) -> bool:
         """Whether its lists all have one size, or its maps one set of names."""
-        return self._has_fields and len({each.count for each in self.members.values()}) == 1
+        return self._has_fields and all(m.count == self.present for m in self.members.values())
 
     @property
     def _has_fields(self) -> bool:
@@ -78,9 +79,7 @@ class Contents:
     @cached_property
     def is_struct(self) -> bool:
         if self.first == "MAP":
-            fullest = max((each.count for each in self.members.values()), default=0)
-            is_record = self.is_regular and ("NULL" in self.traits or fullest == self.count)
-            return is_record or (self._has_fields and not self.items.has_one_type)
+            return self.is_regular or (self._has_fields and not self.items.has_one_type)
         return self.first == "LIST" and self.is_regular and not self.items.has_one_type
 
     @cached_property
@@ -136,7 +135,7 @@ def _type_for(contents: Contents, wrap_series: bool) -> tuple[Any, str | None]:
 
 def _is_optional(member: Contents, maps: Contents) -> bool:
     """A null can stand for a missing key only where it stands for nothing else."""
-    return "NULL" not in member.traits and member.count < maps.count
+    return "NULL" not in member.traits and member.count < maps.present
 
 
 def _series_type(contents: Contents, values: Any) -> Any:
