@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol
 
 from warpscript_if import _core
 from warpscript_if.errors import ConversionError, InputError
@@ -14,11 +15,25 @@ TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 Folder = str | os.PathLike[str]
 
 
+class Observer(Protocol):
+    """Hears of the statements that have run: see csrc/python/observer.c."""
+
+    interval: int
+    """The least nanoseconds between two calls, or 0 to hear of every statement."""
+
+    def __call__(
+        self, source: list[Any] | None, offset: int, ok: bool, nanoseconds: int, /
+    ) -> Callable[[list[Any], dict[str, Any]], None] | None:
+        """`source` is [origin, text]. What it returns is given the stack and the variables."""
+
+
 class Environment:
     """The settings of an interpreter. It never changes, so the threads of a job share one."""
 
     hot = 16
     """Code is optimised when it has run this often. Tests compare 0, for never, with 1."""
+    observer: Observer | None = None
+    """Set by ws.trace and ws.profile before their job runs, which is then not optimised."""
 
     def __init__(
         self,
@@ -62,9 +77,9 @@ class Environment:
                 raise InputError(f"the param {name}: {error}") from error
 
     @property
-    def settings(self) -> tuple[int, bool, int]:
+    def settings(self) -> tuple[int, bool, int, Observer | None]:
         """The part that the C core reads."""
-        return TICKS_PER_SECOND[self.timeunits], self.strict, self.hot
+        return TICKS_PER_SECOND[self.timeunits], self.strict, self.hot, self.observer
 
 
 def macro_folders(macros: Folder | Iterable[Folder]) -> tuple[str, ...]:

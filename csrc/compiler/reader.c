@@ -157,8 +157,12 @@ static bool run_tokens(Reader *reader) {
         if (kind == TOKEN_END) {
             return true;
         }
-        if ((++vm->ops >= vm->next_poll && !vm_poll(vm)) ||
-            !run_token(reader, kind, value, literals)) {
+        bool ok =
+            (++vm->ops < vm->next_poll || vm_poll(vm)) && run_token(reader, kind, value, literals);
+        if (UNLIKELY(vm->settings.observe)) {
+            ok &= vm->settings.observe(vm, reader->source, offset_of_token(reader), ok);
+        }
+        if (!ok) {
             return false;
         }
         if (vm->macro_left_open) { // in Warp 10 it swallows the rest of the script, which then

@@ -48,6 +48,17 @@ PyObject *raise_copy_failure(const Heap *heap);
 Value foreign_new(Heap *heap, Type type, PyObject *object);
 PyObject *foreign_object(Value value); // borrowed; NULL, with no exception, for any other value
 
+// observer.c: tells ws.trace or ws.profile of the statements that run.
+
+typedef struct Observer {
+    PyObject *callable; // or NULL
+    int64_t interval;   // the least time between two calls
+    int64_t unreported, last_reading, cost_of_reading;
+} Observer;
+
+// Has an interpreter observed if `callable` is not None.
+MUST_CHECK bool observer_attach(Observer *observer, PyObject *callable, Settings *settings);
+
 // host.c
 
 // The Python side of one interpreter.
@@ -58,6 +69,7 @@ typedef struct Session {
     bool busy;
     unsigned long deaf_thread; // known not to be the main one, which alone gets signals
     int64_t last_signal_check;
+    Observer observer;
 } Session;
 
 MUST_CHECK bool session_open(Session *session, PyObject *environment);

@@ -136,11 +136,16 @@ bool session_open(Session *session, PyObject *environment) {
     long long ticks_per_second;
     int strict;
     unsigned hot;
-    if (!values || !PyArg_ParseTuple(values, "LpI", &ticks_per_second, &strict, &hot)) {
+    PyObject *observer;
+    if (!values || !PyArg_ParseTuple(values, "LpIO", &ticks_per_second, &strict, &hot, &observer)) {
+        return false;
+    }
+    Settings settings = {&python_host, session, ticks_per_second, strict, hot, NULL};
+    if (!observer_attach(&session->observer, observer, &settings)) {
         return false;
     }
     session->environment = Py_NewRef(environment);
-    session->vm = vm_new((Settings){&python_host, session, ticks_per_second, strict, hot});
+    session->vm = vm_new(settings);
     return session->vm || PyErr_NoMemory();
 }
 
@@ -150,6 +155,7 @@ void session_close(Session *session) {
     if (vm) {
         vm_free(vm);
     }
+    Py_CLEAR(session->observer.callable);
     Py_CLEAR(session->environment);
 }
 

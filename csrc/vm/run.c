@@ -219,6 +219,13 @@ COLD static Step *unwind(Vm *vm, Step *step) {
     return NULL;
 }
 
+COLD static bool observe(Vm *vm, const Step *step, bool ok) {
+    const Value *fields = step->macro.bundle->fields;
+    size_t offset =
+        is_bytes(fields[MACRO_OFFSETS]) ? macro_offset(step->macro, step->statement) : 0;
+    return vm->settings.observe(vm, fields[MACRO_SOURCE], offset, ok);
+}
+
 static bool run(Vm *vm, Step *step) {
     while (step) {
         bool ok = !step->trace || trace_run(vm, &step);
@@ -237,6 +244,9 @@ static bool run(Vm *vm, Step *step) {
             step++;
         } else {
             Step *next = ok ? perform(vm, step) : NULL;
+            if (UNLIKELY(vm->settings.observe) && ok && !observe(vm, step, next)) {
+                next = NULL;
+            }
             step = next ? next : unwind(vm, step);
         }
     }

@@ -58,6 +58,9 @@ typedef struct Settings {
     int64_t ticks_per_second;
     bool strict;  // refuse the conversions that lose data without a word in Warp 10
     uint32_t hot; // code is optimised when it has run this often; 0 for never
+    // If set, and `hot` is 0, it hears of each statement once that has run, or has failed. `source`
+    // is as in a macro: NULL for the engine's own steps. False stops the script.
+    bool (*observe)(Vm *vm, Value source, size_t offset, bool ok);
 } Settings;
 
 // What MAXOPS and its kin have set. Change them through vm_set_limit.
