@@ -1,7 +1,7 @@
 """WarpScript, Warp 10's time-series language, over any stream of records, with no JVM."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 from warpscript_if import writables
 from warpscript_if._core import Opaque
@@ -57,9 +57,28 @@ __all__ = [
 ]
 
 _IMPORTED_ON_USE = {"spark"}
+_FUNCTIONS_IMPORTED_ON_USE = {
+    "plot": "notebook.plots",
+    "profile": "profiling",
+    "to_arrow": "tables.from_series",
+    "to_numpy": "tables.from_series",
+    "to_pandas": "tables.from_series",
+    "to_polars": "tables.from_series",
+    "to_series": "tables.to_series",
+    "trace": "tracing",
+}
 
 
-def __getattr__(name: str) -> ModuleType:
-    if name not in _IMPORTED_ON_USE:
+def __getattr__(name: str) -> Any:
+    if name in _IMPORTED_ON_USE:
+        return import_module(f"{__name__}.{name}")
+    if name not in _FUNCTIONS_IMPORTED_ON_USE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(f"{__name__}.{name}")
+    return getattr(import_module(f"{__name__}.{_FUNCTIONS_IMPORTED_ON_USE[name]}"), name)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext warpscript_if` calls."""
+    from warpscript_if.notebook.magics import register
+
+    register(shell)

@@ -1,4 +1,4 @@
-"""What the `warpscript` command shares with the command line of a streaming job."""
+"""What the `warpscript` command shares with a streaming job and the notebook magic."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def _param(text: str) -> tuple[str, Any]:
         return name, value
 
 
-def add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool) -> None:
+def add_interpreter_options(parser: argparse.ArgumentParser, *, strict: bool | None) -> None:
     parser.add_argument("--timeunits", choices=["ms", "us", "ns"], help="of ticks (default: us)")
     parser.add_argument(
         "--macros",
@@ -91,6 +91,52 @@ def interpreter_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "strict": arguments.strict,
     }
     return {name: value for name, value in options.items() if value is not None}
+
+
+def listed_names(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _types(text: str) -> dict[str, str]:
+    return dict(map(assignment, listed_names(text)))
+
+
+def add_input_options(parser: argparse.ArgumentParser) -> None:
+    """One that is not given is left out, as each format takes only some."""
+    group = parser.add_argument_group("input", argument_default=argparse.SUPPRESS)
+    add = group.add_argument
+    options = [
+        add(
+            "--format",
+            help="text, csv, jsonl, parquet, orc, gts, sequence... (default: by suffix)",
+        ),
+        add("--recursive", action="store_true", help="enters folders within folders"),
+        add("--encoding", help="of text (default: utf-8)"),
+        add("--skip-lines", type=int, metavar="COUNT", help="the header of each text file"),
+        add("--delimiter", metavar="TEXT", help="ends a record (default: a line break)"),
+        add("--separator", metavar="CHARACTER", help="ends a field"),
+        add("--record-length", type=int, metavar="BYTES", help="for --format fixed"),
+        add(
+            "--columns", type=listed_names, metavar="A,B", help="of a table: the only ones to read"
+        ),
+        add(
+            "--names",
+            type=listed_names,
+            metavar="A,B",
+            help="for the columns of CSV with no header",
+        ),
+        add("--header", action="store_true", help="the first row of CSV is one, whatever it holds"),
+        add("--types", type=_types, metavar="A=string,B=long", help="of columns of CSV"),
+        add("--decimal", metavar="MARK", help="in the numbers of CSV (default: .)"),
+        add("--thousands", metavar="MARK", help="in the numbers of CSV"),
+    ]
+    parser.set_defaults(input_options=[option.dest for option in options])
+
+
+def input_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: value for name, value in vars(arguments).items() if name in arguments.input_options
+    }
 
 
 def code_or_file(argument: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
 from itertools import chain, islice
@@ -35,6 +35,8 @@ _PIECE_ROWS = 1 << 16
 
 class Input:
     is_native = False
+    is_repeatable = False
+    """Reading it is known not to use it up."""
     size: int | None = None
     """In bytes, if it is known."""
     description = "ws.wrap"
@@ -60,7 +62,7 @@ class Input:
 class FormatInput(Input):
     def __init__(self, source: Any) -> None:
         self._format: InputFormat = as_input_format(source)
-        self.is_native = self._format.is_native
+        self.is_native = self.is_repeatable = self._format.is_native
 
     def use_list_rows(self) -> Sequence[str] | None:
         self._format = copy(self._format)  # the caller's own goes on giving MAPs
@@ -96,8 +98,9 @@ class FilesInput(FormatInput):
         own = {name: value for name, value in options.items() if name in names}
         super().__init__(format_type(conf, files, options.get("strict", True), **own))
         self.size = sum(file.size for file in self._format.list_files()) or None
+        self.is_repeatable = all(file.size for file in files)  # a pipe has no size
         self.description = f"ws.read with format={format_name!r}"
-        self.options = frozenset({*names, "recursive"})
+        self.options = frozenset({*names, "format", "recursive"})
 
     def whole(self) -> Split:
         return partial(self._open, self._format.get_splits_of(UNLIMITED))
@@ -144,6 +147,7 @@ class IterableInput(Input):
                 f"ws.wrap takes (key, value) pairs or an InputFormat, not {type(pairs).__name__}"
             )
         self._pairs = pairs.items() if isinstance(pairs, Mapping) else pairs
+        self.is_repeatable = isinstance(pairs, Collection) and not isinstance(pairs, Iterator)
         self._is_spent = False
 
     def _iterate(self) -> Iterator[Any]:
@@ -178,7 +182,7 @@ class TableInput(Input):
     def __init__(self, table: Any, columns: Sequence[str] | None) -> None:
         self._frame = Frame(table, columns)
         self._as_lists = False
-        self.is_native = self._frame.is_in_memory
+        self.is_native = self.is_repeatable = self._frame.is_in_memory
 
     def use_list_rows(self) -> Sequence[str]:
         self._as_lists = True
@@ -209,3 +213,11 @@ def wrapped_input(source: Any, options: Mapping[str, Any]) -> Input:
     if is_table(source):
         return TableInput(source, options.get("columns"))
     return FormatInput(source) if is_input_format(source) else IterableInput(source)
+
+
+def any_input(source: Any, options: Mapping[str, Any]) -> Input:
+    """The input of ws.read if it is a path or a list of them, and else that of ws.wrap."""
+    named = source if isinstance(source, list | tuple) else [source]
+    if named and all(isinstance(path, str | os.PathLike) for path in named):
+        return FilesInput(named, options.get("format"), options)
+    return wrapped_input(source, options)

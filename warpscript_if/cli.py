@@ -4,46 +4,23 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import warpscript_if as ws
 from warpscript_if._commands import (
+    add_input_options,
     add_interpreter_options,
     add_script_options,
-    assignment,
     code_or_file,
     exit_status,
+    input_options,
     interpreter_options,
+    listed_names,
     script_and_inputs,
 )
 from warpscript_if.library import help_text
 from warpscript_if.script import Script, environment_options
-
-
-def _add_input_options(parser: argparse.ArgumentParser) -> None:
-    """One that is not given is left out, as each format takes only some."""
-    group = parser.add_argument_group("input", argument_default=argparse.SUPPRESS)
-    add = group.add_argument
-    options = [
-        add(
-            "--format",
-            help="text, csv, jsonl, parquet, orc, gts, sequence... (default: by suffix)",
-        ),
-        add("--recursive", action="store_true", help="enters folders within folders"),
-        add("--encoding", help="of text (default: utf-8)"),
-        add("--skip-lines", type=int, metavar="COUNT", help="the header of each text file"),
-        add("--delimiter", metavar="TEXT", help="ends a record (default: a line break)"),
-        add("--separator", metavar="CHARACTER", help="ends a field"),
-        add("--record-length", type=int, metavar="BYTES", help="for --format fixed"),
-        add("--columns", type=_names, metavar="A,B", help="of a table: the only ones to read"),
-        add("--names", type=_names, metavar="A,B", help="for the columns of CSV with no header"),
-        add("--header", action="store_true", help="the first row of CSV is one, whatever it holds"),
-        add("--types", type=_types, metavar="A=string,B=long", help="of columns of CSV"),
-        add("--decimal", metavar="MARK", help="in the numbers of CSV (default: .)"),
-        add("--thousands", metavar="MARK", help="in the numbers of CSV"),
-    ]
-    parser.set_defaults(input_options=[option.dest for option in options])
 
 
 def _add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +33,7 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--output-columns",
-        type=lambda text: True if text == "auto" else _names(text),
+        type=lambda text: True if text == "auto" else listed_names(text),
         metavar="A,B|auto",
         help="names for the key and the items of list or map values",
     )
@@ -69,20 +46,6 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
         const=False,
         help="in csv, puts no apostrophe before text that a spreadsheet would compute",
     )
-
-
-def _names(text: str) -> list[str]:
-    return text.split(",")
-
-
-def _types(text: str) -> dict[str, str]:
-    return dict(map(assignment, _names(text)))
-
-
-def _input_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {
-        name: value for name, value in vars(arguments).items() if name in arguments.input_options
-    }
 
 
 def _split_size(text: str) -> int | str:
@@ -138,7 +101,7 @@ def _run(arguments: argparse.Namespace) -> None:
         split_size=arguments.split_size,
         threads=arguments.threads,
         progress=not arguments.no_progress,
-        **_input_options(arguments),
+        **input_options(arguments),
         **_error_options(arguments),
         **interpreter_options(arguments),
     )
@@ -156,6 +119,30 @@ def _run(arguments: argparse.Namespace) -> None:
     )
 
 
+def _inspect(tool: Callable[..., Any], arguments: argparse.Namespace, **options: Any) -> Any:
+    """Prints what ws.trace or ws.profile finds."""
+    script, inputs = script_and_inputs(arguments)
+    options |= input_options(arguments) | interpreter_options(arguments)
+    reduce = arguments.reduce and code_or_file(arguments.reduce)
+    print(findings := tool(script, inputs or "-", reduce=reduce, **options))
+    return findings
+
+
+def _trace(arguments: argparse.Namespace) -> None:
+    if _inspect(ws.trace, arguments, count=arguments.count, max_steps=arguments.max_steps).error:
+        raise ws.WarpScriptError("the script failed")
+
+
+def _profile(arguments: argparse.Namespace) -> None:
+    _inspect(ws.profile, arguments)
+
+
+def _repl(arguments: argparse.Namespace) -> None:
+    from warpscript_if.repl import converse
+
+    converse(ws.Stack(**interpreter_options(arguments)))
+
+
 def _eval(arguments: argparse.Namespace) -> None:
     script = (
         Script(sys.stdin.read())
@@ -171,6 +158,34 @@ def _help(arguments: argparse.Namespace) -> None:
     print(help_text(arguments.name))
 
 
+def _add_job_options(parser: argparse.ArgumentParser) -> None:
+    add_script_options(parser)
+    parser.add_argument(
+        "inputs",
+        nargs="*",
+        metavar="input",
+        help="a file, folder or glob (default: standard input)",
+    )
+    add_input_options(parser)
+    add_interpreter_options(parser, strict=True)
+
+
+def _add_exploring_commands(commands: Any) -> None:
+    trace = commands.add_parser("trace", help="show each step of a job's first records")
+    trace.set_defaults(action=_trace)
+    _add_job_options(trace)
+    trace.add_argument("-n", "--count", type=int, default=3, help="of records (default: 3)")
+    trace.add_argument("--max-steps", type=int, default=1000, help="of each call (default: 1000)")
+
+    profile = commands.add_parser("profile", help="run a job and show its time by line")
+    profile.set_defaults(action=_profile)
+    _add_job_options(profile)
+
+    repl = commands.add_parser("repl", help="type code and see the stack")
+    repl.set_defaults(action=_repl)
+    add_interpreter_options(repl, strict=False)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="warpscript", description="Runs WarpScript, with no JVM.")
     parser.add_argument("--version", action="version", version=ws.__version__)
@@ -178,13 +193,7 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run a script on each record of some files")
     run.set_defaults(action=_run)
-    add_script_options(run)
-    run.add_argument(
-        "inputs",
-        nargs="*",
-        metavar="input",
-        help="a file, folder or glob (default: standard input)",
-    )
+    _add_job_options(run)
     run.add_argument(
         "--split-size",
         type=_split_size,
@@ -195,10 +204,8 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--no-progress", action="store_true", help="no progress bar, even on a terminal"
     )
-    _add_input_options(run)
     _add_output_options(run)
     _add_error_options(run)
-    add_interpreter_options(run, strict=True)
 
     check = commands.add_parser("check", help="find a script's mistakes without running it")
     check.set_defaults(action=_check, inputs=[])
@@ -217,6 +224,8 @@ def _parser() -> argparse.ArgumentParser:
         "code", nargs="?", default="-", help="inline code or a file (default: standard input)"
     )
     add_interpreter_options(evaluate, strict=False)
+
+    _add_exploring_commands(commands)
 
     explain = commands.add_parser("help", help="show a function's signatures and what it does")
     explain.set_defaults(action=_help)

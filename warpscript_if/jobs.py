@@ -125,9 +125,11 @@ class Plan:
         ]
         yield from on_threads(producers, self._threads, control)
 
+    def attempts(self, control: Control) -> Attempts:
+        return self._reduce(self.reducer, control) if self.reducer else self._map(control)
+
     def batches(self, control: Control) -> Batches:
-        attempts = self._reduce(self.reducer, control) if self.reducer else self._map(control)
-        return self.rejects.sift(attempts)
+        return self.rejects.sift(self.attempts(control))
 
 
 def _consume(batches: list[_core.Batch]) -> Sources:
@@ -135,10 +137,12 @@ def _consume(batches: list[_core.Batch]) -> Sources:
 
 
 def records_of(
-    source: Input, script: Code | Job | None, *, progress: bool = False, **options: Any
+    source: Input, script: Code | Job | None, *, progress: bool | None = None, **options: Any
 ) -> Records:
     plan = Plan(source, script, **options)
-    return Records(plan.batches, plan.environment, source.size, progress, plan.rejects)
+    leaves_no_trace = source.is_repeatable and plan.environment.store is None
+    rehearse = plan.attempts if leaves_no_trace else None
+    return Records(plan.batches, plan.environment, source.size, progress, plan.rejects, rehearse)
 
 
 def read(
@@ -146,7 +150,7 @@ def read(
     script: Code | Job | None = None,
     *,
     format: str | None = None,
-    progress: bool = False,
+    progress: bool | None = None,
     **options: Any,
 ) -> Records:
     """Runs a script over files. The key of a line is its byte offset, and the value its text.
@@ -168,7 +172,7 @@ def wrap(
     source: Iterable[Any] | Any,
     script: Code | Job | None = None,
     *,
-    progress: bool = False,
+    progress: bool | None = None,
     **options: Any,
 ) -> Records:
     """Runs a script over (key, value) pairs, the records of an InputFormat, or a table's rows.
@@ -184,8 +188,8 @@ def wrap(
       any split edge.
 
     `threads` defaults to the number of cores, and never changes a result. `strict` defaults to
-    True, and also has the script checked at once. `conf` is what `$.conf` holds. `progress` shows a
-    bar on a terminal. `params` and the other options are Stack's.
+    True, and also has the script checked at once. `conf` is what `$.conf` holds. `progress` shows
+    a bar on a terminal; in a notebook it defaults to True. `params` and the other options are Stack's.
 
     With `on_error="skip"`, a call that fails emits nothing and is counted in `records.rejects`.
     More than `max_errors` of them stop the job. `rejects` names a JSON Lines file for them, which

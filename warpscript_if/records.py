@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from warpscript_if._extras import require
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
-from warpscript_if.rejects import Rejects
+from warpscript_if.rejects import Attempts, Rejects
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -33,8 +34,9 @@ class Records:
         run: Callable[[Control], Batches],
         environment: Environment,
         input_size: int | None = None,
-        progress: bool = False,
+        progress: bool | None = False,
         rejects: Rejects | None = None,
+        rehearse: Callable[[Control], Attempts] | None = None,
     ) -> None:
         self.rejects = rejects or Rejects()
         """The `count` and first `errors` of what on_error="skip" passed over in the latest run."""
@@ -42,7 +44,8 @@ class Records:
         self.environment = environment
         """That of the job, whose time units the ticks are in."""
         self._input_size = input_size
-        self._progress = progress
+        self._progress = _notebook_has_widgets() if progress is None else progress
+        self._rehearse = rehearse
         self._begun: Pairs | None = None
 
     def batches(self) -> Batches:
@@ -71,6 +74,11 @@ class Records:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _repr_html_(self) -> str:
+        from warpscript_if.notebook.display import records_html
+
+        return records_html(self._rehearse, self.environment.timeunits)
 
     @contextmanager
     def _rows(self, columns: Columns, schema: Any = None) -> Iterator[Rows]:
@@ -157,6 +165,14 @@ def pairs_of(batches: Batches) -> Pairs:
     with closing(batches):
         for batch in batches:
             yield from batch
+
+
+def _notebook_has_widgets() -> bool:
+    if "ipykernel" not in sys.modules:
+        return False
+    from importlib.util import find_spec
+
+    return find_spec("ipywidgets") is not None
 
 
 def _with_progress_bar(run: Callable[[Control], Batches], size: int | None) -> Batches:

@@ -74,6 +74,11 @@ class _Series(_core.Series):
     def __reduce__(self) -> tuple[Callable[[bytes], _Series], tuple[bytes]]:
         return self.from_wrapper, (_apply("WRAPFAST", self),)
 
+    def _repr_html_(self: Any) -> str:
+        from warpscript_if.notebook.display import series_html
+
+        return series_html(self)
+
     def _selector(self) -> str:
         labels = ",".join(f"{key}={value}" for key, value in self.labels.items())
         return f"{self.name}{{{labels}}}"

@@ -34,8 +34,7 @@ class Variables(MutableMapping[str, Any]):
         return repr(dict(self))
 
 
-def _open(options: dict[str, Any]) -> _core.Stack:
-    environment = Environment(**options)
+def _open(environment: Environment) -> _core.Stack:
     stack = _core.Stack(environment)
     environment.store_params(stack)
     return stack
@@ -52,7 +51,8 @@ class Stack:
     """
 
     def __init__(self, **options: Any) -> None:
-        self._core = _open(options)
+        self.environment = Environment(**options)
+        self._core = _open(self.environment)
         self.variables = Variables(self._core)
 
     def exec(self, code: str, *, origin: str | None = None) -> Stack:
@@ -90,13 +90,18 @@ class Stack:
         )
         return "\n".join(rows) or "(empty stack)"
 
+    def _repr_html_(self) -> str:
+        from warpscript_if.notebook.display import stack_html
+
+        return stack_html(self)
+
 
 def run(code: str, /, *inputs: object, **options: Any) -> list[Any]:
     """Runs code on a new stack that holds `inputs`, and returns what is left, deepest first.
 
     The options are those of Stack.
     """
-    stack = _open(options)
+    stack = _open(Environment(**options))
     stack.push(*inputs)
     stack.exec(code, None)
     return stack.levels()

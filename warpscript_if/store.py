@@ -54,7 +54,7 @@ class Store:
     def add(self, source: StoreSource) -> None:
         """Adds a series, the file of series at a path, or an iterable of those or of a job's
         (key, series) records. If any of it is refused, nothing is added."""
-        pieces = list(_series_in(source, self._timeunits))
+        pieces = list(series_in(source, self._timeunits))
         with self._lock:
             for piece in pieces:
                 by_labels = self._by_name.setdefault(piece.name, {})
@@ -93,7 +93,7 @@ def _sorted(labels: Mapping[str, str]) -> _Labels:
     return tuple(sorted(labels.items()))
 
 
-def _series_in(source: StoreSource, timeunits: str) -> Iterator[Series]:
+def series_in(source: StoreSource, timeunits: str) -> Iterator[Series]:
     single = isinstance(source, str | bytes) or not isinstance(source, Iterable)
     items: Any = [source] if single else source.items() if isinstance(source, Mapping) else source
     for item in items:

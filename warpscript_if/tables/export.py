@@ -145,11 +145,11 @@ class Rows:
         schema = self._schema_of({name: columns[name] for name in columns if name not in frame})
         table = pa.Table.from_batches([self.record_batch(batch, schema) for batch in self], schema)
         for name in schema.names:
-            frame[name] = _pandas_column(table[name])
+            frame[name] = pandas_column(table[name])
         return pd.DataFrame({name: frame[name] for name in columns}, copy=False)
 
 
-def _pandas_column(column: Any) -> Any:
+def pandas_column(column: Any) -> Any:
     """Left to itself, pyarrow makes floats of integers that have a null beside them."""
     pd, pa = require("pandas", "pandas"), require("pyarrow", "pandas")
     if column.null_count and pa.types.is_integer(column.type):

@@ -63,7 +63,7 @@ class Frame:
         pa = require("pyarrow", "arrow")
         wanted = None if columns is None else checked_names(columns)
         with arrow_errors(f"cannot read this {type(source).__name__} as a table"):
-            self._data = _as_arrow(source, wanted)
+            self._data = as_arrow(source, wanted)
         self.is_in_memory = isinstance(self._data, pa.Table)
         self.names = chosen_columns(self._data.schema.names, wanted, "the table")
         self.row_count: int | None = self._data.num_rows if self.is_in_memory else None
@@ -82,7 +82,7 @@ class Frame:
                 yield part.select(self.names)
 
 
-def _as_arrow(source: Any, wanted: list[str] | None) -> Any:
+def as_arrow(source: Any, wanted: list[str] | None) -> Any:
     pa = require("pyarrow", "arrow")
     if _is_a(source, "pandas", "DataFrame"):
         return _from_pandas(source, wanted)

@@ -1,0 +1,219 @@
+"""ws.trace: a job's first calls, statement by statement."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from warpscript_if import _core
+from warpscript_if._inputs import Input, any_input
+from warpscript_if._showing import brief, element, html_table, note, printable, text_table
+from warpscript_if._threads import Control
+from warpscript_if.environment import Environment
+from warpscript_if.errors import GLUE, Place, WarpScriptError
+from warpscript_if.jobs import Plan, require_positive
+from warpscript_if.script import IDENTITY, Code, Job, Runner, Sources
+
+Pair = tuple[Any, Any]
+
+_HEADS = ("line", "step", "stack, with the top last", "variables that changed")
+_LEVELS_SHOWN = 6
+_VALUE_WIDTH = 40
+_TOKEN = re.compile(r"""(['"]).*?\1(?=\s|$)|\S*""")
+
+
+class Step(NamedTuple):
+    """A statement, and copies of what it left."""
+
+    place: Place
+    stack: list[Any]
+    """Deepest first."""
+    variables: dict[str, Any]
+    changed: list[str]
+    """The variables that the step before did not have, or had otherwise."""
+
+    @property
+    def code(self) -> str:
+        """The statement's token. A macro is one step, and so are the names before a STORE."""
+        match = _TOKEN.match(self.place.text, self.place.column - 1)
+        token = match[0] if match else ""
+        if token == "[" and self.stack and isinstance(self.stack[-1], list):
+            return "[ … ]"
+        return "<% … %>" if token == "%>" else token
+
+    def cells(self, origin: str | None) -> tuple[str, ...]:
+        """Its row, among the steps of a call that began in `origin`."""
+        levels = [brief(level, _VALUE_WIDTH) for level in self.stack[-_LEVELS_SHOWN:]]
+        changes = (
+            f"${printable(name)} = {brief(self.variables[name], _VALUE_WIDTH)}"
+            for name in self.changed
+        )
+        return (
+            str(self.place.line if self.place.origin == origin else self.place),
+            printable(self.code[:_VALUE_WIDTH]),
+            " │ ".join(["…"] * (len(self.stack) > _LEVELS_SHOWN) + levels),
+            ", ".join(changes),
+        )
+
+
+@dataclass
+class Call:
+    """One run of a script."""
+
+    kind: str
+    """"begin", "record", "end" or "reduce"."""
+    record: Pair | None = None
+    steps: list[Step] = field(default_factory=list)
+    omitted: int = 0
+    """The number of steps past `max_steps`."""
+    emitted: list[Pair] = field(default_factory=list)
+    error: WarpScriptError | None = None
+
+    @property
+    def _title(self) -> str:
+        return " ".join([self.kind, *(brief(part, 80) for part in self.record or ())])
+
+    @property
+    def _rows(self) -> list[tuple[str, ...]]:
+        return [step.cells(self.steps[0].place.origin) for step in self.steps]
+
+    @property
+    def _outcome(self) -> str:
+        lines = [f"and {self.omitted:,} more steps"] if self.omitted else []
+        lines += (f"emitted {brief(pair)}" for pair in self.emitted[:10])
+        if len(self.emitted) > 10:
+            lines.append(f"and {len(self.emitted) - 10:,} more")
+        if not self.emitted:
+            lines.append(f"failed: {self.error}" if self.error else "emitted nothing")
+        return "\n".join(lines)
+
+    def __repr__(self) -> str:
+        return f"── {self._title}\n{text_table([_HEADS, *self._rows])}\n{self._outcome}"
+
+    def _repr_html_(self) -> str:
+        title = element("summary", element("code", self._title))
+        steps = element("details", title, html_table(_HEADS, self._rows))
+        return element("div", steps, note(element("pre", self._outcome, style="margin:.3em 1.2em")))
+
+
+class Trace(list[Call]):
+    """The calls in order. It ends with the first that fails."""
+
+    @property
+    def error(self) -> WarpScriptError | None:
+        return self[-1].error if self else None
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self))
+
+    def _repr_html_(self) -> str:
+        """The call that failed is unfolded, or else the first on a record."""
+        first = next((call for call in self if call.record), None)
+        unfolded = self[-1] if self.error else first
+        return "".join(
+            call._repr_html_().replace("<details", "<details open", call is unfolded)
+            for call in self
+        )
+
+
+class _Recorder:
+    """An Observer that fills a trace."""
+
+    interval = 0
+
+    def __init__(self, max_steps: int) -> None:
+        self.calls: list[Call] = []
+        self._max_steps = max_steps
+        self._shown: dict[str, str] = {}
+        self._is_unwinding = False
+
+    def __call__(
+        self, source: list[Any] | None, offset: int, ok: bool, nanoseconds: int, /
+    ) -> Callable[[list[Any], dict[str, Any]], None] | None:
+        # A failure, or a STOP, is heard of again from each function that it leaves.
+        is_echo, self._is_unwinding = self._is_unwinding and not ok, not ok
+        if source is None or source[0] == GLUE or is_echo:
+            return None
+        if len(self.calls[-1].steps) == self._max_steps:
+            self.calls[-1].omitted += 1
+            return None
+        return lambda *state: self._add_step(Place.at(source[0], source[1], offset), *state)
+
+    def _add_step(self, place: Place, stack: list[Any], variables: dict[str, Any]) -> None:
+        variables.pop(".conf", None)
+        shown = {name: repr(value) for name, value in variables.items()}
+        changed = [name for name in shown if shown[name] != self._shown.get(name)]
+        self._shown = shown
+        self.calls[-1].steps.append(Step(place, stack, variables, changed))
+
+    def follow(self, runner: Runner, kind: str, records: Sequence[tuple[Pair, str | None]]) -> None:
+        """Runs a script on one record at a time, so that each call's output comes apart."""
+
+        def sources() -> Sources:
+            self.calls.append(Call("begin"))
+            yield _batch([]), records[0][1] if records else None
+            for pair, path in records:
+                self.calls.append(Call(kind, pair))
+                yield _batch([pair]), path
+            self.calls.append(Call("end"))
+
+        self._shown = {}
+        try:
+            for batch in runner.run(sources, Control()):
+                self.calls[-1].emitted += batch
+        except WarpScriptError as error:
+            self.calls[-1].error = error
+            raise
+
+
+def _batch(pairs: Iterable[Pair]) -> _core.Batch:
+    batch, error, _ = _core.pull_batch(iter(pairs), 1)
+    if error:
+        raise error
+    return batch
+
+
+def _with_paths(source: Input, environment: Environment) -> Iterator[tuple[Pair, str | None]]:
+    control = Control()
+    with closing(source.whole()(control)) as parts:
+        for part, path in parts:
+            with closing(Runner(IDENTITY, environment).run(_only(part, path), control)) as batches:
+                yield from ((pair, path) for batch in batches for pair in batch)
+
+
+def _only(source: _core.Source, path: str | None) -> Callable[[], Sources]:
+    return lambda: (part for part in [(source, path)])
+
+
+def _grouped(calls: list[Call]) -> Iterator[Pair]:
+    groups = _core.Groups()
+    for call in calls:
+        for pair in call.emitted:
+            groups.add(_batch([pair]))
+    return (group for batch in groups.take() for group in batch)
+
+
+def trace(
+    script: Code | Job, records: Any, count: int = 3, *, max_steps: int = 1000, **options: Any
+) -> Trace:
+    """Runs a job as if its input ended after `count` records, and notes every step.
+
+    `records` and the options are what ws.read or ws.wrap takes. Each call keeps its first
+    `max_steps` steps. If the script fails, the trace ends there and holds the `error`.
+    """
+    require_positive("count", count)
+    require_positive("max_steps", max_steps)
+    source = any_input(records, options)
+    plan = Plan(source, script, **options)
+    first = list(islice(_with_paths(source, plan.environment), count))
+    plan.environment.observer = recorder = _Recorder(max_steps)
+    with suppress(WarpScriptError):
+        recorder.follow(plan.mapper, "record", first)
+        if plan.reducer:
+            groups = [(group, None) for group in islice(_grouped(recorder.calls), count)]
+            recorder.follow(plan.reducer, "reduce", groups)
+    return Trace(call for call in recorder.calls if call.steps or call.record or call.error)
