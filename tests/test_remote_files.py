@@ -76,3 +76,15 @@ def test_what_is_missing(options):
         values("days/*.csv", options)
     with pytest.raises(ws.InputError, match="nowhere"):
         ws.read("nowhere://a/b")
+
+
+@pytest.mark.parametrize(
+    ("path", "format"), [("out.parquet", "parquet"), ("out.csv.gz", "csv"), ("out/", "jsonl")]
+)
+def test_tables_are_written_and_read_back(options, path, format):
+    records, url = ws.wrap([("a", 1)]), f"s3://bucket/{path}"
+    ws.wrap([]).write(url, format, storage_options=options)
+    with pytest.raises(FileExistsError):
+        records.write(url, format, storage_options=options)
+    records.write(url, format, overwrite=True, storage_options=options)
+    assert values(path, options, format=format) == [{"key": "a", "value": 1}]
