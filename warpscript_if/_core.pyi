@@ -147,7 +147,7 @@ def open_sequence_records(
 ) -> Source: ...
 def find_bzip2_marker(data: bytes, from_bit: int, /) -> int: ...
 def open_arrow(
-    capsules: tuple[object, object], first_row: int, size: int, as_lists: bool, /
+    capsules: tuple[object, object], first_row: int, size: int, as_lists: bool, has_keys: bool, /
 ) -> Source:
     """The rows of a record batch. The rest is as in csrc/job/arrow_source.h."""
 

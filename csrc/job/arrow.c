@@ -134,6 +134,7 @@ static bool read_marks(Vm *vm, Field *field, const char *metadata) {
                         SHOWN(field->name));
         }
         field->optional |= is_text(key, "optional");
+        field->is_json |= is_text(key, "type") && is_text(value, "json");
         for (size_t i = 0; i < COUNT_OF(marks) && is_text(key, "type"); i++) {
             if (field->type == marks[i].plain && field->storage != STORAGE_MAP &&
                 is_text(value, marks[i].name)) {

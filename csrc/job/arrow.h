@@ -43,6 +43,7 @@ typedef struct Field {
     const char *wanted; // for messages: "a timestamp"
     Type type;          // what a value is read as, which the field's metadata may say
     bool nullable;
+    bool is_json;                           // a string is read as JSON-> would read it
     bool optional;                          // a null stands for a key that the MAP lacks
     int64_t ticks_per_unit, units_per_tick; // of a time; one of them is 1, and both if it is none
     int precision, scale;                   // of a decimal

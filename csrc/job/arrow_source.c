@@ -104,9 +104,15 @@ INLINE Value text_value(Vm *vm, const char *bytes, size_t size, int64_t room) {
                                             : string_new(vm->heap, bytes, size);
 }
 
+static Value json_value(Vm *vm, const char *bytes, size_t size) {
+    OWNED Value text = string_decode(vm->heap, bytes, size);
+    return is_absent(text) ? ABSENT : vm_convert(vm, "JSON->", text);
+}
+
 INLINE Value bytes_value(Vm *vm, const Field *field, const char *bytes, size_t size, int64_t room) {
     if (LIKELY(field->type == TYPE_STRING)) {
-        return text_value(vm, bytes, size, room);
+        return UNLIKELY(field->is_json) ? json_value(vm, bytes, size)
+                                        : text_value(vm, bytes, size, room);
     }
     if (field->type == TYPE_BYTES) {
         return bytes_new(vm->heap, bytes, size);
@@ -266,7 +272,7 @@ static COLD void name_cell(Vm *vm, const Field *column, int64_t row) {
 INLINE Value read_row(const ArrowSource *rows, Vm *vm, bool as_list) {
     size_t count = rows->row.child_count;
     OWNED Value row = as_list ? list_new(vm->heap, count) : map_new(vm->heap, count);
-    for (size_t i = 0; !is_absent(row) && i < count; i++) {
+    for (size_t i = rows->options.has_keys; !is_absent(row) && i < count; i++) {
         const Field *column = &rows->row.children[i];
         Value cell =
             read_inline(vm, column, rows->array.children[i], rows->array.offset + rows->given);
@@ -279,6 +285,19 @@ INLINE Value read_row(const ArrowSource *rows, Vm *vm, bool as_list) {
     return take(&row);
 }
 
+static Value read_key(const ArrowSource *rows, Vm *vm) {
+    int64_t number = rows->options.first_row + rows->given;
+    if (LIKELY(!rows->options.has_keys)) {
+        return long_value(number);
+    }
+    const Field *column = rows->row.children;
+    Value key = read_value(vm, column, rows->array.children[0], rows->array.offset + rows->given);
+    if (is_absent(key)) {
+        name_cell(vm, column, number);
+    }
+    return key;
+}
+
 static bool read_rows(Source *source, Vm *vm, Record *records, size_t *count) {
     ArrowSource *rows = (ArrowSource *)source;
     if (is_absent(rows->row.name) && !field_open(vm, &rows->row, &rows->schema)) {
@@ -288,14 +307,16 @@ static bool read_rows(Source *source, Vm *vm, Record *records, size_t *count) {
     size_t wanted = MIN(*count, (size_t)(rows->array.length - rows->given)), given = 0;
     for (; given < wanted; given++, rows->given++) {
         Value row = rows->options.as_lists ? read_row(rows, vm, true) : read_row(rows, vm, false);
-        if (UNLIKELY(is_absent(row))) {
+        Value key = is_absent(row) ? ABSENT : read_key(rows, vm);
+        if (UNLIKELY(is_absent(key))) {
+            release(row);
             if (given == 0) {
                 return false;
             }
             failure_clear(&vm->failure); // the next call comes to this row again
             break;
         }
-        records[given] = (Record){long_value(rows->options.first_row + rows->given), row};
+        records[given] = (Record){key, row};
     }
     *count = given;
     source->covered = given == 0 ? rows->options.size : 0;

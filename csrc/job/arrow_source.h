@@ -1,4 +1,4 @@
-// The rows of an Arrow record batch as records. The key is the row's number.
+// The rows of an Arrow record batch as records. By default the key is the row's number.
 #pragma once
 
 #include "job/arrow.h"
@@ -8,6 +8,7 @@ typedef struct RowOptions {
     int64_t first_row; // the number of the batch's first row
     int64_t size;      // bytes of the input that the batch stands for, for a progress bar
     bool as_lists;     // a row is a LIST in the order of the columns, not a MAP by their names
+    bool has_keys;     // the first column is the key, and no part of the row
 } RowOptions;
 
 // Moves the schema and the array into the source. NULL, having moved nothing, if memory runs out.

@@ -211,15 +211,16 @@ PyObject *open_arrow(MAYBE_UNUSED PyObject *module, PyObject *args) {
     ArrowSchema *schema;
     ArrowArray *array;
     long long first_row, size;
-    int as_lists;
-    if (!PyArg_ParseTuple(args, "(O&O&)LLp", schema_in, &schema, array_in, &array, &first_row,
-                          &size, &as_lists)) {
+    int as_lists, has_keys;
+    if (!PyArg_ParseTuple(args, "(O&O&)LLpp", schema_in, &schema, array_in, &array, &first_row,
+                          &size, &as_lists, &has_keys)) {
         return NULL;
     }
-    if (strcmp(schema->format, "+s") != 0 || schema->n_children != array->n_children) {
+    if (strcmp(schema->format, "+s") != 0 || schema->n_children != array->n_children ||
+        schema->n_children < has_keys) {
         return PyErr_Format(PyExc_TypeError, "not a record batch");
     }
-    RowOptions options = {first_row, size, as_lists};
+    RowOptions options = {first_row, size, as_lists, has_keys};
     return source_object_new(&SourceType, arrow_source_new(schema, array, options));
 }
 

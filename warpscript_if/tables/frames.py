@@ -51,9 +51,11 @@ def chosen_columns(present: Sequence[str], wanted: Sequence[str] | None, subject
     return list(present if wanted is None else wanted)
 
 
-def rows_of(batch: Any, first_row: int, *, as_lists: bool, size: int = 0) -> _core.Source:
+def rows_of(
+    batch: Any, first_row: int, *, as_lists: bool, size: int = 0, has_keys: bool = False
+) -> _core.Source:
     """A record batch as records. `size` is the number of input bytes that it stands for."""
-    return _core.open_arrow(batch.__arrow_c_array__(), first_row, size, as_lists)
+    return _core.open_arrow(batch.__arrow_c_array__(), first_row, size, as_lists, has_keys)
 
 
 class Frame:

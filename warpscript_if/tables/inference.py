@@ -97,7 +97,13 @@ class Contents:
 
 def field_for(name: str, contents: Contents, *, wrap_series: bool, optional: bool = False) -> Any:
     """With `wrap_series`, a series is the bytes of its wrapper, which hold any series exactly."""
-    arrow_type, mark = _type_for(contents, wrap_series)
+    return marked_field(name, *_type_for(contents, wrap_series), optional=optional)
+
+
+def marked_field(
+    name: str, arrow_type: Any, mark: str | None = None, *, optional: bool = False
+) -> Any:
+    """A field that says what it holds in place of its plain type, as csrc/job/arrow.c reads it."""
     marks = {_MARK + "type": mark, _MARK + "optional": "true" if optional else None}
     metadata = {key: value for key, value in marks.items() if value}
     return require("pyarrow", "arrow").field(name, arrow_type, metadata=metadata or None)
