@@ -5,13 +5,16 @@ import pickle
 import random
 import re
 import shutil
+import sqlite3
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from decimal import Decimal
 from pathlib import Path
 
 import pyspark
 import pytest
+import test_nosql
+import test_sql
 from pyspark.sql import Row, SparkSession
 from pyspark.sql import functions as F
 
@@ -221,6 +224,24 @@ class TestLocal:
         reduced = ws.spark.read(spark, readings, TO_SERIES, MERGE, split_size=1000)
         assert series_in(reduced) == expected
         assert series_in(ws.spark.read(spark, readings, TO_SERIES)) == expected
+
+    def test_a_sql_table(self, spark, tmp_path):
+        url = f"sqlite:///{tmp_path}/test.db"
+        with closing(sqlite3.connect(tmp_path / "test.db")) as connection:
+            connection.executescript(test_sql.TABLES)
+        frame = ws.spark.read(
+            spark, url, ws.Job("[ $id $word ]"), table="numbers", split_by="gappy"
+        )
+        assert frame.rdd.getNumPartitions() == 2
+        assert sorted(frame.collect()) == [(n, f"it's {n % 37}") for n in range(test_sql.ROWS)]
+
+    def test_a_nosql_table(self, spark):
+        job = ws.Job("[ $site $level ]", reduce="SIZE 2 ->LIST")
+        with test_nosql.stand_in() as proxy:
+            table = ws.input_format(test_nosql.TABLE, test_nosql.conf_of(proxy.endpoint))
+            assert dict(ws.spark.read(spark, table, job).collect()) == {
+                f"s'{n}": 10 for n in range(20)
+            }
 
     def test_a_reduce_that_keeps_state_sees_every_key_in_order(self, spark, readings):
         rank = "0 'n' CSTORE DROP $n 2 ->LIST $n 1 + 'n' STORE"

@@ -15,7 +15,8 @@ from warpscript_if.errors import (
     WarpScriptError,
 )
 from warpscript_if.formats import FileSplit, InputFormat, WarpScriptInputFormat, input_format
-from warpscript_if.jobs import read, wrap
+from warpscript_if.formats.mapred import MapredInputFormat
+from warpscript_if.jobs import read, read_table, wrap
 from warpscript_if.library import function, functions
 from warpscript_if.records import Records
 from warpscript_if.script import Job
@@ -34,6 +35,7 @@ __all__ = [
     "InputError",
     "InputFormat",
     "Job",
+    "MapredInputFormat",
     "Opaque",
     "ReadOnlyMap",
     "ReadOnlySet",
@@ -50,6 +52,7 @@ __all__ = [
     "functions",
     "input_format",
     "read",
+    "read_table",
     "run",
     "verify_splits",
     "wrap",

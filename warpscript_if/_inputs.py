@@ -60,8 +60,8 @@ class Input:
 
 
 class FormatInput(Input):
-    def __init__(self, source: Any) -> None:
-        self._format: InputFormat = as_input_format(source)
+    def __init__(self, source: Any, job: Mapping[str, object] | None = None) -> None:
+        self._format: InputFormat = as_input_format(source, job)
         self.is_native = self.is_repeatable = self._format.is_native
 
     def use_list_rows(self) -> Sequence[str] | None:
@@ -78,6 +78,18 @@ class FormatInput(Input):
     def cut(self, size: int | None) -> list[Split]:
         splits = self._format.get_splits() if size is None else self._format.get_splits_of(size)
         return [partial(self._open, [split]) for split in splits]
+
+    def pieces(self) -> list[Split]:
+        return self.cut(None) or [self.whole()]
+
+
+class DatabaseInput(FormatInput):
+    description = "ws.read_table"
+
+    def __init__(self, url: str, table_or_query: str, **choices: Any) -> None:
+        from warpscript_if.formats.sql import table_format
+
+        super().__init__(table_format(url, table_or_query, **choices))
 
 
 class FilesInput(FormatInput):
@@ -212,7 +224,9 @@ def wrapped_input(source: Any, options: Mapping[str, Any]) -> Input:
     """The input of ws.wrap."""
     if is_table(source):
         return TableInput(source, options.get("columns"))
-    return FormatInput(source) if is_input_format(source) else IterableInput(source)
+    if is_input_format(source):
+        return FormatInput(source, options.get("conf"))
+    return IterableInput(source)
 
 
 def any_input(source: Any, options: Mapping[str, Any]) -> Input:

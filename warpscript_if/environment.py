@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 from warpscript_if import _core
+from warpscript_if._secrets import redacted
 from warpscript_if.errors import ConversionError, InputError
 from warpscript_if.store import Store, StoreSource
 
@@ -95,7 +96,7 @@ def macro_folders(macros: Folder | Iterable[Folder]) -> tuple[str, ...]:
 
 def configuration(environment: Environment) -> dict[str, str]:
     """What MACROCONFIG reads."""
-    return {key: str(value) for key, value in environment.conf.items()}
+    return redacted(environment.conf)
 
 
 def _with_warp10_config(conf: Mapping[str, str]) -> dict[str, str]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 from warpscript_if import _core
-from warpscript_if._inputs import FilesInput, Input, Paths, Split, wrapped_input
+from warpscript_if._inputs import DatabaseInput, FilesInput, Input, Paths, Split, wrapped_input
 from warpscript_if._options import option_names, refuse_unknown
 from warpscript_if._preparing import prepared
 from warpscript_if._threads import (
@@ -196,3 +196,32 @@ def wrap(
     `overwrite` lets it replace.
     """
     return records_of(wrapped_input(source, options), script, progress=progress, **options)
+
+
+def read_table(
+    url: str,
+    table_or_query: str,
+    script: Code | Job | None = None,
+    *,
+    split_by: str | None = None,
+    splits: int | None = None,
+    columns: Sequence[str] | None = None,
+    parameters: Mapping[str, object] | None = None,
+    **options: Any,
+) -> Records:
+    """Runs a script over a SQL table or query. The key is a row's number, and the value a MAP.
+
+    `url` is SQLAlchemy's or JDBC's. With `split_by`, the rows are read as about `splits` ranges of
+    that column, each on its own connection. `parameters` are the values of a query's `:name` marks.
+
+    The other arguments are those of `wrap`, with `split_size` in rows: see docs/databases.md.
+    """
+    source = DatabaseInput(
+        url,
+        table_or_query,
+        split_by=split_by,
+        splits=splits,
+        columns=columns,
+        parameters=parameters,
+    )
+    return records_of(source, script, **options)

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
 from warpscript_if import _core
+from warpscript_if._secrets import redacted
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import GLUE, BadRecord, InputError, WarpScriptError
@@ -214,7 +215,7 @@ class Runner:
     ) -> None:
         self._script = script
         self._environment = environment
-        self._conf = {key: [value] for key, value in (conf or {}).items()}
+        self._conf = {key: [value] for key, value in redacted(conf or {}).items()}
 
     def _new_task(self) -> _core.Task:
         task = _core.Task(self._environment)

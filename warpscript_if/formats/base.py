@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from itertools import chain
 from typing import Any
 
@@ -11,7 +12,7 @@ from warpscript_if import _core
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import ConversionError, InputError
-from warpscript_if.formats.conf import Conf
+from warpscript_if.formats.conf import MAP_COUNT, Conf
 from warpscript_if.records import Pairs, pairs_of
 from warpscript_if.script import IDENTITY, Runner, Sources
 
@@ -51,6 +52,10 @@ class InputFormat:
     def open_sources(self, split: Any, control: Control) -> Sources:
         raise NotImplementedError
 
+    def read_batches(self, split: Any, control: Control) -> Batches:
+        runner = Runner(IDENTITY, Environment())
+        return runner.run(lambda: self.open_sources(split, control), control)
+
 
 class NativeInputFormat(InputFormat):
     is_native = True
@@ -58,9 +63,11 @@ class NativeInputFormat(InputFormat):
     def create_record_reader(self, split: Any) -> Pairs:
         return pairs_of(self.read_batches(split, Control()))
 
-    def read_batches(self, split: Any, control: Control) -> Batches:
-        runner = Runner(IDENTITY, Environment())
-        return runner.run(lambda: self.open_sources(split, control), control)
+    def with_conf(self, conf: Mapping[str, object]) -> NativeInputFormat:
+        """The same format and options, with another configuration."""
+        other = copy(self)
+        other.conf = Conf(conf)
+        return other
 
 
 class _Adapter(InputFormat):
@@ -81,12 +88,46 @@ class _Adapter(InputFormat):
                 reader.close()
 
 
+class _Version2:
+    """The version 2 interface, over a format that has version 1's."""
+
+    def __init__(self, source: Any, job: Conf) -> None:
+        self._source = source
+        self._job = job
+
+    def get_splits(self) -> Any:
+        return self._source.get_splits(self._job, self._job.positive(MAP_COUNT, 1))
+
+    def create_record_reader(self, split: Any) -> Any:
+        return self._source.get_record_reader(split, self._job, _SilentReporter())
+
+
+class _SilentReporter:
+    def progress(self) -> None:
+        pass
+
+    def set_status(self, status: str) -> None:
+        pass
+
+
+def _is_version_1(source: object) -> bool:
+    return hasattr(source, "get_record_reader") and not hasattr(source, "create_record_reader")
+
+
 def is_input_format(source: object) -> bool:
-    return hasattr(source, "get_splits") and hasattr(source, "create_record_reader")
+    has_reader = hasattr(source, "create_record_reader") or _is_version_1(source)
+    return hasattr(source, "get_splits") and has_reader
 
 
-def as_input_format(source: Any) -> InputFormat:
+def create_format(format_type: Any, conf: Mapping[str, object], **options: Any) -> Any:
+    """A version 1 format is made with no arguments, as it is given the job in each call."""
+    return format_type() if _is_version_1(format_type) else format_type(conf, **options)
+
+
+def as_input_format(source: Any, job: Mapping[str, object] | None = None) -> InputFormat:
     """A native format as it is, and one with a reader of the user's behind an adapter."""
+    if _is_version_1(source):
+        return _Adapter(_Version2(source, Conf(job)))
     reader = getattr(type(source), "create_record_reader", None)
     return source if reader is NativeInputFormat.create_record_reader else _Adapter(source)
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from warpscript_if._secrets import redacted
 from warpscript_if.errors import InputError
 
 FILE_INPUT = "mapreduce.input.fileinputformat."
+MAP_COUNT = "mapreduce.job.maps"
+JDBC = "mapreduce.jdbc."
 
 # Hadoop reads each of these keys under its version 1 name too.
 _OLD_NAMES = {
+    MAP_COUNT: "mapred.map.tasks",
     FILE_INPUT + "inputdir": "mapred.input.dir",
     FILE_INPUT + "input.dir.recursive": "mapred.input.dir.recursive",
     FILE_INPUT + "split.maxsize": "mapred.max.split.size",
@@ -32,8 +36,12 @@ class Conf(dict[str, str]):
     def __init__(self, conf: Mapping[str, object] | None = None) -> None:
         super().__init__((key, _spelling(value)) for key, value in (conf or {}).items())
 
+    def __repr__(self) -> str:
+        return repr(redacted(self))
+
     def text(self, key: str) -> str | None:
-        return self.get(key, self.get(_OLD_NAMES.get(key, key)))
+        old_name = _OLD_NAMES.get(key, key.replace(JDBC, "mapred.jdbc."))
+        return self.get(key, self.get(old_name))
 
     def flag(self, key: str) -> bool:
         return (self.text(key) or "").strip().lower() == "true"
@@ -47,3 +55,9 @@ class Conf(dict[str, str]):
         if not -(2**63) <= number < 2**63:
             raise InputError(f"{key} must fit 64 bits, and {text} does not")
         return number
+
+    def positive(self, key: str, default: int) -> int:
+        """0 stands for the default."""
+        if (number := self.integer(key, 0)) < 0:
+            raise InputError(f"{key} must not be negative, and {number} is")
+        return number or default

@@ -8,8 +8,10 @@ from importlib import import_module
 from typing import Any
 
 from warpscript_if.errors import InputError
+from warpscript_if.formats.base import create_format
 
 _MAPREDUCE = "org.apache.hadoop.mapreduce.lib.input."
+_MAPREDUCE_DB = "org.apache.hadoop.mapreduce.lib.db."
 _MAPRED = "org.apache.hadoop.mapred."
 
 
@@ -35,6 +37,10 @@ _NAMES = {
     "tables.ParquetInputFormat": ["parquet"],
     "tables.OrcInputFormat": ["orc"],
     "gts.GtsInputFormat": ["gts"],
+    "sql.DBInputFormat": [_MAPREDUCE_DB + "DBInputFormat", _MAPRED + "lib.db.DBInputFormat"],
+    "sql.DataDrivenDBInputFormat": [_MAPREDUCE_DB + "DataDrivenDBInputFormat"],
+    "nosql.TableInputFormat": ["oracle.kv.hadoop.table.TableInputFormat"],
+    "nosql.TableHiveInputFormat": ["oracle.kv.hadoop.hive.table.TableHiveInputFormat"],
     "warpscript.WarpScriptInputFormat": ["io.warp10.hadoop.WarpScriptInputFormat"],
 }
 _CLASSES = {name: f"{__package__}.{target}" for target, names in _NAMES.items() for name in names}
@@ -70,4 +76,4 @@ def format_class(name: str) -> Any:
 
 def input_format(name: str, conf: Mapping[str, object] | None = None) -> Any:
     """The InputFormat of that name, with a configuration of Hadoop's keys."""
-    return format_class(name)(dict(conf or {}))
+    return create_format(format_class(name), dict(conf or {}))

@@ -10,7 +10,7 @@ from warpscript_if._preparing import prepared
 from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
-from warpscript_if.formats.base import NativeInputFormat, as_input_format
+from warpscript_if.formats.base import NativeInputFormat, as_input_format, create_format
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.registry import format_class
 from warpscript_if.script import Job, Runner, Script, Sources, environment_options
@@ -67,14 +67,20 @@ class WarpScriptInputFormat(NativeInputFormat):
         layer = _Layer(Conf(conf), suffix)
         layer.check_that_it_ends()
         super().__init__(layer.conf)
+        self._suffix, self._options = suffix, options
         wrapped = layer.wrapped_class()
         inherited = options if wrapped is WarpScriptInputFormat else {}
-        self._wrapped = as_input_format(wrapped(Conf(self.conf), **inherited))
+        self._wrapped = as_input_format(
+            create_format(wrapped, Conf(self.conf), **inherited), self.conf
+        )
         self.is_native = self._wrapped.is_native
         script = layer.script()
         environment = Environment(**environment_options([script], conf=self.conf, **options))
         script = prepared(script, environment, self._wrapped.use_list_rows)
         self._runner = Runner(script, environment, self.conf)
+
+    def with_conf(self, conf: Mapping[str, object]) -> WarpScriptInputFormat:
+        return type(self)(conf, self._suffix, **self._options)
 
     def get_splits(self) -> Sequence[Any]:
         return self._wrapped.get_splits()

@@ -20,7 +20,7 @@ from warpscript_if.spark import python_functions
 from warpscript_if.spark.files import FilesJob
 from warpscript_if.spark.shapes import Shape
 
-_ALWAYS_TEXT = ("path", "script", "reduce")
+_ALWAYS_TEXT = ("path", "script", "reduce", "table", "split_by")
 
 
 def _decoded(name: str, text: str) -> Any:

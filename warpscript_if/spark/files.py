@@ -10,9 +10,10 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from warpscript_if._inputs import FilesInput, Input, Paths, Split
+from warpscript_if._inputs import DatabaseInput, FilesInput, FormatInput, Input, Paths, Split
 from warpscript_if._threads import Batches, Control
 from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.formats.base import InputFormat, is_input_format
 from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.jobs import require_positive
 from warpscript_if.rejects import Attempts
@@ -42,15 +43,29 @@ class _Beginning(Input):
         return [self._split]
 
 
+def _input(source: Any, options: dict[str, Any]) -> Input:
+    """Takes out the options that say what to read."""
+    if is_input_format(source):
+        return FormatInput(source, options.get("conf"))
+    if "table" in options:
+        choices = {name: options.pop(name, None) for name in ("split_by", "splits", "parameters")}
+        return DatabaseInput(source, options.pop("table"), **choices)
+    if source == "-":
+        raise InputError("Spark's workers cannot read the driver's standard input")
+    return FilesInput(source, options.pop("format", None), options)
+
+
 class FilesJob(Shipment):
     """The splits are ws.read's, and so are the results. Each task has a run of them."""
 
     def __init__(
-        self, paths: Paths, script: Code | Job | None, cores: int, options: dict[str, Any]
+        self,
+        paths: Paths | InputFormat,
+        script: Code | Job | None,
+        cores: int,
+        options: dict[str, Any],
     ) -> None:
-        if paths == "-":
-            raise InputError("Spark's workers cannot read the driver's standard input")
-        source = FilesInput(paths, options.pop("format", None), options)
+        source = _input(paths, options)
         if options.get("split_size") == "file":
             options["split_size"] = UNLIMITED
         super().__init__(source, script, options)
@@ -107,7 +122,7 @@ def _whole_setting(spark: SparkSession, key: str, otherwise: int) -> int:
 
 def read(
     spark: SparkSession,
-    path: Paths,
+    path: Paths | InputFormat,
     script: Code | Job | None = None,
     reduce: Code | None = None,
     schema: Any = None,
@@ -117,6 +132,8 @@ def read(
     **options: Any,
 ) -> DataFrame:
     """What `ws.read` gives, as a DataFrame of key and value. No input record crosses the JVM.
+
+    `path` may also be an InputFormat, or with `table=` the URL of a database, as in ws.read_table.
 
     `schema` is DDL, a StructType or an Arrow schema. Without one, the first records decide the
     types, and `columns` may name the key and each item of the value. `reducers` is how many
