@@ -57,6 +57,7 @@ static Value copy_container(Copier *copier, Value source, int depth) {
         return ABSENT;
     }
     header_of(copy.object)->frozen = header_of(source.object)->frozen;
+    header_of(copy.object)->bag = header_of(source.object)->bag;
     return take(&copy);
 }
 

@@ -18,8 +18,9 @@ typedef struct Header {
     uint32_t references;
     uint8_t type;
     uint8_t size_class;
-    bool frozen;    // by IMMUTABLE
-    bool reachable; // during a collection
+    bool frozen;        // by IMMUTABLE
+    bool reachable : 1; // during a collection
+    bool bag : 1;       // a VLIST that is one of Pig's bags
 } Header;
 
 // Starts every container, which is on one of its heap's rings.
