@@ -141,14 +141,15 @@ class Script(NamedTuple):
     def push(self, task: _core.Task) -> None:
         """Pushes a macro that follows the classic calling convention."""
         if self.part == "each":
-            (self.end or Script(""))._push_own(task)
-        self._push_own(task)
+            (self.end or Script("")).push_own(task)
+        self.push_own(task)
         if self.part == "each":
             _compose(task, f"!$.0 <% {self.intake} !$.1 EVAL %> IFTE")
         elif self.part == "reduce":
             _compose(task, "DROP !$.0 EVAL")
 
-    def _push_own(self, task: _core.Task) -> None:
+    def push_own(self, task: _core.Stack) -> None:
+        """Pushes the code itself as a macro."""
         if not self.leaves_macro:
             task.push_macro(self.code, self.name)
             return

@@ -70,6 +70,11 @@ typedef struct Session {
     unsigned long deaf_thread; // known not to be the main one, which alone gets signals
     int64_t last_signal_check;
     Observer observer;
+    // During session_call: whether it still has the GIL, when it was first polled, and what
+    // releasing the GIL returned.
+    bool keeps_gil;
+    int64_t first_poll_time;
+    PyThreadState *released;
 } Session;
 
 MUST_CHECK bool session_open(Session *session, PyObject *environment);
@@ -78,6 +83,10 @@ void session_close(Session *session);
 // Claims the interpreter for this thread. It fails, rather than wait, if it is in use.
 MUST_CHECK bool session_enter(Session *session);
 void session_leave(Session *session);
+
+// Runs a macro to its end or to STOP. It keeps the GIL unless the macro proves to be long, as
+// giving it up can cost more than a short one does. False with the interpreter's failure.
+MUST_CHECK bool session_call(Session *session, Value macro);
 
 // Hands over the current exception, which is then no longer set.
 PyObject *take_exception(void);
@@ -114,6 +123,9 @@ PyObject *with_interpreter(Session *session, PyObject *(*body)(Vm *, PyObject *)
 
 // None, or NULL with Python's exception if it has one, and else with the interpreter's failure.
 PyObject *none_or_failure(Vm *vm, bool ok);
+
+// The LIST [ origin text ], from the arguments (code, origin).
+Value source_from_python(Vm *vm, PyObject *args);
 
 // The other files.
 

@@ -110,10 +110,23 @@ static bool check_signals(Session *session) {
     return is_main;
 }
 
+static void release_gil_if_long(Session *session, int64_t now) {
+    enum { LONG_NANOSECONDS = 200000 };
+    if (session->first_poll_time == 0) {
+        session->first_poll_time = now;
+    } else if (now - session->first_poll_time > LONG_NANOSECONDS) {
+        session->keeps_gil = false;
+        session->released = PyEval_SaveThread();
+    }
+}
+
 static bool poll_python(Vm *vm) {
     Session *session = vm->settings.host_state;
     if (session->cancelled) {
         return vm_raise(vm, SIGNAL_INTERRUPT);
+    }
+    if (session->keeps_gil) {
+        release_gil_if_long(session, vm->last_poll_time);
     }
     if (session->last_signal_check == 0) {
         session->last_signal_check = vm->last_poll_time;
@@ -173,4 +186,19 @@ bool session_enter(Session *session) {
 void session_leave(Session *session) {
     traces_release_values(session->vm);
     session->busy = false;
+}
+
+bool session_call(Session *session, Value macro) {
+    Vm *vm = session->vm;
+    session->keeps_gil = true;
+    session->first_poll_time = 0;
+    bool ok = vm_call(vm, macro);
+    if (!session->keeps_gil) {
+        PyEval_RestoreThread(session->released);
+    }
+    session->keeps_gil = false;
+    if (!ok && (ok = signal_stops(vm->failure.signal))) {
+        failure_clear(&vm->failure);
+    }
+    return ok;
 }

@@ -57,6 +57,22 @@ EXCLUSIVE_METHOD(stack_push) {
     return none_or_failure(vm, ok);
 }
 
+Value source_from_python(Vm *vm, PyObject *args) {
+    PyObject *code, *origin;
+    REFERENCE PyObject *source =
+        PyArg_ParseTuple(args, "UO", &code, &origin) ? PyTuple_Pack(2, origin, code) : NULL;
+    return source ? from_python(vm->heap, source) : ABSENT;
+}
+
+EXCLUSIVE_METHOD(stack_push_macro) {
+    OWNED Value source = source_from_python(vm, args);
+    if (is_absent(source)) {
+        return NULL;
+    }
+    return none_or_failure(
+        vm, push(vm, vm_read_macro(vm, source.list->items[1], source.list->items[0])));
+}
+
 EXCLUSIVE_METHOD(stack_level) {
     Py_ssize_t level = PyNumber_AsSsize_t(args, PyExc_IndexError);
     if (level < 1 || (size_t)level > vm_depth(vm)) {
@@ -133,6 +149,7 @@ PyTypeObject StackType = {
         (PyMethodDef[]){
             {"exec", stack_exec, METH_VARARGS, NULL},
             {"push", stack_push, METH_VARARGS, NULL},
+            {"push_macro", stack_push_macro, METH_VARARGS, NULL},
             {"pop", stack_pop, METH_NOARGS, NULL},
             {"level", stack_level, METH_O, NULL},
             {"levels", stack_levels, METH_NOARGS, NULL},

@@ -42,23 +42,6 @@ EXCLUSIVE_METHOD(task_configure) {
     return none_or_failure(vm, variable && vm_store(vm, variable, share(*conf)));
 }
 
-// The LIST [ origin text ], from the arguments (code, origin).
-static Value source_from_python(Vm *vm, PyObject *args) {
-    PyObject *code, *origin;
-    REFERENCE PyObject *source =
-        PyArg_ParseTuple(args, "UO", &code, &origin) ? PyTuple_Pack(2, origin, code) : NULL;
-    return source ? from_python(vm->heap, source) : ABSENT;
-}
-
-EXCLUSIVE_METHOD(task_push_macro) {
-    OWNED Value source = source_from_python(vm, args);
-    if (is_absent(source)) {
-        return NULL;
-    }
-    return none_or_failure(
-        vm, push(vm, vm_read_macro(vm, source.list->items[1], source.list->items[0])));
-}
-
 EXCLUSIVE_METHOD(task_follow) {
     long convention = PyLong_AsLong(args);
     if (convention < CONVENTION_PAIRS || convention > CONVENTION_CALLS) {
@@ -208,7 +191,6 @@ PyTypeObject TaskType = {
     .tp_methods =
         (PyMethodDef[]){
             {"configure", task_configure, METH_O, NULL},
-            {"push_macro", task_push_macro, METH_VARARGS, NULL},
             {"tokens", task_tokens, METH_VARARGS, NULL},
             {"follow", task_follow, METH_O, NULL},
             {"emit", task_emit_method, METH_NOARGS, NULL},
