@@ -36,6 +36,7 @@ class Stack:
     def __init__(self, environment: Environment, /) -> None: ...
     def exec(self, code: str, origin: str | None, /) -> None: ...
     def push(self, *values: object) -> None: ...
+    def push_macro(self, code: str, origin: str | None, /) -> None: ...
     def pop(self) -> Any: ...
     def level(self, level: int, /) -> Any: ...
     def levels(self) -> list[Any]: ...
@@ -93,7 +94,6 @@ class Groups:
 class Task(Stack):
     def configure(self, changes: dict[str, list[str]], /) -> None:
         """Adds to the map in `$.conf`."""
-    def push_macro(self, code: str, origin: str | None, /) -> None: ...
     def follow(self, convention: int, /) -> None:
         """As in csrc/job/task.h."""
     def emit(self) -> Batch:
@@ -119,6 +119,14 @@ class Writables(Stack):
         self, batch: Batch, key_class: str, value_class: str, declarations: str, in_blocks: bool, /
     ) -> tuple[tuple[str, str], tuple[bytes, ...], int, BaseException | None]:
         """The classes, the parts of a block, the number of records in them, and why no more are."""
+
+class Executor(Stack):
+    def start(self, renews: bool, converts_bags: bool, /) -> None:
+        """Takes the macro that is alone on the stack as the script."""
+
+class Dispatcher:
+    def __call__(self, code: str, /, *fields: object) -> tuple[Any, ...]:
+        """Runs the Executor that `self._scope.executor(code)` gives."""
 
 def open_lines(
     stream: Stream,

@@ -1,6 +1,8 @@
 // Making lists, and reading and changing their items.
 #include "library/library.h"
 
+#include "library/pig.h"
+
 bool require_all(Vm *vm, const List *list, Type type, const char *what) {
     for (size_t i = 0; i < list->size; i++) {
         Value item = list->items[i];
@@ -130,7 +132,11 @@ FUNCTION(list_contains, "CONTAINS", "list:LIST item -> LIST BOOLEAN",
 
 // Changing
 
-FUNCTION(list_plus_item, "+", "list:LIST item -> LIST", "A copy of a list with one more item.") {
+FUNCTION(list_plus_item, "+", "list:LIST item -> LIST",
+         "A copy of a list with one more item. A Pig bag grows in place.") {
+    if (is_bag(args[0])) {
+        return bag_add(vm, args[0], args[1]) && push(vm, share(args[0]));
+    }
     OWNED Value longer = list_new(vm->heap, (size_t)args[0].list->size + 1);
     return !is_absent(longer) && list_extend(longer.list, args[0].list) &&
            list_push_fresh(longer.list, share(args[1])) && push(vm, take(&longer));

@@ -1,4 +1,5 @@
 // The extension module, warpscript_if._core. Its interface is in _core.pyi.
+#include "python/pig.h"
 #include "python/source.h"
 
 #include "compiler/program.h"
@@ -35,8 +36,9 @@ static PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyTypeObject *const types[] = {
-        &HandleType, &SeriesType,        &ColumnType, &StackType, &SourceType,
-        &BatchType,  &BatchIteratorType, &GroupsType, &TaskType,  &WritablesType,
+        &HandleType, &SeriesType,   &ColumnType,        &StackType,
+        &SourceType, &BatchType,    &BatchIteratorType, &GroupsType,
+        &TaskType,   &ExecutorType, &DispatcherType,    &WritablesType,
     };
     REFERENCE PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < COUNT_OF(types); i++) {
