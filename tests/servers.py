@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,50 @@ def postgres(needs):
         server.start()
         yield server
         server.stop()
+
+
+class MariaDB:
+    """A server with an empty database, whose one user needs no password."""
+
+    def __init__(self, program, folder):
+        self.program, self.folder, self.port = program, folder, free_port()
+        self._options = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        self._options += ["--user=root"] * (os.geteuid() == 0)
+
+    def start(self):
+        install = ["mariadb-install-db", *self._options, "--auth-root-authentication-method=normal"]
+        subprocess.run(install, check=True, capture_output=True, timeout=120)
+        address = ["--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.folder}/s"]
+        self._process = subprocess.Popen([self.program, *self._options, *address])
+        deadline = time.monotonic() + 60
+        while self._client("SELECT 1").returncode != 0:
+            assert self._process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.1)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _client(self, script):
+        command = ["mariadb", "--no-defaults", "-h127.0.0.1", f"-P{self.port}", "-uroot", "-BNr"]
+        command += ["--local-infile", "--default-character-set=utf8mb4", "test"]
+        return subprocess.run(command, input=script, capture_output=True, text=True, timeout=120)
+
+    def sql(self, script):
+        """Runs statements, and gives the rows that they print, with tabs between columns."""
+        done = self._client(script)
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr)
+        return done.stdout
+
+
+@pytest.fixture(scope="session")
+def mariadb(needs):
+    program = needs("MariaDB", shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin"))
+    with tempfile.TemporaryDirectory() as folder:
+        server = MariaDB(program, folder)
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()

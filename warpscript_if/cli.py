@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import warpscript_if as ws
@@ -31,12 +32,7 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
         metavar="FORMAT",
         help="text, csv, jsonl, parquet, sequence or gts (default: by suffix)",
     )
-    add(
-        "--output-columns",
-        type=lambda text: True if text == "auto" else listed_names(text),
-        metavar="A,B|auto",
-        help="names for the key and the items of list or map values",
-    )
+    add("--points", action="store_true", help="a row for each point of the series")
     add("--output-separator", metavar="CHARACTER", help="for text and csv")
     add("--compression", metavar="CODEC", help="for parquet and sequence")
     add(
@@ -92,9 +88,9 @@ def _check(arguments: argparse.Namespace) -> None:
         raise ws.WarpScriptError("\n".join([count, *map(str, mistakes)]))
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def _records(arguments: argparse.Namespace) -> ws.Records:
     script, inputs = script_and_inputs(arguments)
-    records = ws.read(
+    return ws.read(
         inputs or "-",
         script,
         reduce=arguments.reduce and code_or_file(arguments.reduce),
@@ -105,6 +101,12 @@ def _run(arguments: argparse.Namespace) -> None:
         **_error_options(arguments),
         **interpreter_options(arguments),
     )
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    records, columns = _records(arguments), arguments.output_columns
+    if arguments.points:
+        records, columns = ws.schema.points(records), columns or ws.schema.POINT_COLUMNS
     given = {
         "separator": arguments.output_separator,
         "compression": arguments.compression,
@@ -113,7 +115,7 @@ def _run(arguments: argparse.Namespace) -> None:
     records.write(
         sys.stdout.buffer if arguments.output == "-" else arguments.output,
         arguments.output_format,
-        columns=arguments.output_columns,
+        columns=columns,
         overwrite=arguments.overwrite,
         **{name: value for name, value in given.items() if value is not None},
     )
@@ -154,6 +156,32 @@ def _eval(arguments: argparse.Namespace) -> None:
         print(repr(value))
 
 
+def _schema(arguments: argparse.Namespace) -> None:
+    target, path = arguments.to, arguments.load
+    if target not in (targets := ("pig", *ws.schema.DIALECTS)):
+        raise ws.InputError(f"--to needs one of {', '.join(targets)}, not {target!r}")
+    schema = ws.schema.of(
+        _records(arguments),
+        name=arguments.name,
+        columns=arguments.output_columns,
+        record_name=arguments.record_name,
+    )
+    if target == "pig":
+        text = schema.pig_load(path) if path else schema.pig()
+    else:
+        text = schema.sql_create_table(target) + (schema.sql_load(target, path) if path else "")
+    print(text.rstrip())
+
+
+def _pig(arguments: argparse.Namespace) -> None:
+    from warpscript_if.pig.serving import output_for_pig, serve_stream
+
+    run = ws.pig.WarpScriptRun(arguments.options, **interpreter_options(arguments))
+    with output_for_pig(sys.stderr) as output:
+        call = partial(run, code_or_file(arguments.script))
+        serve_stream(call, arguments.returns, sys.stdin.buffer, output)
+
+
 def _help(arguments: argparse.Namespace) -> None:
     print(help_text(arguments.name))
 
@@ -168,6 +196,46 @@ def _add_job_options(parser: argparse.ArgumentParser) -> None:
     )
     add_input_options(parser)
     add_interpreter_options(parser, strict=True)
+
+
+def _add_running_options(parser: argparse.ArgumentParser) -> None:
+    _add_job_options(parser)
+    parser.add_argument(
+        "--split-size",
+        type=_split_size,
+        metavar="BYTES|file",
+        help="gives each split an interpreter of its own",
+    )
+    parser.add_argument("--threads", type=int, help="default: one for each core")
+    parser.add_argument(
+        "--no-progress", action="store_true", help="no progress bar, even on a terminal"
+    )
+    parser.add_argument(
+        "--output-columns",
+        type=lambda text: True if text == "auto" else listed_names(text),
+        metavar="A,B|auto",
+        help="names for the key and the items of list or map values",
+    )
+    _add_error_options(parser)
+
+
+def _add_pig_and_schema_commands(commands: Any) -> None:
+    schema = commands.add_parser("schema", help="describe a job's output to Pig or to a database")
+    schema.set_defaults(action=_schema)
+    _add_running_options(schema)
+    schema.add_argument(
+        "--to", required=True, help="pig, mysql, postgres, sqlite, duckdb, hive or spark"
+    )
+    schema.add_argument("--name", help="of the table (default: records)")
+    schema.add_argument("--load", metavar="PATH", help="also load this file, as run wrote it")
+    schema.add_argument("--record-name", action="store_true", help="adds Wukong's first column")
+
+    pig = commands.add_parser("pig", help="run a script on each row of Pig's STREAM ... THROUGH")
+    pig.set_defaults(action=_pig)
+    pig.add_argument("script", help="a file, %%file for one that leaves a macro, or inline code")
+    pig.add_argument("--returns", required=True, metavar="SCHEMA", help="as in STREAM's AS clause")
+    pig.add_argument("--options", default="", help="of WarpScriptRun, as in --options='-s NEW'")
+    add_interpreter_options(pig, strict=False)
 
 
 def _add_exploring_commands(commands: Any) -> None:
@@ -193,19 +261,8 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run a script on each record of some files")
     run.set_defaults(action=_run)
-    _add_job_options(run)
-    run.add_argument(
-        "--split-size",
-        type=_split_size,
-        metavar="BYTES|file",
-        help="gives each split an interpreter of its own",
-    )
-    run.add_argument("--threads", type=int, help="default: one for each core")
-    run.add_argument(
-        "--no-progress", action="store_true", help="no progress bar, even on a terminal"
-    )
+    _add_running_options(run)
     _add_output_options(run)
-    _add_error_options(run)
 
     check = commands.add_parser("check", help="find a script's mistakes without running it")
     check.set_defaults(action=_check, inputs=[])
@@ -226,6 +283,7 @@ def _parser() -> argparse.ArgumentParser:
     add_interpreter_options(evaluate, strict=False)
 
     _add_exploring_commands(commands)
+    _add_pig_and_schema_commands(commands)
 
     explain = commands.add_parser("help", help="show a function's signatures and what it does")
     explain.set_defaults(action=_help)

@@ -69,6 +69,12 @@ class Rows:
         width = len(self.layout.names)
         return [Contents(survey[i] for survey in self._surveys) for i in range(width)]
 
+    def survey_all(self) -> dict[str, Contents]:
+        """What each column holds. It uses the output up, and keeps none of it."""
+        surveys = [_core.survey_table(self.table(batch)) for batch in self]
+        names = self.layout.names
+        return {name: Contents(survey[i] for survey in surveys) for i, name in enumerate(names)}
+
     def _schema_of(self, columns: dict[str, Contents], wrap_series: bool = False) -> Any:
         return require("pyarrow", "arrow").schema(
             field_for(name, contents, wrap_series=wrap_series)

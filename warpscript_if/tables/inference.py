@@ -109,6 +109,13 @@ def marked_field(
     return require("pyarrow", "arrow").field(name, arrow_type, metadata=metadata or None)
 
 
+def marks_of(field: Any) -> set[str]:
+    """A field's mark, and "optional" if it is."""
+    metadata = field.metadata or {}
+    mark = metadata.get(f"{_MARK}type".encode(), b"").decode()
+    return {mark, "optional" if f"{_MARK}optional".encode() in metadata else ""} - {""}
+
+
 def _type_for(contents: Contents, wrap_series: bool) -> tuple[Any, str | None]:
     pa, first = require("pyarrow", "arrow"), contents.first
 

@@ -1,0 +1,57 @@
+"""Series as a table of points, whose columns are pywarp's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from warpscript_if._extras import require
+from warpscript_if.jobs import wrap
+from warpscript_if.records import Records
+from warpscript_if.script import Job
+from warpscript_if.tables.inference import SERIES, Contents
+
+POINT_TYPES = {"ts": "int64", "lat": "double", "lon": "double", "elev": "int64"}
+POINT_TYPES |= {"l_value": "int64", "d_value": "double", "b_value": "bool"}
+POINT_TYPES |= {"s_value": "string", "bin_value": "binary"}
+
+POINT_COLUMNS = ["key", "class", "labels", "attributes", *POINT_TYPES]
+
+POINT_CELLS = """
+LIST-> DROP [ 'tick' 'latitude' 'longitude' 'elevation' 'reading' ] STORE
+[ $tick $latitude ISNaN <% NULL NULL %> <% $latitude $longitude %> IFTE
+  $elevation ISNaN <% NULL %> <% $elevation %> IFTE NULL NULL NULL NULL NULL ]
+$reading $places $reading TYPEOF GET SET
+"""
+"""Turns a point, as FOREACH gives it, into a list of POINT_TYPES. PLACES must have run."""
+PLACES = "{ 'LONG' 4 'DOUBLE' 5 'BOOLEAN' 6 'STRING' 7 'BYTES' 8 } 'places' STORE"
+
+_ROWS = f"""
+[ $value ] FLATTEN <%
+  'series' STORE
+  $series ISNULL <% CONTINUE %> IFT
+  $series <% {POINT_CELLS} 'cells' STORE
+    [ $key [ $series NAME $series LABELS $series ATTRIBUTES ] $cells APPEND ]
+  %> FOREACH
+%> FOREACH
+"""
+
+
+def holds_series(values: Contents) -> bool:
+    """Whether each value is a series, or each a list of them."""
+    types = values.items.types if values.types == {"LIST"} else values.types
+    return bool(types) and types <= SERIES
+
+
+def points_schema() -> list[Any]:
+    """The columns after the key."""
+    pa = require("pyarrow", "schema")
+    labels = pa.map_(pa.string(), pa.string())
+    return [("class", "string"), ("labels", labels), ("attributes", labels), *POINT_TYPES.items()]
+
+
+def points(records: Records) -> Records:
+    """A record for each point of a job whose values are series, or lists of series.
+
+    Write them with `schema=ws.schema.of(records).arrow()`.
+    """
+    return wrap(records, Job(_ROWS, PLACES), timeunits=records.environment.timeunits)
