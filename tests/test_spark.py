@@ -42,6 +42,7 @@ def session(master, home):
         "spark.log.level": "OFF",
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.execution.arrow.maxRecordsPerBatch": "7",
+        "spark.sql.session.timeZone": "Asia/Tokyo",
         "spark.sql.warehouse.dir": str(home / "warehouse"),
         "spark.executor.memory": "512m",
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
@@ -254,6 +255,22 @@ class TestLocal:
         pairs = spark.sparkContext.parallelize([(0, 0)] * 8, 4)
         assert pairs.mapPartitions(ws.spark.map_partitions(COUNT)).collect() == [("n", 2)] * 4
 
+    def test_a_table_in_files(self, spark, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        for name in "ab":
+            Path(f"{name}.csv").write_text(f"name,at,other\n{name},1000000,0\n")
+        frame = ws.spark.read(
+            spark,
+            "*.csv",
+            ws.Job("[ $name [ $at $value SIZE ] ]"),
+            schema="name string not null, at timestamp, width decimal(3, 1)",
+            format="csv",
+            columns=["name", "at"],
+            split_size="file",
+        )
+        assert frame.rdd.getNumPartitions() == 2
+        assert frame.collect() == [(name, dt.datetime.fromtimestamp(1), 2) for name in "ab"]
+
     def test_no_input_or_no_output(self, spark, readings, tmp_path):
         nothing = ws.spark.read(spark, readings, ws.Job(""))
         assert (nothing.columns, nothing.collect()) == (["key", "value"], [])
@@ -271,7 +288,7 @@ class TestLocal:
 
     def test_types_come_from_the_first_partition_that_shows_them(self, spark):
         job = ws.Job("[ $id [ $id 2 < <% NULL %> <% 0.5 %> IFTE 'x' ] ]")
-        frame = ws.spark.transform(spark.range(1, 3, 1, 2), job, columns=["id", "half", "x"])
+        frame = ws.spark.transform(spark.range(1, 3, 1, 2), job, names=["id", "half", "x"])
         assert frame.collect() == [Row(id=1, half=None, x="x"), Row(id=2, half=0.5, x="x")]
 
     def test_an_error_has_its_line_and_record(self, spark, readings):
@@ -327,10 +344,11 @@ class TestLocal:
             udf("DUP DROP", "map<string, array<long>>")("m"),
             udf("DROP NEWGTS", "binary")("n"),
             udf("42", "int")(),
+            F.unix_micros(udf("1 +", "timestamp")("t")),
         ).collect()
         wrapper = ws.GTS().to_wrapper()
         assert rows == [
-            (n, list(range(30)), ("x", 6.0), "é", ["n", "s"], {"k": [n]}, wrapper, 42)
+            (n, list(range(30)), ("x", 6.0), "é", ["n", "s"], {"k": [n]}, wrapper, 42, 6)
             for n in (large, None)
         ]
         with pytest.raises(Exception, match=r"cannot hold 0\.5 exactly"):
@@ -353,8 +371,8 @@ class TestLocal:
     @pytest.mark.skipif(not IS_SPARK_4, reason="data sources came with Spark 4")
     def test_data_source(self, spark, readings):
         ws.function("SPARK.SAME")(lambda value: value)
-        ws.spark.register(spark)
-        reader = spark.read.format("warpscript").options(script=TO_SERIES, split_size=1000)
+        ws.spark.register(spark, "ours")
+        reader = spark.read.format("ours").options(script=TO_SERIES, split_size=1000)
         reduced = reader.option("reduce", f"SPARK.SAME {MERGE}").load(readings)
         assert series_in(reduced) == dict(ws.read(readings, TO_SERIES))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -73,6 +74,11 @@ class FilesJob(Shipment):
         tasks = min(len(splits), max(cores, math.ceil((source.size or 0) / _TASK_BYTES)))
         edges = [0, *(len(splits) * (task + 1) // tasks for task in range(tasks))]
         self.tasks = [splits[start:end] for start, end in pairwise(edges)]
+        if tasks == 1 and (source.size or 0) > _TASK_BYTES:
+            logging.getLogger("warpscript_if").warning(
+                "one task will read all this input: if the script is safe at any split edge and "
+                "the files can be cut, give split_size="
+            )
 
     def _attempts(self, task: int) -> Attempts:
         control = Control()
@@ -82,12 +88,12 @@ class FilesJob(Shipment):
     def run_task(self, task: int) -> Batches:
         return self.sift(self._attempts(task))
 
-    def sample(self, columns: Columns) -> Shape | None:
+    def sample(self, names: Columns) -> Shape | None:
         """What the beginning of the input shows, if that is enough. It saves a Spark job."""
         small = copy(self)
         small._input = _Beginning(self._input)
         with suppress(WarpScriptError):  # which the whole input may not cause
-            shape = Shape.inferred(small.batches(Control()), self.environment, columns)
+            shape = Shape.inferred(small.batches(Control()), self.environment, names)
             return shape if shape.is_decided else None
         return None
 
@@ -127,7 +133,7 @@ def read(
     reduce: Code | None = None,
     schema: Any = None,
     *,
-    columns: Columns = None,
+    names: Columns = None,
     reducers: int | None = None,
     **options: Any,
 ) -> DataFrame:
@@ -136,12 +142,12 @@ def read(
     `path` may also be an InputFormat, or with `table=` the URL of a database, as in ws.read_table.
 
     `schema` is DDL, a StructType or an Arrow schema. Without one, the first records decide the
-    types, and `columns` may name the key and each item of the value. `reducers` is how many
+    types, and `names` may name the key and each item of the value. `reducers` is how many
     interpreters share the keys: by default one, unless `reduce` is seen to keep nothing from key to
     key. Other options are ws.read's.
     """
     require_positive("reducers", reducers)
-    shape = declared_shape(spark, schema, columns)
+    shape = declared_shape(spark, schema, names)
     cores = spark.sparkContext.defaultParallelism
     job = FilesJob(path, script, cores, {**options, "reduce": reduce})
     tasks = spark.range(0, len(job.tasks), 1, len(job.tasks) or 1)
@@ -152,7 +158,7 @@ def read(
         )
     else:
         source, stage = _mapping(job, tasks)
-    shape = shape or job.sample(columns) or probe(source, stage, job.environment, columns)
+    shape = shape or job.sample(names) or probe(source, stage, job.environment, names)
     return to_frame(source, stage, job.environment, shape)
 
 

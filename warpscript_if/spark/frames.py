@@ -89,13 +89,13 @@ def transform(
     *,
     group_by: Keys = None,
     order_by: Keys = None,
-    columns: Columns = None,
+    names: Columns = None,
     **options: Any,
 ) -> DataFrame:
     """Runs a script over each partition, or each group of `group_by`, as `ws.wrap` over a table.
 
     The key is the row's number in its partition or group, and the value a MAP of its columns.
-    `order_by` sorts the rows of each. `schema` and `columns` are as in `read`, and other options
+    `order_by` sorts the rows of each. `schema` and `names` are as in `read`, and other options
     are ws.wrap's.
     """
     if not isinstance(df, DataFrame):
@@ -109,8 +109,8 @@ def transform(
     elif _listed(order_by):
         df = df.sortWithinPartitions(*_listed(order_by))
     stage = _stage(job, partition.has_list_rows, in_groups)
-    shape = declared_shape(df.sparkSession, schema, columns)
-    return to_frame(df, stage, job.environment, shape or probe(df, stage, job.environment, columns))
+    shape = declared_shape(df.sparkSession, schema, names)
+    return to_frame(df, stage, job.environment, shape or probe(df, stage, job.environment, names))
 
 
 def points(df: DataFrame, column: str | Column = "value") -> DataFrame:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from inspect import signature
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -41,13 +42,15 @@ class Shape(NamedTuple):
 
     @classmethod
     def declared(cls, schema: StructType) -> Shape:
-        return cls(to_arrow_schema(schema))
+        needs_zone = "timezone" in signature(to_arrow_schema).parameters  # in later versions of 4
+        zone: dict[str, Any] = {"timezone": "UTC"} if needs_zone else {}
+        return cls(to_arrow_schema(schema, **zone))
 
     @classmethod
-    def inferred(cls, batches: Batches, environment: Environment, columns: Columns) -> Shape:
+    def inferred(cls, batches: Batches, environment: Environment, names: Columns) -> Shape:
         """From the first batches."""
         with closing(batches):
-            rows = Rows(batches, environment, Request(columns))
+            rows = Rows(batches, environment, Request(names))
             return cls(rows.stream(wrap_series=True)[0], rows.layout)
 
     @property
@@ -73,12 +76,12 @@ class Shape(NamedTuple):
                     raise
 
 
-def declared_shape(spark: SparkSession, schema: Any, columns: Columns) -> Shape | None:
+def declared_shape(spark: SparkSession, schema: Any, names: Columns) -> Shape | None:
     """`schema` is DDL, a StructType, an Arrow schema or None."""
     if schema is None:
         return None
-    if columns is not None:
-        raise InputError("give columns= or schema=, not both: a schema names its columns")
+    if names is not None:
+        raise InputError("give names= or schema=, not both: a schema names its columns")
     given = from_arrow_schema(schema) if isinstance(schema, pa.Schema) else schema
     return Shape.declared(spark.createDataFrame([], given).schema)
 
@@ -87,17 +90,17 @@ def _no_batches() -> Batches:
     yield from ()
 
 
-def probe(source: DataFrame, stage: Stage, environment: Environment, columns: Columns) -> Shape:
+def probe(source: DataFrame, stage: Stage, environment: Environment, names: Columns) -> Shape:
     """Has Spark run the stage until a partition shows all the types."""
 
     def survey(batches: Iterable[Any]) -> Iterator[Any]:
-        shape = Shape.inferred(stage(batches), environment, columns)
+        shape = Shape.inferred(stage(batches), environment, names)
         yield pa.record_batch({"decided": [shape.is_decided], "shape": [pickle.dumps(shape)]})
 
     surveys = source.mapInArrow(survey, "decided boolean, shape binary")
     found = surveys.where("decided").take(1) or surveys.select("shape").distinct().collect()
     shapes: list[Shape] = [pickle.loads(row.shape) for row in found]
-    nothing = Shape.inferred(_no_batches(), environment, columns)
+    nothing = Shape.inferred(_no_batches(), environment, names)
     return next((shape for shape in shapes if shape != nothing), nothing)
 
 

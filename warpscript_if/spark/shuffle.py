@@ -9,11 +9,12 @@ import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from io import BytesIO
-from itertools import chain, count, groupby, repeat
+from itertools import chain, groupby, repeat
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
+import numpy as np
 import pyarrow as pa
 
 from warpscript_if import _core
@@ -62,17 +63,23 @@ def _gathered(batches: Batches) -> Iterator[_core.Groups]:
     yield groups
 
 
+def _pieces(data: bytes) -> Any:
+    """A binary array that shares the memory of `data`."""
+    edges = np.append(np.arange(0, len(data), _PIECE_BYTES), len(data))
+    buffers = [None, pa.py_buffer(edges), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(edges) - 1, buffers).cast(pa.binary())
+
+
 def scatter(batches: Batches, task: int, buckets: int) -> Iterator[Any]:
     """What one task emits, as Arrow batches of SCHEMA."""
-    places = count()
+    place = 0
     for groups in _gathered(batches):
-        rows = [
-            {"bucket": bucket, "task": task, "place": next(places), "piece": piece}
-            for bucket, data in _pickles(groups, buckets)
-            for piece in (data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
-        ]
-        if rows:
-            yield pa.RecordBatch.from_pylist(rows)
+        for bucket, data in _pickles(groups, buckets):
+            pieces = _pieces(data)
+            places = place + np.arange(len(pieces))
+            place += len(pieces)
+            labels = {"bucket": np.full_like(places, bucket), "task": np.full_like(places, task)}
+            yield pa.record_batch({**labels, "place": places, "piece": pieces})
 
 
 def exchange(scattered: DataFrame) -> DataFrame:

@@ -8,14 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import functions
-from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, StructType
 
 from warpscript_if import _core
 from warpscript_if._threads import Batches
 from warpscript_if.checking import mistakes_in
 from warpscript_if.errors import InputError
 from warpscript_if.script import Code, Convention, Job
+from warpscript_if.spark.shapes import Shape
 from warpscript_if.spark.shipping import Partition, Shipment
 from warpscript_if.spark.values import RowForm, from_spark, wants_maps
 from warpscript_if.tables.export import Rows
@@ -54,7 +54,7 @@ class _Caller:
     def __init__(self, job: Shipment, returns: DataType, as_maps: bool) -> None:
         self._job = job
         self._as_maps = as_maps
-        self._schema = pa.schema({"result": to_arrow_type(returns)})
+        self._schema = Shape.declared(StructType().add("result", returns)).schema
         self._python_type = _PYTHON_TYPES.get(self._schema.types[0])
 
     @cached_property
@@ -112,6 +112,13 @@ def udf(script: Code, returns: DataType | str, *, rows: RowForm = "list", **opti
     returns = functions.udf(lambda: None, returns, useArrow=False).returnType
     caller = _Caller(job, returns, wants_maps(rows))
     # Spark has Arrow functions from 4.1 on, but does not tell one with no arguments how many rows.
-    if hasattr(functions, "arrow_udf") and mistakes_in(job.script, job.environment, inputs=0):
-        return functions.arrow_udf(lambda *columns: caller.on_columns(*columns), returns)
-    return functions.udf(lambda *arguments: caller.on_row(*arguments), returns, useArrow=False)
+    needs_arguments = bool(mistakes_in(job.script, job.environment, inputs=0))
+    by_columns = needs_arguments and hasattr(functions, "arrow_udf")
+
+    def warpscript(*arguments: Any) -> Any:  # Spark names the column after it
+        return (caller.on_columns if by_columns else caller.on_row)(*arguments)
+
+    warpscript.__annotations__ = {}  # or Spark would read the kind of function from them
+    if by_columns:
+        return functions.arrow_udf(warpscript, returns)
+    return functions.udf(warpscript, returns, useArrow=False)
