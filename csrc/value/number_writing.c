@@ -34,6 +34,10 @@ static char *write_digits(char *out, uint64_t number) {
 }
 
 void buffer_add_long(Buffer *buffer, int64_t number) {
+    if (number >= 0 && number < 10) {
+        buffer_add_byte(buffer, '0' + (int)number);
+        return;
+    }
     char *out = buffer_room(buffer, NUMERAL_ROOM);
     if (out) {
         *out = '-';

@@ -11,12 +11,19 @@ Value feed_loop_new(Heap *heap, Value script) {
     return loop;
 }
 
+// Most of what is emitted is a number or a string, which needs none of the care of a deep copy.
+INLINE Value copy_out(Heap *heap, Value value) {
+    return is_string(value)               ? view_copy(heap, value)
+           : type_of(value) < TYPE_STRING ? value
+                                          : value_copy(heap, value);
+}
+
 bool feed_emit(Vm *vm, Value key, Value value) {
     Feed *feed = vm->feed;
     List *output = feed->output;
     Heap *heap = heap_of(output);
-    OWNED Value key_copy = value_copy(heap, key);
-    OWNED Value value_copied = is_absent(key_copy) ? ABSENT : value_copy(heap, value);
+    OWNED Value key_copy = copy_out(heap, key);
+    OWNED Value value_copied = is_absent(key_copy) ? ABSENT : copy_out(heap, value);
     if (is_absent(value_copied) || !list_reserve(output, output->size + 2)) {
         return heap->too_deep &&
                fail(vm, "the script emitted a value nested more than %d deep", MAX_NESTING);
