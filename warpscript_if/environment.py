@@ -85,13 +85,11 @@ class Environment:
 
 def macro_folders(macros: Folder | Iterable[Folder]) -> tuple[str, ...]:
     """The real paths of one folder or of several, without repeats."""
-    from pathlib import Path
-
     folders = [macros] if isinstance(macros, str | os.PathLike) else list(macros)
     for folder in folders:
-        if not Path(folder).is_dir():
+        if not os.path.isdir(folder):
             raise InputError(f"the macro library {os.fspath(folder)!r} is not a folder")
-    return tuple(dict.fromkeys(str(Path(folder).resolve()) for folder in folders))
+    return tuple(dict.fromkeys(map(os.path.realpath, folders)))
 
 
 def configuration(environment: Environment) -> dict[str, str]:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from warpscript_if import _core
-from warpscript_if._macros import explain_unknown_macro, read_library_macro
 from warpscript_if.checking.tokens import ANYTHING, Token, positions
 from warpscript_if.environment import Environment
 from warpscript_if.errors import UnknownFunctionError
@@ -98,6 +97,8 @@ class Names:
             return not (token.calls("EVAL") and previous.kind == "macro")
         if token.kind in ("$", "!$", "@") and token.value in self._environment.params:
             return token.kind == "@" or type(self._environment.params[token.value]) is _core.Opaque
+        from warpscript_if._macros import read_library_macro  # which is slow to import
+
         return token.kind == "@" and bool(read_library_macro(self._environment, token.value))
 
     def unknown_functions(self, outermost: Token) -> Iterator[UnknownFunctionError]:
@@ -118,6 +119,8 @@ class Names:
         """For a `$name` or `@name` that nothing stores."""
         if self.stores_unseen or token.value in self.variables:
             return None
+        from warpscript_if._macros import explain_unknown_macro
+
         explain = explain_unknown_macro if token.kind == "@" else explain_unknown_variable
         return explain(self._environment, token.value, list(map(str, self.variables)))
 
