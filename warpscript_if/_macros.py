@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from warpscript_if.environment import Environment
 from warpscript_if.library import nearest
+from warpscript_if.script import Script
 
 _SUFFIX = ".mc2"
 _MOST_SUGGESTED_FROM = 1000
+_WORD = re.compile(r"""[^\s'"@]+""")
 
 
 def _file_under(folder: str, name: str) -> Path | None:
@@ -36,9 +39,32 @@ def read_library_macro(environment: Environment, name: str) -> tuple[str, str] |
     return None
 
 
-def library_names(folder: str) -> Iterator[str]:
+def _library_names(folder: str) -> Iterator[str]:
     for path in Path(folder).rglob(f"*{_SUFFIX}"):
         yield path.relative_to(folder).as_posix().removesuffix(_SUFFIX)
+
+
+def gather_macros(
+    scripts: Iterable[Script], libraries: Iterable[str], environment: Environment
+) -> tuple[dict[str, tuple[str, str]], set[str]]:
+    """The macros to take along, and every word of the code.
+
+    A library goes whole. The folder beside a script may hold anything, so from there only the
+    macros that some code names are taken.
+    """
+    macros: dict[str, tuple[str, str]] = {}
+    words: set[str] = set()
+    unread = [part.code for script in scripts for part in script.parts]
+    names = {name for folder in libraries for name in _library_names(folder)}
+    while unread:
+        new_words = set(_WORD.findall(unread.pop())) - words
+        words |= new_words
+        for name in (names | new_words) - macros.keys():
+            if macro := read_library_macro(environment, name):
+                macros[name] = macro
+                unread.append(macro[0])
+        names = set()
+    return macros, words
 
 
 def _neighbours(environment: Environment, name: str) -> Iterator[str]:

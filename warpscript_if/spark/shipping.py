@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pyspark import Accumulator
 
 from warpscript_if._inputs import Input
-from warpscript_if._macros import library_names, read_library_macro
+from warpscript_if._macros import gather_macros
 from warpscript_if._threads import Batches, Control
-from warpscript_if.environment import Environment, macro_folders
+from warpscript_if.environment import macro_folders
 from warpscript_if.errors import InputError
 from warpscript_if.jobs import Plan
 from warpscript_if.library import PYTHON_FUNCTIONS
 from warpscript_if.rejects import Attempts
-from warpscript_if.script import Code, Convention, Job, Runner, Script, Sources, stages
+from warpscript_if.script import Code, Convention, Job, Runner, Sources, stages
 from warpscript_if.spark import python_functions
-
-_WORD = re.compile(r"""[^\s'"@]+""")
 
 
 def _added_files() -> list[str]:
@@ -42,29 +39,6 @@ def _located(code: Any) -> Any:
             if os.path.isfile(path := os.path.join(folder, os.path.basename(code[1:]))):
                 return code[0] + path
     return code
-
-
-def _gather(
-    scripts: Iterable[Script], libraries: Iterable[str], environment: Environment
-) -> tuple[dict[str, tuple[str, str]], set[str]]:
-    """The macros to take along, and every word of the code.
-
-    A library goes whole. The folder beside a script may hold anything, so from there only the
-    macros that some code names are taken.
-    """
-    macros: dict[str, tuple[str, str]] = {}
-    words: set[str] = set()
-    unread = [part.code for script in scripts for part in script.parts]
-    names = {name for folder in libraries for name in library_names(folder)}
-    while unread:
-        new_words = set(_WORD.findall(unread.pop())) - words
-        words |= new_words
-        for name in (names | new_words) - macros.keys():
-            if macro := read_library_macro(environment, name):
-                macros[name] = macro
-                unread.append(macro[0])
-        names = set()
-    return macros, words
 
 
 class Partition(Input):
@@ -105,7 +79,9 @@ class Shipment(Plan):
         beside = [folder for stage in (mapper, reducer) if stage for folder in stage.folders]
         folders = [*libraries, *beside, *_added_files()]
         super().__init__(source, self.script, reduce=reducer, macros=folders, threads=2, **options)
-        macros, self.words = _gather(filter(None, [mapper, reducer]), libraries, self.environment)
+        macros, self.words = gather_macros(
+            filter(None, [mapper, reducer]), libraries, self.environment
+        )
         self.environment.carried_macros = macros
         self._functions = {
             name: python_functions.pack(name) for name in self.words & PYTHON_FUNCTIONS.keys()
