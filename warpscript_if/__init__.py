@@ -59,7 +59,7 @@ __all__ = [
     "writables",
 ]
 
-_IMPORTED_ON_USE = {"pig", "schema", "spark"}
+_IMPORTED_ON_USE = {"pig", "schema", "spark", "streaming"}
 _FUNCTIONS_IMPORTED_ON_USE = {
     "plot": "notebook.plots",
     "profile": "profiling",

@@ -141,6 +141,9 @@ def open_lines(
 ) -> Source:
     """The options are those of csrc/hadoop/lines.h."""
 
+def open_sorted_groups(stream: Stream, /) -> Source:
+    """Each key of some sorted lines of typed fields, with the list of its values."""
+
 def open_fixed_records(stream: Stream, size: int, /) -> Source: ...
 def open_sequence_records(
     stream: Stream,
@@ -171,6 +174,9 @@ def table_as_arrow(table: Table, schema_capsule: object, /) -> object: ...
 def table_as_text(
     table: Table, dialect: int, separator: bytes, escape_formulas: bool, /
 ) -> bytes: ...
+def batch_as_lines(table: Table, typed: bool, /) -> bytes:
+    """As in csrc/job/fields.h. The table's layout is not used."""
+
 def table_column(table: Table, column: int, kind: str, /) -> Any:
     """For numpy's kind O, a list. For i and f, the bytes of 64-bit numbers."""
 

@@ -284,6 +284,7 @@ def _parser() -> argparse.ArgumentParser:
 
     _add_exploring_commands(commands)
     _add_pig_and_schema_commands(commands)
+    commands.add_parser("stream", help="run a job in a pipe, with sort, on Hadoop or on Spark")
 
     explain = commands.add_parser("help", help="show a function's signatures and what it does")
     explain.set_defaults(action=_help)
@@ -295,5 +296,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["help"] and words[1:] not in (["-h"], ["--help"]):
         words.insert(1, "--")  # or ->LIST would be taken for an option
+    if words[:1] == ["stream"]:
+        from warpscript_if.streaming import command
+
+        return command.main(words[1:])
     arguments = _parser().parse_args(words)
     return exit_status(lambda: arguments.action(arguments))

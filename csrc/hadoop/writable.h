@@ -116,7 +116,3 @@ typedef union Single {
     float real;
     uint32_t bits;
 } Single;
-
-INLINE bool text_is(Text text, const char *terminated) {
-    return text_equal(text, (Text){terminated, strlen(terminated)});
-}

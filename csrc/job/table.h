@@ -81,3 +81,6 @@ typedef struct TextStyle {
 } TextStyle;
 
 MUST_CHECK bool table_to_text(Table *table, TextStyle style, Buffer *text);
+
+// One field of DIALECT_TSV, with no tab after it.
+MUST_CHECK bool buffer_add_tsv_field(Vm *vm, Buffer *buffer, Value value);

@@ -113,6 +113,15 @@ INLINE bool add_field(Printer *printer, Value value) {
     }
 }
 
+bool buffer_add_tsv_field(Vm *vm, Buffer *buffer, Value value) {
+    Printer printer = {vm, {DIALECT_TSV, '\t', false}, buffer, {0}};
+    bool ok = add_field(&printer, value);
+    if (printer.scratch.bytes) {
+        buffer_free(&printer.scratch);
+    }
+    return ok;
+}
+
 static bool add_fields(Printer *printer, Table *table) {
     size_t count = table->names->size;
     for (table->column = 0; table->column < count; table->column++) {

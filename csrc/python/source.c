@@ -5,6 +5,7 @@
 #include "hadoop/fixed.h"
 #include "hadoop/lines.h"
 #include "hadoop/sequence.h"
+#include "job/fields.h"
 
 PyObject *source_object_new(PyTypeObject *type, Source *source) {
     SourceObject *object = source ? PyObject_New(SourceObject, type) : NULL;
@@ -131,6 +132,12 @@ PyObject *open_lines(MAYBE_UNUSED PyObject *module, PyObject *args, PyObject *ke
     memcpy(options.high_characters, characters.bytes,
            MIN(characters.size, sizeof options.high_characters));
     return source_object_new(&SourceType, lines_new(split_from_python(stream), options));
+}
+
+PyObject *open_sorted_groups(MAYBE_UNUSED PyObject *module, PyObject *stream) {
+    LineOptions options = {"", 0, INT64_MAX, 0, NO_SEPARATOR, .strict = true};
+    return source_object_new(&SourceType,
+                             sorted_groups_new(lines_new(split_from_python(stream), options)));
 }
 
 PyObject *open_fixed_records(MAYBE_UNUSED PyObject *module, PyObject *args) {

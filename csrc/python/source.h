@@ -27,6 +27,7 @@ int text_from_python(PyObject *object, void *text);
 
 PyObject *open_lines(PyObject *module, PyObject *args, PyObject *keywords);
 PyObject *open_fixed_records(PyObject *module, PyObject *args);
+PyObject *open_sorted_groups(PyObject *module, PyObject *stream);
 PyObject *open_sequence_records(PyObject *module, PyObject *args);
 PyObject *find_bzip2_marker(PyObject *module, PyObject *args);
 PyObject *pull_batch(PyObject *module, PyObject *args);

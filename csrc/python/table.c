@@ -2,6 +2,7 @@
 #include "python/table.h"
 
 #include "job/arrow_source.h"
+#include "job/fields.h"
 #include "job/table.h"
 #include "job/text_input.h"
 #include "python/source.h"
@@ -163,6 +164,20 @@ PyObject *table_as_text(MAYBE_UNUSED PyObject *module, PyObject *args) {
     PyEval_RestoreThread(thread);
     return ok ? PyBytes_FromStringAndSize(text.bytes, (Py_ssize_t)text.size)
               : raise_misfit(&conversion.table);
+}
+
+PyObject *batch_as_lines(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    OWNED_CONVERSION Conversion conversion = {0};
+    Table *table = &conversion.table;
+    int typed;
+    if (!PyArg_ParseTuple(args, "O&p", conversion_open, &conversion, &typed)) {
+        return NULL;
+    }
+    OWNED_BUFFER Buffer text = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ok = batch_to_lines(table->vm, table->batch, typed, &text, &table->row);
+    PyEval_RestoreThread(thread);
+    return ok ? PyBytes_FromStringAndSize(text.bytes, (Py_ssize_t)text.size) : raise_misfit(table);
 }
 
 // As the eight bytes of a number of the type that `kind` is numpy's letter for.

@@ -17,6 +17,10 @@ INLINE bool text_equal(Text a, Text b) {
     return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
 }
 
+INLINE bool text_is(Text text, const char *terminated) {
+    return text_equal(text, (Text){terminated, strlen(terminated)});
+}
+
 INLINE Text text_after(Text text, size_t count) {
     return (Text){text.bytes + count, text.size - count};
 }

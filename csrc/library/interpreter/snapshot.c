@@ -154,10 +154,7 @@ static bool write_macro(const Writer *outer, Value macro) {
     return ok && write_word(&writer, "%>");
 }
 
-// These types are written as a simpler value, and the function that turns that back.
-static const struct {
-    const char *to, *from;
-} conversions[TYPE_COUNT] = {
+const Simplification simplifications[TYPE_COUNT] = {
     [TYPE_GTS] = {"WRAP", "UNWRAP"},
     [TYPE_ENCODER] = {"WRAP", "UNWRAPENCODER"},
     [TYPE_BIGDECIMAL] = {"BD->", "->BD"},
@@ -168,9 +165,9 @@ static const struct {
 };
 
 static bool write_converted(Writer *writer, Value value) {
-    OWNED Value simpler = vm_convert(writer->vm, conversions[type_of(value)].to, value);
+    OWNED Value simpler = vm_convert(writer->vm, simplifications[type_of(value)].to, value);
     return !is_absent(simpler) && write_value(writer, simpler) &&
-           write_word(writer, conversions[type_of(value)].from);
+           write_word(writer, simplifications[type_of(value)].from);
 }
 
 static bool write_by_type(Writer *writer, Value value) {
@@ -210,7 +207,7 @@ static bool write_by_type(Writer *writer, Value value) {
     case TYPE_MATCHER:
         return write_value(writer, value.bundle->fields[0]) && write_word(writer, "MATCHER");
     default:
-        if (conversions[type_of(value)].to) {
+        if (simplifications[type_of(value)].to) {
             return write_converted(writer, value);
         }
         buffer_printf(writer->text, "'UNSUPPORTED:%s", type_name(type_of(value)));

@@ -1,0 +1,81 @@
+"""What `--run` does in every mode."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from argparse import Namespace
+from configparser import ConfigParser, Error
+from importlib import import_module
+
+from warpscript_if._options import refuse_unknown
+from warpscript_if.errors import InputError
+from warpscript_if.formats.paths import split_outside_braces
+from warpscript_if.streaming.stages import Filters
+
+_MODES = ("local", "hadoop", "spark")
+_SITE_DEFAULTS = {"run": "local", "python": sys.executable, "hadoop_command": "mapred streaming"}
+
+
+def _site_settings() -> dict[str, str]:
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    named = os.environ.get("WARPSCRIPT_SITE")
+    site = ConfigParser(interpolation=None)
+    try:
+        found = site.read(
+            named or [f"{top}/warpscript/site.ini" for top in ("/etc", home)], "utf-8"
+        )
+    except (Error, UnicodeError) as error:
+        raise InputError(f"cannot read the site file: {error}") from error
+    if named and not found:
+        raise InputError(f"cannot read the site file {named}, which WARPSCRIPT_SITE names")
+    given = site.items("streaming") if site.has_section("streaming") else []
+    settings = {name.replace("-", "_"): value for name, value in given}
+    refuse_unknown(settings, _SITE_DEFAULTS, "the site file")
+    return {**_SITE_DEFAULTS, **settings}
+
+
+def in_shell(command: str) -> list[str]:
+    """A user's command, which fails if any part of its pipeline does."""
+    return ["bash", "-o", "pipefail", "-c", command]
+
+
+class Launch:
+    """A whole job, with its options checked.
+
+    `program` is what follows `python` to start the job's own command line.
+    """
+
+    def __init__(self, filters: Filters, arguments: Namespace, program: list[str]) -> None:
+        for name, value in _site_settings().items():
+            setattr(arguments, name, getattr(arguments, name) or value)
+        if arguments.run not in _MODES:
+            raise InputError(f"--run is one of {', '.join(_MODES)}, not {arguments.run!r}")
+        if len(arguments.inputs) < 2:
+            raise InputError("--run needs one input or more, and then the output")
+        if arguments.sort_fields and arguments.partition_fields > arguments.sort_fields:
+            raise InputError("--partition-fields must not be more than --sort-fields")
+        if arguments.partition_fields > 1 and filters.sides.reads_groups:
+            raise InputError("--partition-fields must be 1, as a script's key is one field")
+        filters.check()
+        self.filters, self.arguments, self.program = filters, arguments, program
+        self.inputs: list[str] = arguments.inputs[:-1]
+        self.output: str = arguments.inputs[-1]
+        self.reduces = bool(filters.sides.reducer or arguments.reduce_command)
+        self.sides = ["map", "reduce"] if self.reduces else ["map"]
+
+    def run(self) -> None:
+        import_module(f"{__package__}.{self.arguments.run}").run(self)
+
+    @property
+    def globs(self) -> list[str]:
+        """The inputs, with their comma lists taken apart."""
+        return [item for listed in self.inputs for item in split_outside_braces(listed)]
+
+    def task(self, side: str, job: list[str]) -> str:
+        """The shell's command for one side. `job` runs its stages, unless they are replaced."""
+        if command := getattr(self.arguments, f"{side}_command"):
+            return shlex.join(in_shell(command))
+        options = [f"--{name}={value}" for name, value in self.filters.options.items()]
+        return shlex.join([self.arguments.python, *job, f"--{side}", *options])
