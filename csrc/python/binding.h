@@ -27,6 +27,12 @@ PyObject *to_python(Value value);
 PyObject *to_python_list(const Value *values, size_t count);
 Value from_python(Heap *heap, PyObject *object);
 
+// For conversions with rules of their own. `depth` is how much further they may go.
+typedef Value FromPython(Heap *heap, PyObject *object, int depth);
+Value list_from_python(Heap *heap, PyObject *sequence, Type type, FromPython *convert_part,
+                       int depth);
+Value map_from_python(Heap *heap, PyObject *dict, FromPython *convert_part, int depth);
+
 // handle.c: a value that Python holds as it is, in a heap of its own.
 
 typedef struct Handle {

@@ -30,26 +30,28 @@ static Value string_from_python(Heap *heap, PyObject *text) {
     return buffer_string(heap, &bytes);
 }
 
-static Value list_from_python(Heap *heap, PyObject *sequence, Type type, int depth) {
+Value list_from_python(Heap *heap, PyObject *sequence, Type type, FromPython *convert_part,
+                       int depth) {
     OWNED Value list = list_new_typed(heap, type, (size_t)PySequence_Fast_GET_SIZE(sequence));
     for (Py_ssize_t i = 0; !is_absent(list) && i < PySequence_Fast_GET_SIZE(sequence); i++) {
         REFERENCE PyObject *item = Py_NewRef(PySequence_Fast_GET_ITEM(sequence, i));
-        if (!list_push(list.list, convert(heap, item, depth))) {
+        if (!list_push(list.list, convert_part(heap, item, depth))) {
             return ABSENT;
         }
     }
     return take(&list);
 }
 
-static Value map_from_python(Heap *heap, PyObject *dict, int depth) {
+Value map_from_python(Heap *heap, PyObject *dict, FromPython *convert_part, int depth) {
     OWNED Value map = map_new(heap, (size_t)PyDict_GET_SIZE(dict));
     PyObject *borrowed_key, *borrowed_value;
     for (Py_ssize_t at = 0;
          !is_absent(map) && PyDict_Next(dict, &at, &borrowed_key, &borrowed_value);) {
         REFERENCE PyObject *key = Py_NewRef(borrowed_key);
         REFERENCE PyObject *value = Py_NewRef(borrowed_value);
-        Value converted = convert(heap, key, depth);
-        if (is_absent(converted) || !map_put(map.map, converted, convert(heap, value, depth))) {
+        Value converted = convert_part(heap, key, depth);
+        if (is_absent(converted) ||
+            !map_put(map.map, converted, convert_part(heap, value, depth))) {
             return ABSENT;
         }
     }
@@ -69,13 +71,13 @@ static Value other_from_python(Heap *heap, PyObject *object, int depth) {
         type++;
     }
     if (type == TYPE_ABSENT || type == TYPE_VLIST) {
-        return type == TYPE_VLIST ? list_from_python(heap, content, type, depth)
+        return type == TYPE_VLIST ? list_from_python(heap, content, type, convert, depth)
                                   : convert(heap, content, depth);
     }
     if (type != TYPE_MAP && type != TYPE_SET) {
         return foreign_new(heap, type, content);
     }
-    OWNED Value items = list_from_python(heap, content, TYPE_LIST, depth);
+    OWNED Value items = list_from_python(heap, content, TYPE_LIST, convert, depth);
     if (is_absent(items)) {
         return ABSENT;
     }
@@ -103,10 +105,10 @@ static Value convert(Heap *heap, PyObject *object, int depth) {
         return refuse("this value holds itself, or is nested more than 1000 deep");
     }
     if (PyList_CheckExact(object) || PyTuple_Check(object)) {
-        return list_from_python(heap, object, TYPE_LIST, depth - 1);
+        return list_from_python(heap, object, TYPE_LIST, convert, depth - 1);
     }
     if (PyDict_CheckExact(object)) {
-        return map_from_python(heap, object, depth - 1);
+        return map_from_python(heap, object, convert, depth - 1);
     }
     if (PyObject_TypeCheck(object, &HandleType)) {
         return value_copy(heap, ((Handle *)object)->value);

@@ -83,11 +83,15 @@ static PyObject *run(Session *session, Value script, PyObject *const *fields, si
 }
 
 static PyObject *run_anew(const Executor *executor, PyObject *const *fields, size_t count) {
-    __attribute__((cleanup(session_close))) Session session = {0};
-    if (!session_open(&session, executor->stack.session.environment)) {
-        return NULL;
+    __attribute__((cleanup(session_close))) Session session = {
+        .environment = Py_NewRef(executor->stack.session.environment)};
+    Settings settings = executor->stack.session.vm->settings;
+    settings.host_state = &session;
+    settings.observe = NULL;
+    Vm *vm = session.vm = vm_new(settings);
+    if (!vm) {
+        return PyErr_NoMemory();
     }
-    Vm *vm = session.vm;
     OWNED Value copy = value_copy(vm->heap, executor->model);
     if (is_absent(copy)) {
         return raise_copy_failure(vm->heap);

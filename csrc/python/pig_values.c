@@ -2,32 +2,6 @@
 
 #include "library/pig.h"
 
-static Value import(Heap *heap, PyObject *object, int depth);
-
-static Value import_items(Heap *heap, PyObject *sequence, Type type, int depth) {
-    OWNED Value list = list_new_typed(heap, type, (size_t)PySequence_Fast_GET_SIZE(sequence));
-    for (Py_ssize_t i = 0; !is_absent(list) && i < PySequence_Fast_GET_SIZE(sequence); i++) {
-        REFERENCE PyObject *item = Py_NewRef(PySequence_Fast_GET_ITEM(sequence, i));
-        if (!list_push(list.list, import(heap, item, depth))) {
-            return ABSENT;
-        }
-    }
-    return take(&list);
-}
-
-static Value import_map(Heap *heap, PyObject *dict, int depth) {
-    OWNED Value map = map_new(heap, (size_t)PyDict_GET_SIZE(dict));
-    PyObject *key, *borrowed;
-    for (Py_ssize_t at = 0; !is_absent(map) && PyDict_Next(dict, &at, &key, &borrowed);) {
-        REFERENCE PyObject *value = Py_NewRef(borrowed);
-        Value name = from_python(heap, key);
-        if (is_absent(name) || !map_put(map.map, name, import(heap, value, depth))) {
-            return ABSENT;
-        }
-    }
-    return take(&map);
-}
-
 // Whether Pig has a type for the object and WarpScript has none. -1 on failure.
 static int is_only_pigs(PyObject *object) {
     if (PyLong_Check(object)) {
@@ -43,11 +17,12 @@ static int is_only_pigs(PyObject *object) {
 }
 
 static Value import(Heap *heap, PyObject *object, int depth) {
-    if (depth < MAX_NESTING && (PyTuple_Check(object) || PyList_Check(object))) {
-        return import_items(heap, object, PyList_Check(object) ? TYPE_VLIST : TYPE_LIST, depth + 1);
+    if (depth > 0 && (PyTuple_Check(object) || PyList_Check(object))) {
+        Type type = PyList_Check(object) ? TYPE_VLIST : TYPE_LIST;
+        return list_from_python(heap, object, type, import, depth - 1);
     }
-    if (depth < MAX_NESTING && PyDict_Check(object)) {
-        return import_map(heap, object, depth + 1);
+    if (depth > 0 && PyDict_Check(object)) {
+        return map_from_python(heap, object, import, depth - 1);
     }
     int kept = is_only_pigs(object);
     return kept < 0 ? ABSENT
@@ -56,7 +31,7 @@ static Value import(Heap *heap, PyObject *object, int depth) {
 }
 
 Value from_pig_field(Heap *heap, PyObject *field) {
-    Value value = import(heap, field, 0);
+    Value value = import(heap, field, MAX_NESTING);
     if (is_absent(value) && !PyErr_Occurred()) {
         PyErr_NoMemory();
     }
