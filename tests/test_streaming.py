@@ -3,8 +3,10 @@ import os
 import random
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -138,9 +140,6 @@ def test_a_reducer_folds_adjacent_records():
 
 
 def test_any_iterator_can_be_the_source():
-    import sqlite3
-    from contextlib import closing
-
     with closing(sqlite3.connect(":memory:")) as database:
         rows = database.execute("VALUES ('a', 1), ('1', 2), ('a', 3)")
         assert local(Script(Streamer(rows), TOTAL), "unread\n") == ["1\t2", "a\t4"]
@@ -196,6 +195,20 @@ def test_typed_records_go_out_and_come_back():
         [*Typed().stream([lines[1].replace("-1", "x")])]
     with pytest.raises(ws.InputError, match="needs the fields name, serial"):
         [*Typed().stream(["a\t1"])]
+
+
+def test_typed_records_load_through_their_schema():
+    @dataclass
+    class User:
+        name: str
+        age: int | None
+        key: bytes
+
+    local(Script(Streamer([User("a\tb\\n", None, b"\xff")])), "")
+    schema = ws.schema.of(User)
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(schema.sql_create_table("sqlite") + schema.sql_load("sqlite", "out"))
+        assert database.execute("SELECT * FROM user").fetchall() == [("a\tb\\n", None, b"\xff")]
 
 
 def test_times_are_microseconds_and_may_be_read_from_iso_8601():
