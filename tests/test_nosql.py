@@ -174,6 +174,13 @@ def test_hive_gives_json_text(store):
     assert parsed["coarse"] == "1969-12-31T23:59:59.999000Z"
 
 
+def test_a_hive_definition(store):
+    table = ws.input_format(TABLE, conf_of(store, "ws_kinds"))
+    definition = ws.schema.of(table).sql_create_table("hive")
+    for column in "`long` BIGINT", "`select` STRING", "`bytes` BINARY", "`document` STRING":
+        assert column in definition
+
+
 def test_a_json_collection_and_an_empty_table(store):
     assert read(conf_of(store, "ws_documents")) == [({"id": d["id"]}, d) for d in DOCUMENTS]
     assert read(conf_of(store, "ws_empty")) == []

@@ -215,6 +215,37 @@ def test_postgres_splits_by_any_ordered_type(postgresql, key):
     assert [key for key, _ in pairs] == sorted(row["id"] for _, row in pairs) == list(range(ROWS))
 
 
+@pytest.mark.outside
+@pytest.mark.parametrize(
+    "literal",
+    ["'infinity'::timestamp", "'-infinity'::timestamptz", "'infinity'::date", "'NaN'::numeric"],
+)
+def test_postgres_values_with_no_counterpart_are_errors(postgresql, literal):
+    with pytest.raises(ws.InputError, match="the column 'v'"):
+        rows(postgresql.url, f"SELECT {literal} AS v")
+
+
+@pytest.mark.outside
+def test_mariadb(mariadb):
+    mariadb.sql(
+        "CREATE TABLE sold (id INT, price DECIMAL(5, 2), at DATETIME(6)); INSERT INTO sold VALUES "
+        "(0, 1.5, '1970-01-01 00:00:00.5'), (1, 2, '1970-01-01'), (2, NULL, NULL)"
+    )
+    url = f"jdbc:mysql://127.0.0.1:{mariadb.port}/test?user=root"
+    assert rows(url, "sold", split_by="price") == [
+        {"id": 0, "price": Decimal("1.50"), "at": 500_000},
+        {"id": 1, "price": Decimal("2.00"), "at": 0},
+        {"id": 2, "price": None, "at": None},
+    ]
+    assert rows(url, "SELECT id FROM sold ORDER BY id DESC") == [{"id": n} for n in (2, 1, 0)]
+
+
+def test_a_hive_definition(database):
+    for name, expected in ("nothing_yet", "`id` BIGINT"), ("numbers", "`word` STRING"):
+        table = ws.input_format(PLAIN, conf_of(database, table_name=name))
+        assert expected in ws.schema.of(table).sql_create_table("hive")
+
+
 ENDLESS = "SELECT generate_series(1, 10000000000) AS id"
 
 

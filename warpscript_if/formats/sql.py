@@ -6,7 +6,7 @@ import csv
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -145,15 +145,19 @@ class DBInputFormat(NativeInputFormat):
     def open_sources(self, split: RangeSplit, control: Control) -> Sources:
         with self._connect() as database:
             selection = self._selection(database)
-            rows = selection.within(split).order_by(
-                *(
-                    database.column(name).desc() if descending else database.column(name)
-                    for name, descending in self._sort_order()
-                )
-            )
-            sources = database.sources(rows, selection.names, split.first_row, self._as_lists)
-            with closing(sources):
-                yield from sources
+            rows = self._rows(selection, split)
+            yield from database.sources(rows, selection.names, split.first_row, self._as_lists)
+
+    def _rows(self, selection: _Selection, split: RangeSplit) -> Any:
+        database, query = selection.database, self.conf.text(_INPUT + "query")
+        order = [
+            database.column(name).desc() if descending else database.column(name)
+            for name, descending in self._sort_order()
+        ]
+        is_narrowed = self._listed("field.names") or self.conf.text(_INPUT + "conditions")
+        if query and not (is_narrowed or order or split.column or database.keeps_inner_order):
+            return self._text(query)
+        return selection.within(split).order_by(*order)
 
 
 class DataDrivenDBInputFormat(DBInputFormat):

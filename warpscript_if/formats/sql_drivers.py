@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
+from operator import itemgetter
 from types import NoneType
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -22,6 +24,7 @@ from warpscript_if.tables.inference import marked_field
 _BATCH_ROWS = 2048
 _FIRST_FETCH_ROWS = 64
 _FETCH_BYTES = 1 << 20
+_WRAPPED_MICROSECONDS = -(2**62)
 _ARROW_TYPES = {bool: "bool", int: "int64", float: "double", str: "string", bytes: "binary"}
 _ARROW_TYPES |= {datetime: "timestamp[us]", date: "date32", time: "time64[us]"}
 _ARROW_TYPES |= {timedelta: "duration[us]", NoneType: "null"}
@@ -34,6 +37,9 @@ _MARKS_IN_POSTGRES = {"numeric": "decimal", "json": "json", "jsonb": "json"}
 
 class Database:
     """Any database that SQLAlchemy knows. The statements select from a table aliased `source`."""
+
+    keeps_inner_order = False
+    """A subquery's ORDER BY holds outside it. MariaDB drops it."""
 
     def __init__(self, connection: Any) -> None:
         self._sa = require("sqlalchemy", "sql")
@@ -63,33 +69,39 @@ class Database:
         return self._sa.literal(edge[0], self._sa.types.NullType())
 
     def _batches(self, rows: Any, names: Sequence[str]) -> Iterator[Any]:
-        statement = rows.add_columns(*map(self.column, names))
-        yield from self._connection.execute(
-            statement.execution_options(yield_per=_BATCH_ROWS)
-        ).partitions()
+        is_whole = isinstance(rows, self._sa.TextClause)
+        statement = rows if is_whole else rows.add_columns(*map(self.column, names))
+        with self._connection.execute(statement.execution_options(yield_per=_BATCH_ROWS)) as result:
+            if self._connection.dialect.supports_server_side_cursors:
+                yield from result.partitions()
+            else:  # the driver's own tuples cost far less than SQLAlchemy's rows
+                yield from iter(partial(result.cursor.fetchmany, _BATCH_ROWS), [])
 
     def sources(self, rows: Any, names: Sequence[str], row: int, as_lists: bool) -> Sources:
-        for batch in self._batches(rows, names):
-            columns = list(zip(*batch, strict=True))
-            kinds = [set(map(type, column)) - {NoneType} or {NoneType} for column in columns]
-            if all(len(kind) == 1 and kind.isdisjoint({list, dict}) for kind in kinds):
-                yield (
-                    rows_of(self._arrow_batch(names, columns, kinds), row, as_lists=as_lists),
-                    None,
-                )
-            else:  # as in SQLite, where each value has its own type
-                values = batch if as_lists else (dict(zip(names, r, strict=True)) for r in batch)
-                yield from pull(enumerate(map(list, values) if as_lists else values, row))
-            row += len(batch)
+        with closing(self._batches(rows, names)) as batches:
+            for batch in batches:
+                if (arrow := self._arrow_batch(names, batch)) is not None:
+                    yield rows_of(arrow, row, as_lists=as_lists), None
+                elif as_lists:
+                    yield from pull(enumerate(map(list, batch), row))
+                else:
+                    yield from pull(
+                        enumerate((dict(zip(names, r, strict=True)) for r in batch), row)
+                    )
+                row += len(batch)
 
     def _field(self, name: str, kind: type) -> Any:
         """What Arrow has no type for is text."""
         mark = "decimal" if kind is Decimal else None
         return marked_field(name, _ARROW_TYPES.get(kind, "string"), mark)
 
-    def _arrow_batch(self, names: Sequence[str], columns: list[Any], kinds: list[set[type]]) -> Any:
+    def _arrow_batch(self, names: Sequence[str], batch: list[Any]) -> Any:
+        """None if Arrow would change a value, as in a column of SQLite's that mixes types."""
         fields, arrays = [], []
-        for name, column, (kind,) in zip(names, columns, kinds, strict=True):
+        for name, column in _columns(names, batch):
+            kind, *others = _kinds(column) or {NoneType}
+            if others or kind in (list, dict):
+                return None
             cells = column if kind in _ARROW_TYPES else [c if c is None else str(c) for c in column]
             fields.append(self._field(name, kind))
             arrays.append(self._pa.array(cells, fields[-1].type))
@@ -99,8 +111,8 @@ class Database:
         """From all the values, as these drivers tell no types, or else from the declarations."""
         kinds: dict[str, set[type]] = {name: set() for name in names}
         for batch in self._batches(rows, names):
-            for name, column in zip(names, zip(*batch, strict=True), strict=True):
-                kinds[name] |= set(map(type, column)) - {NoneType}
+            for name, column in _columns(names, batch):
+                kinds[name] |= _kinds(column)
         declared = self._declared_kinds(source.element)
         fields = []
         for name, found in kinds.items():
@@ -120,9 +132,18 @@ class Database:
         return kinds
 
 
+def _columns(names: Sequence[str], batch: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    return ((name, list(map(itemgetter(index), batch))) for index, name in enumerate(names))
+
+
+def _kinds(column: list[Any]) -> set[type]:
+    return set(map(type, column)) - {NoneType}
+
+
 class _Postgres(Database):
     """Through ADBC, which turns the server's binary rows into Arrow with no Python in between."""
 
+    keeps_inner_order = True
     _types: dict[str, str]
     """Of the columns that were last described."""
 
@@ -182,9 +203,21 @@ class _Postgres(Database):
         while fetched := self._run(f"FETCH {count:d} FROM split"):
             schema = self._pa.schema(map(marked_field, names, fetched.schema.types, marks))
             for batch in self._pa.table(fetched.columns, schema=schema).to_batches():
+                self._refuse_infinity(batch)
                 yield rows_of(batch, row, as_lists=as_lists), None
                 row += batch.num_rows
             count = min(8 * count, count * _FETCH_BYTES // (fetched.nbytes + 1) + 1)
+
+    def _refuse_infinity(self, batch: Any) -> None:
+        """ADBC's arithmetic wraps both infinities round to a time before any that is valid."""
+        for field, column in zip(batch.schema, batch.columns, strict=True):
+            if self._pa.types.is_timestamp(field.type):
+                earliest = require("pyarrow.compute", "sql").min(column).value
+                if earliest is not None and earliest < _WRAPPED_MICROSECONDS:
+                    raise InputError(
+                        f"the column {field.name!r} holds an infinite timestamp, which has no "
+                        "tick: replace it in a query, with NULLIF"
+                    )
 
 
 def _parsed(text: str, user: str | None, password: str | None) -> Any:
