@@ -20,7 +20,7 @@ from borneo.serdeutil import SerdeUtil
 _TESTS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt}
 _TESTS |= {">=": operator.ge}
 _SELECT = r"(?:DECLARE .*; )?SELECT (.*) FROM (\S+) \$t WHERE (.*)"
-_TEST = r'\$t\."(\w+)" (\S+) (?:cast\()?(\$\w+)(?: AS \w+\))?'
+_TEST = r'\$t\."(\w+)" (\S+) (?:cast\()?(\$?\w+)(?: AS \w+\))?'
 
 
 class Time(str):
@@ -100,6 +100,7 @@ class Proxy(ThreadingHTTPServer):
             _SELECT, payload[wire.PREPARED_QUERY].decode()
         ).groups()
         variables = {v[wire.NAME]: v[wire.VALUE] for v in payload.get(wire.BIND_VARIABLES, [])}
+        variables |= {"true": True, "false": False}
         definition, rows = self._table(name)
         for test in tests.split(" AND "):
             rows = [row for row in rows if self._passes(definition, row, test, variables)]

@@ -91,6 +91,7 @@ TABLES = {
     ),
     "ws_documents": table({"id": "LONG"}, ["id"], DOCUMENTS, is_schemaless=True),
     "ws_ticks": table({"at": "TIMESTAMP(9)"}, ["at"], TICKS, {"at": FINE}),
+    "ws_flags": table({"up": "BOOLEAN"}, ["up"], [{"up": True}, {"up": False}]),
     "ws_empty": table({"id": "LONG"}, ["id"], []),
 }
 
@@ -207,6 +208,10 @@ def test_restrictions(store, keys, expected, split_count):
     conf = conf_of(store, **keys)
     assert [row for _, row in read(conf)] == [READINGS[n] for n in expected]
     assert len(ws.input_format(TABLE, conf).get_splits()) == split_count
+
+
+def test_a_boolean_key(store):
+    assert read(conf_of(store, "ws_flags", primaryKey={"up": False})) == [({"up": False},) * 2]
 
 
 def test_a_range_of_nanoseconds(store):

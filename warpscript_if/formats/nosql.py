@@ -126,8 +126,8 @@ class _Store:
     def pages(self, scan: Scan, partition: int | None, rows: int) -> Iterator[list[Any]]:
         if (prepared := self._prepare(scan, partition)) is None:
             raise InputError(f"the proxy no longer knows partition {partition}")
-        for name, value in scan.variables():
-            prepared.set_variable(name, value)
+        for name, condition in scan.variables().items():
+            prepared.set_variable(name, condition.value)
         request = self._borneo.QueryRequest().set_prepared_statement(prepared).set_limit(rows)
         while True:
             if page := self._handle.query(request).get_results():

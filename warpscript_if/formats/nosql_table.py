@@ -109,30 +109,33 @@ class Scan(NamedTuple):
 
     @property
     def knows_shard_key(self) -> bool:
-        return sum(operator == "=" for _, operator, _ in self.conditions) >= len(
-            self.table.shard_key
-        )
+        known = {condition.field for condition in self.conditions if condition.operator == "="}
+        return known.issuperset(self.table.shard_key)
 
-    def variables(self) -> list[tuple[str, Any]]:
-        return [(f"$v{index}", value) for index, (_, _, value) in enumerate(self.conditions)]
+    def variables(self) -> dict[str, Condition]:
+        """Booleans are left as literals, since the server cannot plan with one that is bound."""
+        return {
+            f"$v{index}": condition
+            for index, condition in enumerate(self.conditions)
+            if not isinstance(condition.value, bool)
+        }
 
     def statement(self, partition: int | None) -> str:
         # A literal: with a bound partition number, the server gives rows of other partitions.
         tests = [] if partition is None else [f"partition($t) = {partition}"]
-        declared = ""
-        for (name, operator, _), (variable, _) in zip(
-            self.conditions, self.variables(), strict=True
-        ):
-            kind = self.table.fields[name]["type"]
-            bound_kind = _KEY_TYPES[kind][0]
-            declared += f"{variable} {bound_kind}; "
-            is_cast = kind in ("TIMESTAMP", "FLOAT")
-            tests.append(
-                f'$t."{name}" {operator} '
-                + (f"cast({variable} AS {kind})" if is_cast else variable)
-            )
+        declarations = []
+        for index, (name, operator, value) in enumerate(self.conditions):
+            kind, operand = self.table.fields[name]["type"], f"$v{index}"
+            if operand in self.variables():
+                declarations.append(f"{operand} {_KEY_TYPES[kind][0]};")
+            else:
+                operand = _json_text(value)
+            if kind in ("TIMESTAMP", "FLOAT"):
+                operand = f"cast({operand} AS {kind})"
+            tests.append(f'$t."{name}" {operator} {operand}')
         query = f"SELECT {self.table.select_list()} FROM {self.table.name} $t"
-        return f"{declared and 'DECLARE '}{declared}{query} WHERE {' AND '.join(tests)}"
+        prologue = ["DECLARE", *declarations] if declarations else []
+        return " ".join([*prologue, query, "WHERE", " AND ".join(tests)])
 
 
 def _json_object(conf: Mapping[str, str], name: str) -> dict[str, Any] | None:

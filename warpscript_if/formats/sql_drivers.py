@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import partial
 from operator import itemgetter
 from types import NoneType
 from typing import Any
@@ -68,14 +67,16 @@ class Database:
     def bind(self, edge: tuple[Any, ...]) -> Any:
         return self._sa.literal(edge[0], self._sa.types.NullType())
 
-    def _batches(self, rows: Any, names: Sequence[str]) -> Iterator[Any]:
+    def _batches(self, rows: Any, names: Sequence[str]) -> Generator[Any, None, None]:
         is_whole = isinstance(rows, self._sa.TextClause)
         statement = rows if is_whole else rows.add_columns(*map(self.column, names))
-        with self._connection.execute(statement.execution_options(yield_per=_BATCH_ROWS)) as result:
-            if self._connection.dialect.supports_server_side_cursors:
-                yield from result.partitions()
-            else:  # the driver's own tuples cost far less than SQLAlchemy's rows
-                yield from iter(partial(result.cursor.fetchmany, _BATCH_ROWS), [])
+        must_stream = self._connection.dialect.supports_server_side_cursors
+        streaming = statement.execution_options(stream_results=must_stream)
+        with self._connection.execute(streaming) as result:
+            # The driver's own tuples cost far less, but a streaming result has read ahead of them.
+            reader = result if must_stream else result.cursor
+            while batch := reader.fetchmany(_BATCH_ROWS):
+                yield batch
 
     def sources(self, rows: Any, names: Sequence[str], row: int, as_lists: bool) -> Sources:
         with closing(self._batches(rows, names)) as batches:
