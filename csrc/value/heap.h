@@ -40,9 +40,9 @@ typedef struct Heap {
     char *unused, *unused_end;     // the rest of the newest page
     Ring young, old;               // containers made since and before the last heap_settle
     Ring *dying;                   // containers whose children are still to be released
-    bool destroying;
-    bool too_deep;         // why value_copy failed, if not for memory
-    size_t footprint;      // bytes taken from malloc
+    uint8_t destroying;            // how many containers are being freed, one inside another
+    bool too_deep;                 // why value_copy failed, if not for memory
+    size_t footprint;              // bytes taken from malloc
     size_t copied_outside; // bytes of series columns that copies into this heap have come to share
     size_t collect_above;  // the footprint at which a collection is due
     struct List

@@ -11,6 +11,7 @@ const char *type_name(Type type) {
 static void free_container(Heap *heap, Ring *container) {
     Children children = children_of(container);
     for (size_t i = 0; i < children.count; i++) {
+        prefetch_ahead(children.values, i, children.count);
         release(children.values[i]);
     }
     Header *header = header_of(container);
@@ -28,22 +29,23 @@ static void free_container(Heap *heap, Ring *container) {
     heap_free_class(heap, header, header->size_class);
 }
 
-// Containers wait in a queue, so that freeing a long chain does not recurse.
+// Past a few levels, containers wait in a queue, so that freeing a long chain does not recurse.
 static void destroy_container(Heap *heap, Ring *container) {
+    enum { MOST_LEVELS = 8 };
     ring_remove(container);
-    if (heap->destroying) {
+    if (heap->destroying == MOST_LEVELS) {
         container->next = heap->dying;
         heap->dying = container;
         return;
     }
-    heap->destroying = true;
+    heap->destroying++;
     free_container(heap, container);
     while (heap->dying) {
         container = heap->dying;
         heap->dying = container->next;
         free_container(heap, container);
     }
-    heap->destroying = false;
+    heap->destroying--;
 }
 
 void object_destroy(void *object) {

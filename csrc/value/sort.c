@@ -16,30 +16,67 @@ static void merge(const Ranked *from, size_t start, size_t middle, size_t end, R
     memcpy(to + (middle - left), from + right, (end - right) * sizeof *to);
 }
 
+// These two sort `from` with the help of `to`, and return the one that holds the result.
+
+static Ranked *merge_runs(Ranked *from, Ranked *to, uint32_t *ends, size_t runs) {
+    for (; runs > 1; runs = (runs + 1) / 2) {
+        for (size_t run = 0, start = 0; run < runs; run += 2) {
+            uint32_t end = ends[MIN(run + 1, runs - 1)];
+            merge(from, start, ends[run], end, to);
+            start = ends[run / 2] = end;
+        }
+        Ranked *merged = to;
+        to = from;
+        from = merged;
+    }
+    return from;
+}
+
+INLINE size_t digit_of(int64_t key, int shift) {
+    return (uint64_t)(key ^ INT64_MIN) >> shift & 0xFF;
+}
+
+// A pass for each byte in which the keys differ, from the lowest.
+static Ranked *distribute(Ranked *from, Ranked *to, size_t size, uint64_t differing) {
+    for (int shift = 0; shift < 64; shift += 8) {
+        if (!(differing >> shift & 0xFF)) {
+            continue;
+        }
+        uint32_t starts[256 + 1] = {0};
+        for (size_t i = 0; i < size; i++) {
+            starts[digit_of(from[i].key, shift) + 1]++;
+        }
+        for (size_t digit = 1; digit < 256; digit++) {
+            starts[digit] += starts[digit - 1];
+        }
+        for (size_t i = 0; i < size; i++) {
+            to[starts[digit_of(from[i].key, shift)]++] = from[i];
+        }
+        Ranked *distributed = to;
+        to = from;
+        from = distributed;
+    }
+    return from;
+}
+
 // `order` holds the runs' edges meanwhile.
 bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
     SCRATCH Ranked *both = allocate(2 * size, sizeof *both);
     if (!both) {
         return false;
     }
-    Ranked *from = both, *to = both + size;
+    Ranked *from = both;
     size_t runs = 0;
+    uint64_t differing = 0;
     for (size_t i = 0; i < size; i++) {
         from[i] = ranked(keys, i, descending);
-        if (i + 1 == size || from[i].key > ranked(keys, i + 1, descending).key) {
-            order[runs++] = (uint32_t)i + 1;
-        }
+        differing |= (uint64_t)(from[i].key ^ from[0].key);
+        order[runs] = (uint32_t)i + 1;
+        runs += i + 1 == size || from[i].key > ranked(keys, i + 1, descending).key;
     }
-    for (; runs > 1; runs = (runs + 1) / 2) {
-        for (size_t run = 0, start = 0; run < runs; run += 2) {
-            uint32_t end = order[MIN(run + 1, runs - 1)];
-            merge(from, start, order[run], end, to);
-            start = order[run / 2] = end;
-        }
-        Ranked *merged = to;
-        to = from;
-        from = merged;
-    }
+    enum { MOST_MERGED_RUNS = 64 }; // six passes of merging, about what the bytes of a tick take
+    from = runs <= MOST_MERGED_RUNS ? merge_runs(from, both + size, order, runs)
+                                    : distribute(from, both + size, size, differing);
     for (size_t i = 0; i < size; i++) {
         order[i] = from[i].index;
     }
@@ -158,6 +195,7 @@ static bool sort_strings(const Value *strings, uint32_t *indices, size_t size, s
     }
     const uint32_t *unsorted = memcpy(order + size, indices, size * sizeof *order);
     for (size_t i = 0; i < size; i++) {
+        __builtin_prefetch(strings[indices[MIN(i + 8, size - 1)]].bytes);
         keys[i] = string_key(strings[indices[i]], offset);
     }
     bool ok = rank_keys(keys, size, false, order);

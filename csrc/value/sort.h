@@ -16,7 +16,8 @@ INLINE Ranked ranked(const int64_t *keys, size_t index, bool descending) {
     return (Ranked){descending ? ~keys[index] : keys[index], (uint32_t)index};
 }
 
-// The quickest. It merges the ordered runs that the keys come in.
+// The quickest. It merges the ordered runs that the keys come in, or if they are many, sorts by
+// radix.
 MUST_CHECK bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order);
 
 // A key in the order of Java's Double.compare: -0.0 is before 0.0, and NaN is last.
