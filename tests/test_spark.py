@@ -15,8 +15,7 @@ import pyspark
 import pytest
 import test_nosql
 import test_sql
-from pyspark.sql import Row, SparkSession
-from pyspark.sql import functions as F
+from pyspark.sql import Row, SparkSession, functions as F
 
 import warpscript_if as ws
 from warpscript_if.spark import shuffle

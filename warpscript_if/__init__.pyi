@@ -1,0 +1,50 @@
+from warpscript_if import (
+    pig as pig,
+    schema as schema,
+    spark as spark,
+    streaming as streaming,
+    writables as writables,
+)
+from warpscript_if._core import Opaque as Opaque
+from warpscript_if._values import (
+    ReadOnlyMap as ReadOnlyMap,
+    ReadOnlySet as ReadOnlySet,
+    VList as VList,
+)
+from warpscript_if.checking import check as check
+from warpscript_if.errors import (
+    ConversionError as ConversionError,
+    InputError as InputError,
+    SplitError as SplitError,
+    UnknownFunctionError as UnknownFunctionError,
+    WarpScriptError as WarpScriptError,
+)
+from warpscript_if.formats import (
+    FileSplit as FileSplit,
+    InputFormat as InputFormat,
+    WarpScriptInputFormat as WarpScriptInputFormat,
+    input_format as input_format,
+)
+from warpscript_if.formats.mapred import MapredInputFormat as MapredInputFormat
+from warpscript_if.jobs import read as read, read_table as read_table, wrap as wrap
+from warpscript_if.library import function as function, functions as functions
+from warpscript_if.notebook.plots import plot as plot
+from warpscript_if.profiling import profile as profile
+from warpscript_if.records import Records as Records
+from warpscript_if.script import Job as Job
+from warpscript_if.series import GTS as GTS, Encoder as Encoder
+from warpscript_if.stack import Stack as Stack, run as run
+from warpscript_if.store import Store as Store
+from warpscript_if.tables.from_series import (
+    to_arrow as to_arrow,
+    to_numpy as to_numpy,
+    to_pandas as to_pandas,
+    to_polars as to_polars,
+)
+from warpscript_if.tables.to_series import to_series as to_series
+from warpscript_if.tracing import trace as trace
+from warpscript_if.verifying import verify_splits as verify_splits
+
+__version__: str
+
+def load_ipython_extension(shell: object) -> None: ...
