@@ -1,4 +1,4 @@
-"""python -m benchmarks [TOPIC] [ARGUMENT...], where a topic is a module here: by default, workloads."""
+"""python -m benchmarks [TOPIC] [ARGUMENT...]. A topic is a module here, by default workloads."""
 
 import sys
 from importlib import import_module

@@ -26,14 +26,16 @@ def access(draw):
         request = (
             f'"GET {draw.choice(paths)} HTTP/1.1" {draw.choice(statuses)} {draw.randrange(90000)}'
         )
-        yield f'192.0.2.{draw.randrange(255)} - - [{stamp}] {request} "-" "Mozilla/5.0 (X11; Linux x86_64)"\n'
+        agent = "Mozilla/5.0 (X11; Linux x86_64)"
+        yield f'192.0.2.{draw.randrange(255)} - - [{stamp}] {request} "-" "{agent}"\n'
 
 
 def events(draw):
     for n in itertools.count():
         time = datetime.datetime.fromtimestamp(START + n, datetime.timezone.utc).isoformat()[:19]
         place = f'"lat":{draw.uniform(43, 50):.5f},"lon":{draw.uniform(-4, 7):.5f}'
-        yield f'{{"vehicle":"v{draw.randrange(300)}","time":"{time}Z",{place},"speed":{draw.random() * 130:.1f}}}\n'
+        vehicle, speed = draw.randrange(300), draw.random() * 130
+        yield f'{{"vehicle":"v{vehicle}","time":"{time}Z",{place},"speed":{speed:.1f}}}\n'
 
 
 def words(draw):
@@ -58,7 +60,8 @@ def stations(draw):
 
 def points(draw):
     for n in itertools.count():
-        yield f"{(START + n) * 10**6}// load{{host=h{draw.randrange(400)},dc=west}} {draw.random():.4f}\n"
+        selector = f"load{{host=h{draw.randrange(400)},dc=west}}"
+        yield f"{(START + n) * 10**6}// {selector} {draw.random():.4f}\n"
 
 
 def orders(draw):

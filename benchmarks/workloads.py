@@ -50,8 +50,12 @@ def with_polars(path):
 def with_duckdb(path):
     import duckdb
 
-    rows = "read_csv(?, header = false, columns = {sensor: 'VARCHAR', tick: 'BIGINT', value: 'DOUBLE'})"
-    query = f"SELECT sensor, list_sort(list({{tick: tick, value: value}})) AS points FROM {rows} GROUP BY sensor"
+    query = """
+        SELECT sensor, list_sort(list({tick: tick, value: value}))
+        FROM read_csv(?, header = false,
+                      columns = {sensor: 'VARCHAR', tick: 'BIGINT', value: 'DOUBLE'})
+        GROUP BY sensor
+    """
     return duckdb.sql(query, params=[str(path)]).to_arrow_table()
 
 

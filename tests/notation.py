@@ -57,7 +57,9 @@ def same(want, got, any_order):
             math.isnan(want) and math.isnan(got)
         )
     if isinstance(want, list):
-        in_order = len(want) == len(got) and all(same(w, g, any_order) for w, g in zip(want, got))
+        in_order = len(want) == len(got) and all(
+            same(w, g, any_order) for w, g in zip(want, got, strict=True)
+        )
         return in_order or (any_order and same_items(want, got, any_order))
     if not isinstance(want, dict):
         return bool(want == got)
@@ -86,6 +88,6 @@ def fault(case):
     if case.get("error"):
         return f"no error, got {json.dumps(got)}"
     want, any_order = case["stack"], case.get("any_order", False)
-    if len(want) == len(got) and all(same(w, g, any_order) for w, g in zip(want, got)):
+    if len(want) == len(got) and all(same(w, g, any_order) for w, g in zip(want, got, strict=True)):
         return ""
     return f"want {json.dumps(want)}\n    got  {json.dumps(got)}"

@@ -2,17 +2,53 @@
 
 VARIABLES = ["a", "b", "c", "d"]
 ODD_VALUES = [
-    "NULL", "true", "NaN", "-0.0", "2.5", "MAXLONG", "MINLONG", "'x'", "'7'", "'010'", "'1,2'", "'é,3,4.5'",
-    "[ 1 2 ]", "[]", "{ 'k' 1 }", "MARK", "<% true %>", "$list", "$map", "$line", "$series",
-]  # fmt: skip
+    "NULL",
+    "true",
+    "NaN",
+    "-0.0",
+    "2.5",
+    "MAXLONG",
+    "MINLONG",
+    "'x'",
+    "'7'",
+    "'010'",
+    "'1,2'",
+    "'é,3,4.5'",
+    "[ 1 2 ]",
+    "[]",
+    "{ 'k' 1 }",
+    "MARK",
+    "<% true %>",
+    "$list",
+    "$map",
+    "$line",
+    "$series",
+]
 STACK_WORDS = [
-    "DUP", "SWAP", "ROT", "DROP", "2 PICK", "3 ROLL", "3 ROLLD", "2 DUPN", "2 DROPN", "DEPTH", "2 ->LIST",
-    "LIST->", "+", "NOT", "ISNULL", "[", "]",
-]  # fmt: skip
+    "DUP",
+    "SWAP",
+    "ROT",
+    "DROP",
+    "2 PICK",
+    "3 ROLL",
+    "3 ROLLD",
+    "2 DUPN",
+    "2 DROPN",
+    "DEPTH",
+    "2 ->LIST",
+    "LIST->",
+    "+",
+    "NOT",
+    "ISNULL",
+    "[",
+    "]",
+]
+COLLECTIONS = ["[ 1 2.5 ]", "{ 1 2 }", "$line", "$a"]
 WAYS_OUT = ["BREAK", "CONTINUE", "RETURN", "2 NRETURN", "3 NRETURN", "FAIL", "RETHROW", "STOP"]
 PRELUDE = """
 0 'a' CSTORE 1 'b' CSTORE 2 'c' CSTORE 3 'd' CSTORE 0 'i' CSTORE '1,2,3' 'line' CSTORE
-[] 'turns' CSTORE [ 1 2 3 ] 'list' CSTORE {} 'map' CSTORE NEWGTS 'series' CSTORE <% 1 + %> 'f' CSTORE <% %> 'g' CSTORE
+[] 'turns' CSTORE [ 1 2 3 ] 'list' CSTORE {} 'map' CSTORE NEWGTS 'series' CSTORE
+<% 1 + %> 'f' CSTORE <% %> 'g' CSTORE
 """
 
 
@@ -68,7 +104,7 @@ class Programs:
         )
 
     def enough(self):
-        """True every few times, and always in the end. It counts in a list, which RESTORE leaves alone."""
+        """True every few times, and always in the end. RESTORE leaves its list alone."""
         return "$turns 0 +! SIZE DUP 3 % 0 == SWAP 200 > OR"
 
     def macro(self, depth):
@@ -115,9 +151,7 @@ class Programs:
             lambda: f"<% {self.truth()} %> {body} <% {self.number(0)} %> {other} <% %> 2 SWITCH",
             lambda: f"1 {self.pick(3, 2.5, '$i 4 %')} <% '{self.name()}' STORE {body} EVAL %> FOR",
             lambda: f"1 3 {body} {self.pick('false', 'true')} FOR",
-            lambda: (
-                f"{self.pick('[ 1 2.5 ]', '{ 1 2 }', '$line', '$a')} {body} {self.pick('', 'true')} FOREACH"
-            ),
+            lambda: f"{self.pick(*COLLECTIONS)} {body} {self.pick('', 'true')} FOREACH",
             lambda: f"<% {self.enough()} NOT %> {body} {self.pick('', 'true')} WHILE",
             lambda: f"{body} <% {self.enough()} %> UNTIL",
             lambda: f"1 5 <% 2 + %> {body} {self.pick('', 'false')} FORSTEP",

@@ -10,7 +10,8 @@ import warpscript_if as ws
 def test_columns_keep_their_points():
     draw = random.Random(1)
     stack, sizes, held = ws.Stack().exec("{} 'all' STORE"), {}, []
-    grow = "[ 'key' 'size' ] STORE $all $key GET DUP SIZE $size 1 - <% NaN NaN NaN $key ADDVALUE %> FOR"
+    grow = """[ 'key' 'size' ] STORE
+              $all $key GET DUP SIZE $size 1 - <% NaN NaN NaN $key ADDVALUE %> FOR"""
     for _ in range(1500):
         key = draw.randrange(60)
         if key not in sizes or draw.random() < 0.2:

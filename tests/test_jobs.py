@@ -145,7 +145,7 @@ def test_a_stateless_script_is_cut_unseen(readings):
         "DUP SIZE 34 < <% DUP 'short' STORE %> IFT 'short' DEFINED SWAP DROP",
         "DROP <% $n %> <% 0 %> <% %> TRY 1 + DUP 'n' STORE",
         "DROP PUSHR0 ISNULL 1 POPR0",
-        "DROP <% [ 1 ] <% DROP DROP $n %> LMAP 0 GET %> <% CLEAR 0 0 %> <% %> TRY 1 + DUP 'n' STORE",
+        "DROP <% [ 1 ] <% 2 DROPN $n %> LMAP 0 GET %> <% CLEAR 0 0 %> <% %> TRY 1 + DUP 'n' STORE",
         "DROP $.conf 'seen' CONTAINSKEY SWAP 1 'seen' PUT DROP",
     ],
 )
@@ -302,6 +302,6 @@ def test_jobs_chain(letters):
 
 
 def test_cycles_do_not_pile_up_or_lose_what_lives():
-    script = "[] 'kept' CSTORE "
-    script += "<% [ 0 $kept SIZE ] %> <% 2 ->LIST DUP +! DUP 0 GET 1000 % 0 == <% $kept SWAP +! %> IFT DROP %> IFTE"
-    assert list(ws.wrap(((n, "x" * 200) for n in range(100_000)), script)) == [(0, 100)]
+    script = """[] 'kept' CSTORE <% [ 0 $kept SIZE ] %>
+        <% 2 ->LIST DUP +! DUP 0 GET 1000 % 0 == <% $kept SWAP +! %> IFT DROP %> IFTE"""
+    assert list(ws.wrap(((n, "x" * 2000) for n in range(100_000)), script)) == [(0, 100)]

@@ -1,4 +1,4 @@
-"""Every function, given odd arguments, answers or raises WarpScriptError. It never crashes or hangs.
+"""Given odd arguments, a function answers or raises WarpScriptError. It never crashes or hangs.
 
 A checked build also asserts that nothing leaks. WARPSCRIPT_SEEDS=100 sweeps for longer.
 """
@@ -21,7 +21,17 @@ ODD = {
     "BOOLEAN": ["true", "false"],
     "LONG": ["0", "1", "-1", "2", "3", "64", "MAXLONG", "MINLONG", "2147483648", "-2147483649"],
     "DOUBLE": ["0.0", "-0.0", "0.5", "-2.5", "NaN", "Infinity", "-Infinity", "1e308", "4.9e-324"],
-    "STRING": ["''", "'a'", "'UTC'", "'1'", "'(%25'", "'é😀'", "'😀' 0 1 SUBSTRING", "'%00'", "'P1D'"],
+    "STRING": [
+        "''",
+        "'a'",
+        "'UTC'",
+        "'1'",
+        "'(%25'",
+        "'é😀'",
+        "'😀' 0 1 SUBSTRING",
+        "'%00'",
+        "'P1D'",
+    ],
     "BYTES": ["'' HEX->", "'ff' HEX->", "'0123456789abcdef' HEX->", "NEWGTS WRAPRAW"],
     "GTS": [
         "NEWGTS",
@@ -34,13 +44,37 @@ ODD = {
         "[ NEWGTS " + POINTS.format(1.0, 2.0, 4.0) + " bucketizer.last 0 1 0 ] BUCKETIZE 0 GET",
     ],
     "ENCODER": ["NEWENCODER", "NEWENCODER " + POINTS.format(1, "'a'", "'ff' HEX->")],
-    "LIST": ["[]", "[ [] ]", "[ NULL ]", "[ 1 2 3 ]", "[ 'a' 'b' ]", "[ 1 ] DUP +!", "[ 1.5 NaN ] IMMUTABLE"],
+    "LIST": [
+        "[]",
+        "[ [] ]",
+        "[ NULL ]",
+        "[ 1 2 3 ]",
+        "[ 'a' 'b' ]",
+        "[ 1 ] DUP +!",
+        "[ 1.5 NaN ] IMMUTABLE",
+    ],
     "MAP": ["{}", "{ 'a' 'b' }", "{ NULL NULL 1 [] }", "{} DUP 'self' PUT"],
     "SET": ["()", "( 1 'a' NULL )", "() DUP +!"],
-    "MACRO": ["<% %>", "<% FAIL %>", "<% CLEAR %>", "<% CLEAR true %>", "<% CLEAR 1 %>", "<% BREAK %>"],
-    "OTHER": ["MARK", "SAVE", "COUNTER", "'a' MATCHER", "'+' FUNCREF", "[[]]", "'1.5' ->BD", "[ [ 1 ] ] ->MAT"],
+    "MACRO": [
+        "<% %>",
+        "<% FAIL %>",
+        "<% CLEAR %>",
+        "<% CLEAR true %>",
+        "<% CLEAR 1 %>",
+        "<% BREAK %>",
+    ],
+    "OTHER": [
+        "MARK",
+        "SAVE",
+        "COUNTER",
+        "'a' MATCHER",
+        "'+' FUNCREF",
+        "[[]]",
+        "'1.5' ->BD",
+        "[ [ 1 ] ] ->MAT",
+    ],
     "AGGREGATOR": ["mapper.mean", "reducer.median", "op.add", "filler.next", "1 filter.last.eq"],
-}  # fmt: skip
+}
 GROUPS = {
     "NUMBER": ["LONG", "DOUBLE"],
     "SERIES": ["GTS", "ENCODER"],

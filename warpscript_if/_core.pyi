@@ -103,7 +103,7 @@ class Task(Stack):
     def is_stateless(self) -> bool:
         """Takes the macro on top: whether no run of it could tell that another came before."""
     def tokens(self, code: str, origin: str | None, /) -> list[tuple[str, Any, int]]:
-        """The kind, value and byte offset of each. The last may be an "error", with an exception."""
+        """The kind, value and byte offset of each. The last may be an "error" and its cause."""
     def run(self, source: Source, /) -> tuple[Batch, bool]:
         """Some output, and whether to call again. After a script's error, it goes on."""
     def finish(self) -> Batch: ...

@@ -47,7 +47,7 @@ class Input:
         raise NotImplementedError
 
     def cut(self, size: int | None) -> Iterable[Split]:
-        """Splits that depend on the input alone; of a size that suits a MapReduce if none is given."""
+        """Splits that depend on the input alone; by default of a size that suits a MapReduce."""
         raise NotImplementedError
 
     def pieces(self) -> Sequence[Split]:
@@ -165,7 +165,8 @@ class IterableInput(Input):
     def _iterate(self) -> Iterator[Any]:
         if self._is_spent:
             raise InputError(
-                "these records come from an iterator, which has been read: keep them in a list to use them twice"
+                "these records come from an iterator, which has been read: "
+                "keep them in a list to use them twice"
             )
         iterator = iter(self._pairs)
         self._is_spent = iterator is self._pairs

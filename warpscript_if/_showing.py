@@ -7,7 +7,10 @@ from html import escape
 
 from warpscript_if._values import VList
 
-_CELL = "text-align:left;vertical-align:top;white-space:pre-wrap;overflow-wrap:break-word;max-width:none"
+_CELL = (
+    "text-align:left;vertical-align:top;white-space:pre-wrap;"
+    "overflow-wrap:break-word;max-width:none"
+)
 _CODE = "font-family:var(--jp-code-font-family,monospace)"
 
 

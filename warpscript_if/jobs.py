@@ -189,7 +189,7 @@ def wrap(
 
     `threads` defaults to the number of cores, and never changes a result. `strict` defaults to
     True, and also has the script checked at once. `conf` is what `$.conf` holds. `progress` shows
-    a bar on a terminal; in a notebook it defaults to True. `params` and the other options are Stack's.
+    a bar on a terminal; in a notebook it defaults to True. The other options are Stack's.
 
     With `on_error="skip"`, a call that fails emits nothing and is counted in `records.rejects`.
     More than `max_errors` of them stop the job. `rejects` names a JSON Lines file for them, which

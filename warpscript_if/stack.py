@@ -82,7 +82,7 @@ class Stack:
 
     def __iter__(self) -> Iterator[Any]:
         """From the top down."""
-        return reversed(self.levels())
+        return iter(self.levels()[::-1])
 
     def __repr__(self) -> str:
         rows = (

@@ -163,6 +163,9 @@ static PyObject *convert(Converter *converter, Value value) {
 }
 
 PyObject *to_python(Value value) {
+    if (is_string(value)) {
+        return string_to_python(value);
+    }
     Converter converter = {0};
     PyObject *object = convert(&converter, value);
     Py_XDECREF(converter.converted);

@@ -25,6 +25,23 @@ INLINE Value string_reserve(Heap *heap, uint64_t tag, size_t size, char **bytes)
     return *bytes ? (Value){.tag = tag | TAG_COUNTED | size << 32, .bytes = *bytes} : ABSENT;
 }
 
+// As view_copy, for a string that has READ_SLACK after it. A short one takes no call of memcpy: the
+// room for any string is a whole number of words.
+INLINE Value string_copy_by_words(Heap *heap, Value string) {
+    enum { MOST_WORDS = 3 };
+    size_t size = size_of(string);
+    if (size - 1 >= 8 * MOST_WORDS) {
+        return view_copy(heap, string);
+    }
+    char *out;
+    Value copy = string_reserve(heap, string.tag & (0xFF | TAG_ASCII), size, &out);
+    for (size_t i = 0; out && i < MOST_WORDS; i++) {
+        size_t at = 8 * MIN(i, (size - 1) / 8);
+        memcpy(out + at, string.bytes + at, 8);
+    }
+    return copy;
+}
+
 // `text` is valid WTF-8. For bytes from outside, use string_decode.
 Value string_new(Heap *heap, const char *text, size_t size);
 Value string_from(Heap *heap, const char *terminated);

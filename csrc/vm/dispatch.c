@@ -46,21 +46,28 @@ INLINE bool spill(Vm *vm, const Exit *exit, size_t depth) {
 INLINE bool gather(const Instruction *in, Value *values) {
     bool plain = true;
     for (size_t i = 0; i < in->count; i++) {
-        values[i] = load(in->operands[i]);
+        values[i].tag = in->operands[i]->tag;
+        values[i].integer = in->operands[i]->integer;
         plain &= values[i].tag != TYPE_MARK;
     }
     return plain;
 }
 
-static Value make(Vm *vm, const Instruction *in) {
-    Value items[MOST_HELD + MOST_OPERANDS];
-    if (!gather(in, items)) {
+INLINE Value make_list(Vm *vm, const Instruction *in) {
+    OWNED Value list = list_new(vm->heap, in->count);
+    if (UNLIKELY(is_absent(list) || !gather(in, list.list->items))) {
         return ABSENT;
     }
-    if (in->opcode == OP_MAKE_LIST) {
-        return list_of(vm->heap, items, in->count);
+    for (size_t i = 0; i < in->count; i++) {
+        share(load(&list.list->items[i]));
     }
-    OWNED Value map = map_of(vm->heap, items, in->count);
+    list.list->size = in->count;
+    return take(&list);
+}
+
+static Value make_map(Vm *vm, const Instruction *in) {
+    Value items[MOST_HELD + MOST_OPERANDS];
+    OWNED Value map = gather(in, items) ? map_of(vm->heap, items, in->count) : ABSENT;
     return is_absent(map) || map.map->size < in->count / 2U ? ABSENT : take(&map);
 }
 
@@ -258,8 +265,10 @@ RESTORE:
     REQUIRE(type_of(*in->a) == TYPE_CONTEXT && vm_restore_under_trace(vm, load(in->a)));
     NEXT();
 MAKE_LIST:
+    REQUIRE(give(in->result, make_list(vm, in)));
+    NEXT();
 MAKE_MAP:
-    REQUIRE(give(in->result, make(vm, in)));
+    REQUIRE(give(in->result, make_map(vm, in)));
     NEXT();
 UNPACK:
     REQUIRE(unpack(in));

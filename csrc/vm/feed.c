@@ -13,18 +13,19 @@ Value feed_loop_new(Heap *heap, Value script) {
 
 // Most of what is emitted is a number or a string, which needs none of the care of a deep copy.
 INLINE Value copy_out(Heap *heap, Value value) {
-    return is_string(value)               ? view_copy(heap, value)
+    return is_string(value)               ? string_copy_by_words(heap, value)
            : type_of(value) < TYPE_STRING ? value
                                           : value_copy(heap, value);
 }
 
-bool feed_emit(Vm *vm, Value key, Value value) {
+INLINE bool emit(Vm *vm, Value key, Value value) {
     Feed *feed = vm->feed;
     List *output = feed->output;
     Heap *heap = heap_of(output);
     OWNED Value key_copy = copy_out(heap, key);
     OWNED Value value_copied = is_absent(key_copy) ? ABSENT : copy_out(heap, value);
-    if (is_absent(value_copied) || !list_reserve(output, output->size + 2)) {
+    if (is_absent(value_copied) ||
+        (output->capacity - output->size < 2 && !list_reserve(output, output->size + 2))) {
         return heap->too_deep &&
                fail(vm, "the script emitted a value nested more than %d deep", MAX_NESTING);
     }
@@ -35,6 +36,8 @@ bool feed_emit(Vm *vm, Value key, Value value) {
     }
     return true;
 }
+
+bool feed_emit(Vm *vm, Value key, Value value) { return emit(vm, key, value); }
 
 static bool is_pair(Value value) { return is_list(value) && value.list->size == 2; }
 
@@ -57,7 +60,7 @@ bool feed_emit_stack(Vm *vm) {
     List *output = vm->feed->output;
     size_t size = output->size;
     for (const Value *level = vm->base; ok && level < vm->top; level++) {
-        ok = feed_emit(vm, level->list->items[0], level->list->items[1]);
+        ok = emit(vm, level->list->items[0], level->list->items[1]);
     }
     while (!ok && output->size > size) {
         release(output->items[--output->size]);

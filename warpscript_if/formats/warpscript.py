@@ -53,7 +53,8 @@ class _Layer:
             layer = _Layer(layer.conf, "")
             if (layer.suffix, layer.conf) in seen:
                 raise InputError(
-                    f"this WarpScriptInputFormat wraps itself: give the inner one its own {PREFIX}class, by a suffix"
+                    "this WarpScriptInputFormat wraps itself: "
+                    f"give the inner one its own {PREFIX}class, by a suffix"
                 )
 
 
