@@ -5,6 +5,8 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -15,6 +17,19 @@ FOREVER = "<% true %> <% %> WHILE"
 
 def workers():
     return [thread for thread in threading.enumerate() if thread.name == "warpscript"]
+
+
+@contextmanager
+def interrupted():
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            yield
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, previous)
 
 
 @pytest.fixture
@@ -87,18 +102,35 @@ def test_a_silent_pipe_gives_what_it_has_and_can_be_left(tmp_path):
         lambda _: ws.run(f"<% {FOREVER} %> <% %> <% %> TRY"),
         lambda path: list(ws.read(path, FOREVER)),
         lambda _: list(ws.wrap([(1, 2)], FOREVER)),
+        lambda _: ws.run("", *ws.run("1 1 60 <% DROP DUP 2 ->LIST %> FOR")),
     ],
 )
 def test_ctrl_c_stops_any_loop(work, lines):
-    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            timer.start()
-            work(lines)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with interrupted():
+        work(lines)
     assert not workers()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "$spaces ' +[xy]' '' REPLACEALL",
+        "$spaces ' * *+[xy]' MATCH",
+        "$spaces 0 10000 SUBSTRING '( {1,2}){1,22}[xy]' '' REPLACE",
+        "$lists ->JSON",
+        "$lists SNAPSHOT",
+        "$lists TOSTRING",
+        "$lists SHAPE",
+        "$lists ->RLP",
+        "$lists SIN",
+    ],
+)
+def test_ctrl_c_stops_a_function_that_would_run_for_hours(call):
+    stack = ws.Stack()
+    stack.variables["spaces"] = " " * 10_000_000
+    stack.exec("1 1 60 <% DROP DUP 2 ->LIST %> FOR 'lists' STORE")
+    with interrupted():
+        stack.exec(call)
 
 
 def test_a_process_ends_though_a_job_is_still_held(lines):
@@ -115,3 +147,40 @@ def test_a_stack_that_is_running_refuses_another_caller():
     with pytest.raises(ws.WarpScriptError, match="already running"):
         stack.exec("1 REENTER")
     assert stack.pop() == 1
+
+
+def test_threads_that_share_a_stack_lose_no_work():
+    stack = ws.Stack()
+    stack.exec("[] 'all' STORE")
+
+    def work(_):
+        done = 0
+        while done < 200:
+            with suppress(RuntimeError):
+                stack.exec("1 50 <% TOSTRING $all SWAP +! DROP %> FOR")
+                done += 1
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, range(2)))
+    assert stack.variables["all"] == [str(number) for number in range(1, 51)] * 400
+
+
+FORKING_JOB = """
+import os, sys, warpscript_if as ws
+
+records = ws.read(sys.argv[1], split_size=1_000_000, threads=3)
+next(records)
+if os.fork() == 0:
+    try:
+        list(records)
+    except RuntimeError as error:
+        print(error, ws.run("1 2 +"), next(ws.read(sys.argv[1])))
+else:
+    print(os.wait()[1], [offset for offset, _ in records] == list(range(5, 5_000_000, 5)))
+"""
+
+
+def test_a_fork_leaves_the_job_to_the_parent(lines):
+    command = [sys.executable, "-c", FORKING_JOB, lines]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.stdout.endswith("was the process forked? [3] (0, 'line')\n0 True\n")

@@ -101,7 +101,7 @@ static Value map_value(Vm *vm, const Partial *partial, Value value, int depth) {
         Value number = require_number(vm, partial->formula, value);
         return is_absent(number) ? ABSENT : evaluate_partial(vm, partial, number);
     }
-    OWNED Value results = list_new(vm->heap, value.list->size);
+    OWNED Value results = vm_may_descend(vm, 0) ? list_new(vm->heap, value.list->size) : ABSENT;
     for (size_t i = 0; !is_absent(results) && i < value.list->size; i++) {
         Value item = value.list->items[i];
         if (!list_push(results.list, is_number(item) ? evaluate_partial(vm, partial, item)

@@ -11,12 +11,17 @@ enum {
     // Compiling to machine code costs about as much as interpreting this many bytes of text.
     BYTES_BEFORE_JIT = 1024,
     BYTES_FOR_A_CALL = 32,
+    // PCRE2 counts steps afresh at each starting place, and not those of a simple repeat, so only
+    // a watched pattern is sure to be interrupted. It is slower, and used past either of these.
+    MOST_UNWATCHED_STEPS = 10000,
+    MOST_UNWATCHED_BYTES = 16 << 10,
+    WORK_BETWEEN_POLLS = 1 << 20,
     MOST_MATCH_STEPS = 100000000, // a second or so
     MOST_MATCH_MEMORY = 256 << 20,
 };
 
 // A pattern is compiled for each way that it is used. Without UTF-8 to decode, it runs faster.
-enum Variant { VARIANT_ASCII = 1, VARIANT_WHOLE = 2, VARIANT_COUNT = 4 };
+enum Variant { VARIANT_ASCII = 1, VARIANT_WHOLE = 2, VARIANT_WATCHED = 4, VARIANT_COUNT = 8 };
 
 typedef struct Program {
     pcre2_code *code;
@@ -33,6 +38,7 @@ typedef struct Regex {
     const size_t *edges; // of each group in the latest match: where it starts, then ends
     pcre2_match_context *context;
     pcre2_jit_stack *stack; // once the default has proved too small
+    size_t position, work;  // of a watched search: where it last was, and its steps since a poll
 } Regex;
 
 // Compiling
@@ -58,7 +64,8 @@ static pcre2_code *compile_translation(const Buffer *text, unsigned variant, int
     pcre2_set_max_varlookbehind(context, UINT16_MAX);
     pcre2_set_compile_extra_options(context, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
     uint32_t options = PCRE2_ALT_EXTENDED_CLASS | (variant & VARIANT_ASCII ? 0 : PCRE2_UTF) |
-                       (variant & VARIANT_WHOLE ? PCRE2_ANCHORED : 0);
+                       (variant & VARIANT_WHOLE ? PCRE2_ANCHORED : 0) |
+                       (variant & VARIANT_WATCHED ? PCRE2_AUTO_CALLOUT : 0);
     size_t offset;
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)text->bytes, text->size, options, error, &offset, context);
@@ -79,11 +86,12 @@ static pcre2_code *compile(Vm *vm, Value pattern, unsigned variant) {
         }
         int error = 0;
         code = compile_translation(&text, variant, &error);
-        if (!code && error && pcre2_get_error_message(error, message, sizeof message) > 0) {
+        if (!code && error && error != PCRE2_ERROR_HEAP_FAILED &&
+            pcre2_get_error_message(error, message, sizeof message) > 0) {
             problem = (const char *)message;
         }
     }
-    if (problem) {
+    if (problem && !(variant & VARIANT_WATCHED)) {
         vm_record_error(vm, "cannot read the pattern '%.*s': %s", SHOWN(pattern), problem);
     }
     return code;
@@ -105,7 +113,7 @@ static Regex *regex_new(Vm *vm, Value pattern) {
     }
     regex->groups = pcre2_get_ovector_count(regex->match);
     regex->edges = pcre2_get_ovector_pointer(regex->match);
-    pcre2_set_match_limit(regex->context, MOST_MATCH_STEPS);
+    pcre2_set_match_limit(regex->context, MOST_UNWATCHED_STEPS);
     pcre2_set_heap_limit(regex->context, MOST_MATCH_MEMORY >> 10);
     return regex;
 }
@@ -166,30 +174,64 @@ INLINE bool search_start(Search *search, Vm *vm, Value matcher, Value text, unsi
     return true;
 }
 
-INLINE int run(const Search *search, size_t start) {
+INLINE int run(const Search *search, const Program *program, size_t start) {
     const Regex *regex = search->regex;
-    return (search->program->native ? pcre2_jit_match : pcre2_match)(
-        search->program->code, (PCRE2_SPTR)search->text.bytes, size_of(search->text), start,
+    return (program->native ? pcre2_jit_match : pcre2_match)(
+        program->code, (PCRE2_SPTR)search->text.bytes, size_of(search->text), start,
         PCRE2_NO_UTF_CHECK, regex->match, regex->context);
 }
 
-COLD static bool recover(const Search *search, size_t start, int outcome, bool *found) {
+// PCRE2 calls this before each item of a watched pattern.
+static int watch(pcre2_callout_block *block, void *data) {
+    const Search *search = data;
     Regex *regex = search->regex;
+    size_t position = block->current_position;
+    regex->work += 1 + MAX(position, regex->position) - MIN(position, regex->position);
+    regex->position = position;
+    if (regex->work < WORK_BETWEEN_POLLS) {
+        return 0;
+    }
+    regex->work = 0;
+    return vm_poll(search->vm) ? 0 : PCRE2_ERROR_CALLOUT;
+}
+
+// Or the plain one, if the pattern is too long for PCRE2 once it has a call at each item.
+static const Program *watched_program(const Search *search) {
+    Program *programs = search->regex->programs;
+    unsigned variant = (unsigned)(search->program - programs) | VARIANT_WATCHED;
+    Program *watched = &programs[variant];
+    if (watched->interpreted++ == 0 &&
+        (watched->code = compile(search->vm, search->pattern, variant))) {
+        watched->native = pcre2_jit_compile(watched->code, PCRE2_JIT_COMPLETE) == 0;
+    }
+    return watched->code ? watched : search->program;
+}
+
+COLD static bool search_watched(Search search, size_t start, bool *found) {
+    Regex *regex = search.regex;
+    const Program *program = watched_program(&search);
+    pcre2_set_callout(regex->context, watch, &search);
+    pcre2_set_match_limit(regex->context, MOST_MATCH_STEPS);
+    int outcome = run(&search, program, start);
     if (outcome == PCRE2_ERROR_JIT_STACKLIMIT && !regex->stack &&
         (regex->stack = pcre2_jit_stack_create(1, MOST_MATCH_MEMORY, NULL))) {
         pcre2_jit_stack_assign(regex->context, NULL, regex->stack);
-        outcome = run(search, start);
+        outcome = run(&search, program, start);
     }
+    pcre2_set_match_limit(regex->context, MOST_UNWATCHED_STEPS);
     *found = outcome > 0;
     return outcome >= PCRE2_ERROR_NOMATCH ||
-           fail(search->vm, "gave up matching '%.*s', which backtracks too much on this text",
-                SHOWN(search->pattern));
+           (outcome != PCRE2_ERROR_CALLOUT && outcome != PCRE2_ERROR_NOMEMORY &&
+            fail(search.vm, "gave up matching '%.*s', which backtracks too much on this text",
+                 SHOWN(search.pattern)));
 }
 
 INLINE bool search_from(const Search *search, size_t start, bool *found) {
-    int outcome = run(search, start);
+    int outcome = size_of(search->text) <= MOST_UNWATCHED_BYTES
+                      ? run(search, search->program, start)
+                      : PCRE2_ERROR_MATCHLIMIT;
     *found = outcome > 0;
-    return outcome >= PCRE2_ERROR_NOMATCH || recover(search, start, outcome, found);
+    return outcome >= PCRE2_ERROR_NOMATCH || search_watched(*search, start, found);
 }
 
 bool regex_matches(Vm *vm, Value matcher, Value text, bool *matches) {

@@ -34,8 +34,8 @@ static bool write_value(Vm *vm, Buffer *out, Value value, int depth) {
     if (!is_list(value)) {
         return fail(vm, "cannot encode a %s", type_name(type_of(value)));
     }
-    if (depth == MAX_NESTING) {
-        return fail(vm, "cannot encode lists nested more than %d deep", MAX_NESTING);
+    if (!vm_may_descend(vm, depth)) {
+        return false;
     }
     OWNED_BUFFER Buffer items = {0};
     for (size_t i = 0; i < value.list->size; i++) {

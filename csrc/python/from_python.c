@@ -104,6 +104,9 @@ static Value convert(Heap *heap, PyObject *object, int depth) {
     if (depth == 0) {
         return refuse("this value holds itself, or is nested more than 1000 deep");
     }
+    if (depth < MAX_NESTING - 3 && PyErr_CheckSignals() < 0) { // shared parts can make it endless
+        return ABSENT;
+    }
     if (PyList_CheckExact(object) || PyTuple_Check(object)) {
         return list_from_python(heap, object, TYPE_LIST, convert, depth - 1);
     }
