@@ -3,7 +3,7 @@
 
 #include "value/value.h"
 
-enum { MAX_LIST_SIZE = INT32_MAX };
+enum { MAX_LIST_SIZE = 1 << 28 }; // 4 GiB, so that an absurd size fails before it fills the memory
 
 typedef struct List {
     Ring ring;
