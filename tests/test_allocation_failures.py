@@ -53,6 +53,21 @@ def test_functions(seed):
     assert wrong == []
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "1 PRNG SRAND",
+        "4.9E-324",
+        "<% FAIL %> <% 1 %> <% %> TRY",
+        "[ [ 1 ] [] [] [] [ 10 ] MAKEGTS '10' mapper.eq 0 0 0 ] MAP",
+        "'ab' '(a|b)*' MATCH",
+        "[ [ 1 ] [] [] [] [ 'a' ] MAKEGTS [ 2 ] [] [] [] [ 2.5 ] MAKEGTS ] MERGE",
+    ],
+)
+def test_a_failure_is_not_taken_for_an_answer(script):
+    assert wrong_outcomes(lambda: ws.run(script), random.Random(1), 1000) == []
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_optimised_programs(seed, set_hot):
     set_hot(2)

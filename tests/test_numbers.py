@@ -122,3 +122,9 @@ def test_unseeded_draws_differ_despite_a_seed():
     assert first[0] != second[0]
     assert first[1] != second[1]
     assert str(uuid.UUID(first[1], version=4)) == first[1]
+
+
+def test_a_digit_far_down_a_numeral_decides_its_rounding():
+    halfway = "9007199254740993." + "0" * 1000
+    for text in (halfway, halfway + "1", "0." + "0" * 1000 + "1" * 1000 + "e1000"):
+        assert ws.run("TODOUBLE", text) == [float(text)]

@@ -117,7 +117,7 @@ Value series_point_list(const Series *series, size_t index);
 INLINE bool series_add_in_place(Series *series, Point point) {
     size_t index = series->size;
     if (UNLIKELY(index >= series->room || point.value.tag != series->type ||
-                 (point.location != NO_LOCATION && !series->locations) ||
+                 is_absent(point.value) || (point.location != NO_LOCATION && !series->locations) ||
                  (point.elevation != NO_ELEVATION && !series->elevations))) {
         return false;
     }

@@ -160,9 +160,18 @@ void map_clear(Map *map) {
 Value *map_find(const Map *map, Value key) { return map_search(map, key); }
 
 Value *map_find_text(const Map *map, const char *key) {
-    // A copy, as only strings of the heap may be read past their end.
-    OWNED Value string = string_from(heap_of(map), key);
-    return is_absent(string) ? NULL : map_find(map, string);
+    // It allocates nothing, as a caller could not tell a failure from a missing key.
+    char padded[2 * READ_SLACK] = "";
+    size_t size = strlen(key);
+    if (size <= READ_SLACK) {
+        return map_find(map, string_view(memcpy(padded, key, size), size, false));
+    }
+    FOR_ENTRIES (entry, map) {
+        if (string_is(entry->key, key)) {
+            return &entry->value;
+        }
+    }
+    return NULL;
 }
 
 bool map_append(Map *map, Value key, Value value) {

@@ -96,17 +96,26 @@ static bool scale_digits(uint64_t digits, int64_t exponent, double *number) {
 }
 
 // The C library is exact, and is given no point, since the locale decides what a point is.
-COLD static bool convert_slowly(const Numeral *numeral, double *number) {
+COLD static double convert_slowly(const Numeral *numeral) {
+    enum { DECIDING_DIGITS = 800 }; // of any after these, it only matters whether all are 0
     bool hexadecimal = numeral->radix == 16;
-    OWNED_BUFFER Buffer text = {0};
-    buffer_add_text(&text, hexadecimal ? "0x" : "");
-    buffer_add(&text, numeral->start, numeral->count - numeral->decimals);
-    buffer_add(&text, numeral->end - numeral->decimals, numeral->decimals);
-    buffer_add_byte(&text, hexadecimal ? 'p' : 'e');
-    buffer_add_long(&text, numeral->exponent - (int64_t)numeral->decimals * (hexadecimal ? 4 : 1));
-    buffer_add_byte(&text, 0);
-    *number = text.failed ? 0 : strtod(text.bytes, NULL);
-    return !text.failed;
+    char text[DECIDING_DIGITS + 32] = "0x0", *const digits = text + 3;
+    size_t count = 0;
+    int64_t places = -(int64_t)numeral->decimals;
+    for (const char *next = numeral->start; next < numeral->end; next++) {
+        if (*next == '.' || (*next == '0' && count == 0)) {
+            continue;
+        }
+        if (count <= DECIDING_DIGITS) {
+            digits[count++] = *next;
+        } else {
+            digits[DECIDING_DIGITS] = (char)MAX(digits[DECIDING_DIGITS], *next);
+            places++;
+        }
+    }
+    (void)snprintf(digits + count, sizeof text - 3 - count, "%c%" PRId64, hexadecimal ? 'p' : 'e',
+                   numeral->exponent + places * (hexadecimal ? 4 : 1));
+    return strtod(hexadecimal ? text : digits - 1, NULL);
 }
 
 static bool digits_fit(const Numeral *numeral) {
@@ -121,8 +130,10 @@ static bool parse_magnitude(const char *text, size_t size, double *number) {
     Numeral numeral;
     if (size > 0 && read_numeral(text, text + size, &numeral)) {
         int64_t exponent = numeral.exponent - (int64_t)numeral.decimals;
-        return (digits_fit(&numeral) && scale_digits(numeral.digits, exponent, number)) ||
-               convert_slowly(&numeral, number);
+        if (!digits_fit(&numeral) || !scale_digits(numeral.digits, exponent, number)) {
+            *number = convert_slowly(&numeral);
+        }
+        return true;
     }
     *number = size == 3 ? NAN : INFINITY;
     return (size == 3 && memcmp(text, "NaN", 3) == 0) ||

@@ -30,7 +30,7 @@ void function_blame(Vm *vm, const Function *function, const Value *args, size_t 
         buffer_printf(&found, "%s%s", i > 0 ? " " : "", type_name(type_of(args[i])));
     }
     failure->function = string_from(vm->heap, function->name);
-    failure->found = buffer_string(vm->heap, &found);
+    assign(&failure->found, buffer_string(vm->heap, &found));
     assign(&failure->top, list_of(vm->heap, args, count));
 }
 

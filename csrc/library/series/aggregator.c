@@ -40,13 +40,13 @@ bool unify_row(Vm *vm, const Aggregator *self, const Series *row, Mixture mixtur
     return true;
 }
 
-Value value_as_text(const Series *series, size_t index, Buffer *spare) {
+Value value_as_text(const Series *series, size_t index, char *spare) {
     if (series_type_at(series, index) == TYPE_STRING) {
         return series_peek(series, index);
     }
-    spare->size = 0;
-    buffer_add_scalar(spare, series_number(series, index));
-    return spare->failed ? string_view("", 0, true) : string_view(spare->bytes, spare->size, true);
+    Buffer text = {.bytes = spare, .capacity = SPARE_SIZE};
+    buffer_add_scalar(&text, series_number(series, index));
+    return string_view(spare, text.size, true);
 }
 
 bool turn_to_string(Vm *vm, Value *scalar) {

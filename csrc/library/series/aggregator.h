@@ -84,8 +84,10 @@ COLD bool refuse_type(Vm *vm, const Aggregator *self, Type type);
 // Gives the numbers in a reducer's row of several types one type.
 MUST_CHECK bool unify_row(Vm *vm, const Aggregator *self, const Series *row, Mixture mixture);
 
-// The value at an index as text, which may be written in `spare`.
-Value value_as_text(const Series *series, size_t index, Buffer *spare);
+enum { SPARE_SIZE = 64 + READ_SLACK }; // more than the text of any number needs
+
+// The value at an index as text, which may be written in the SPARE_SIZE bytes of `spare`.
+Value value_as_text(const Series *series, size_t index, char *spare);
 
 // Replaces a BOOLEAN or a number by its text.
 MUST_CHECK bool turn_to_string(Vm *vm, Value *scalar);

@@ -57,10 +57,9 @@ static Summary enter_text(const void *context, size_t index) {
 
 static Summary better_text(const void *context, Summary a, Summary b) {
     const Contest *contest = context;
-    OWNED_BUFFER Buffer left = {0};
-    OWNED_BUFFER Buffer right = {0};
-    int order = string_compare(value_as_text(contest->series, (size_t)b.third.integer, &right),
-                               value_as_text(contest->series, (size_t)a.third.integer, &left));
+    char left[SPARE_SIZE], right[SPARE_SIZE];
+    int order = string_compare(value_as_text(contest->series, (size_t)b.third.integer, right),
+                               value_as_text(contest->series, (size_t)a.third.integer, left));
     return order == 0 ? better_entry(context, a, b) : (order > 0) == !contest->flip ? b : a;
 }
 
@@ -127,8 +126,8 @@ INLINE Order order_reals(double a, double b) {
 }
 
 static Order order_as_text(const Series *series, size_t index, Value threshold) {
-    OWNED_BUFFER Buffer spare = {0};
-    return order_longs(string_compare(value_as_text(series, index, &spare), threshold), 0);
+    char spare[SPARE_SIZE];
+    return order_longs(string_compare(value_as_text(series, index, spare), threshold), 0);
 }
 
 // The value is converted to the type of the threshold.

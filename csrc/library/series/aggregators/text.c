@@ -9,12 +9,12 @@ enum { VERBATIM, PERCENT_ENCODED };
 
 AGGREGATE(join) {
     OWNED_BUFFER Buffer joined = {0};
-    OWNED_BUFFER Buffer spare = {0};
+    char spare[SPARE_SIZE];
     for (size_t i = window->start; i < window->end; i++) {
         if (i > window->start) {
             buffer_add_string(&joined, self->parameters[0]);
         }
-        Value text = value_as_text(window->series, i, &spare);
+        Value text = value_as_text(window->series, i, spare);
         if (self->kind->variant == PERCENT_ENCODED) {
             buffer_add_percent_encoded(&joined, text.bytes, size_of(text));
         } else {
@@ -22,7 +22,7 @@ AGGREGATE(join) {
         }
     }
     result->tick = 0;
-    result->value = spare.failed ? ABSENT : buffer_string(vm->heap, &joined);
+    result->value = buffer_string(vm->heap, &joined);
     place_at_newest(window, result);
     return !is_absent(result->value);
 }
