@@ -4,6 +4,8 @@
 example    the main job, on a small file
 test       the tests; arguments go to pytest
 sanitize   the tests under AddressSanitizer and UBSan, which leaves that build in place
+races      the tests of threads under ThreadSanitizer, which leaves that build in place
+fuzz       libFuzzer on each parser, with clang: fuzz [SECONDS [TARGET...]]
 format     reformats the code
 reference  writes docs/functions.md from the functions' declarations
 lint       checks formatting, lints and types
@@ -11,6 +13,7 @@ benchmark  times the workloads beside other engines; try --help
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -19,6 +22,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / "bin"
+FUZZER_FLAGS = "-seed=1 -timeout=30 -malloc_limit_mb=1000000000 -verbosity=0 -print_final_stats=1"
 
 
 def run(program, *arguments, **environment):
@@ -79,9 +83,33 @@ def sanitize(*arguments):
         output_of("cc", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so.6")
     ]
     # Python leaks at exit by design. Leaked values are caught by an assertion in each heap.
-    options = "detect_leaks=0:allocator_may_return_null=1"
+    options = "detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=2048"
     arguments = ("-m", "pytest", "--capture=sys", "-m", "not outside", *arguments)
     run("python", *arguments, LD_PRELOAD=" ".join(libraries), ASAN_OPTIONS=options)
+
+
+def races(*arguments):
+    install("test")
+    flags = "-fsanitize=thread"
+    command = ("setup.py", "-q", "build_ext", "--inplace", "--build-temp=build/races")
+    run("python", *command, WARPSCRIPT_BUILD="checked", CFLAGS=flags, LDFLAGS=flags)
+    tests = arguments or ("tests/test_threads.py", "tests/test_jobs.py", "tests/test_store.py")
+    library = output_of("cc", "-print-file-name=libtsan.so")
+    options = "halt_on_error=1:die_after_fork=0"
+    run("python", "-m", "pytest", "--capture=sys", *tests, LD_PRELOAD=library, TSAN_OPTIONS=options)
+
+
+def fuzz(seconds="5", *targets):
+    build("test")
+    folder = ROOT / "build" / "fuzz"
+    run(shutil.which("make"), "-s", f"-j{os.cpu_count()}", "-f", "tests/fuzz/Makefile")
+    run("python", "tests/fuzz/seeds.py", folder / "inputs", PYTHONPATH=f"{ROOT}:{ROOT}/tests")
+    flags = [f"-max_total_time={seconds}", f"-artifact_prefix={folder}/", *FUZZER_FLAGS.split()]
+    options = "allocator_may_return_null=1:max_allocation_size_mb=32"
+    for target in targets or sorted(os.listdir(folder / "inputs")):
+        print("Fuzzing", target, flush=True)
+        inputs = folder / "inputs" / target
+        run(folder / "fuzzer", *flags, inputs, WARPSCRIPT_TARGET=target, ASAN_OPTIONS=options)
 
 
 def reference():
@@ -132,6 +160,8 @@ TASKS = {
     "example": example,
     "test": test,
     "sanitize": sanitize,
+    "races": races,
+    "fuzz": fuzz,
     "format": format_code,
     "reference": reference,
     "lint": lint,
