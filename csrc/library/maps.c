@@ -155,12 +155,16 @@ static bool hash_texts(const uint64_t secret[2], const Map *texts, uint64_t *has
     return !bytes.failed;
 }
 
+static bool put_as_text(Vm *vm, Map *texts, const Entry *entry) {
+    Value key = text_argument(vm, entry->key);
+    return !is_absent(key) && map_put(texts, key, text_argument(vm, entry->value));
+}
+
 // Fails and returns ABSENT at a NULL.
 static Value entries_as_text(Vm *vm, const Map *map) {
     OWNED Value texts = map_new(vm->heap, map->size);
     FOR_ENTRIES (entry, map) {
-        if (is_absent(texts) ||
-            !map_put(texts.map, text_argument(vm, entry->key), text_argument(vm, entry->value))) {
+        if (is_absent(texts) || !put_as_text(vm, texts.map, entry)) {
             return ABSENT;
         }
     }

@@ -386,10 +386,13 @@ static const bool FIRST_MATCH = false, EVERY_MATCH = true;
 
 FUNCTION_BODY(replace) {
     OWNED Value text = text_argument(vm, args[0]);
+    if (is_absent(text)) {
+        return false;
+    }
     OWNED Value pattern =
         type_of(args[1]) == TYPE_MATCHER ? share(args[1]) : text_argument(vm, args[1]);
-    OWNED Value replacement = text_argument(vm, args[2]);
-    if (is_absent(text) || is_absent(pattern) || is_absent(replacement)) {
+    OWNED Value replacement = is_absent(pattern) ? ABSENT : text_argument(vm, args[2]);
+    if (is_absent(replacement)) {
         return false;
     }
     OWNED Value matcher = regex_compile(vm, pattern);

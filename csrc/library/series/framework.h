@@ -40,7 +40,7 @@ MUST_CHECK bool results_add(Vm *vm, Results *results, const Window *window, Poin
 // Aggregates a window and keeps the result.
 MUST_CHECK INLINE bool aggregate_into(Vm *vm, const Aggregator *aggregator, Window *window,
                                       Results *results) {
-    enum { WINDOWS_BETWEEN_POLLS = 1024 };
+    enum { WINDOWS_BETWEEN_POLLS = 1024, LONG_WINDOW = 4096, LONG_WINDOWS_BETWEEN_POLLS = 16 };
     Point point;
     if (!aggregate(vm, aggregator, window, &point)) {
         release(point.value);
@@ -48,9 +48,11 @@ MUST_CHECK INLINE bool aggregate_into(Vm *vm, const Aggregator *aggregator, Wind
     }
     point.tick = window->wants_tick ? point.tick : window->tick;
     bool plain = point.value.tag >= TYPE_BOOLEAN && point.value.tag <= TYPE_DOUBLE;
+    size_t between_polls = window->end - window->start < LONG_WINDOW ? WINDOWS_BETWEEN_POLLS
+                                                                     : LONG_WINDOWS_BETWEEN_POLLS;
     return ((plain && series_add_in_place(results->series.series, point)) ||
             results_add(vm, results, window, point)) &&
-           (++results->windows % WINDOWS_BETWEEN_POLLS != 0 || vm_poll(vm));
+           ((++results->windows & (between_polls - 1)) != 0 || vm_poll(vm));
 }
 
 // Appends the named series to a list, in order of name.
