@@ -21,15 +21,15 @@ def workers():
 
 @contextmanager
 def interrupted():
-    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    """By an alarm, as a thread that sent SIGINT might never get the GIL."""
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            timer.start()
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
             yield
     finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, previous)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
 
 
 @pytest.fixture
@@ -116,16 +116,17 @@ def test_ctrl_c_stops_any_loop(work, lines):
     [
         "$spaces ' +[xy]' '' REPLACEALL",
         "$spaces ' * *+[xy]' MATCH",
-        "$spaces 0 10000 SUBSTRING '( {1,2}){1,22}[xy]' '' REPLACE",
+        "$spaces 0 16000 SUBSTRING '( {1,2}){1,15}[xy]' '' REPLACE",
         "$lists ->JSON",
         "$lists SNAPSHOT",
-        "$lists TOSTRING",
+        "$lists MSGFAIL",
         "$lists SHAPE",
         "$lists ->RLP",
         "$lists SIN",
+        "$lists $lists $lists REPLACE",
     ],
 )
-def test_ctrl_c_stops_a_function_that_would_run_for_hours(call):
+def test_ctrl_c_stops_a_function_that_would_run_for_long(call):
     stack = ws.Stack()
     stack.variables["spaces"] = " " * 10_000_000
     stack.exec("1 1 60 <% DROP DUP 2 ->LIST %> FOR 'lists' STORE")
@@ -180,7 +181,8 @@ else:
 """
 
 
+@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer's locks do not survive a fork")
 def test_a_fork_leaves_the_job_to_the_parent(lines):
     command = [sys.executable, "-c", FORKING_JOB, lines]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.stdout.endswith("was the process forked? [3] (0, 'line')\n0 True\n")
+    assert done.stdout.endswith("by a fork [3] (0, 'line')\n0 True\n")

@@ -100,6 +100,7 @@ class _Pool(Generic[_Item]):
         self._queued_bytes = 0
         self._most_bytes = threads * MOST_QUEUED_BYTES if bounded else float("inf")
         self._changed = threading.Condition()
+        self._process = os.getpid()  # a fork leaves the threads behind, and perhaps the lock held
         # Daemons, or a job that a global still holds would keep the process from ending.
         self._threads = [
             threading.Thread(target=self._work, name="warpscript", daemon=True)
@@ -145,7 +146,7 @@ class _Pool(Generic[_Item]):
 
     def _take(self) -> _Item | BaseException | None:
         queue = self._queues[self._current]
-        while True:
+        while os.getpid() == self._process:
             self._control.tick()
             with self._changed:
                 if self._changed.wait_for(lambda: queue, _TICK_SECONDS):
@@ -155,7 +156,8 @@ class _Pool(Generic[_Item]):
                     self._changed.notify_all()
                     return item
             if not any(thread.is_alive() for thread in self._threads) and not queue:
-                raise RuntimeError("this job's threads are gone: was the process forked?")
+                raise RuntimeError("this job's threads have been stopped")
+        raise RuntimeError("this job's threads were left behind by a fork")
 
     def batches(self) -> _Items[_Item]:
         _POOLS.add(self)
@@ -172,6 +174,8 @@ class _Pool(Generic[_Item]):
             self.stop()
 
     def stop(self) -> None:
+        if os.getpid() != self._process:
+            return
         if self._current < len(self._queues):
             self._control.cancel()
         with self._changed:
