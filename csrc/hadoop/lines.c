@@ -110,7 +110,7 @@ static bool make_room(Lines *lines, Vm *vm) {
         return fail(vm, "the line at offset %" PRId64 " is longer than the limit of %d MiB",
                     lines->base, MAX_LINE_SIZE >> 20);
     }
-    if (lines->filled >= lines->capacity / 2) {
+    if (lines->filled >= lines->capacity / 2 && lines->capacity < MAX_LINE_SIZE + BLOCK_SIZE) {
         size_t capacity =
             MAX(MIN(2 * lines->capacity, (size_t)MAX_LINE_SIZE + BLOCK_SIZE), BLOCK_SIZE);
         char *block = realloc(lines->block, capacity + READ_SLACK);

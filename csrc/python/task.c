@@ -96,6 +96,9 @@ EXCLUSIVE_METHOD(task_tokens) {
         }
         if (kind == TOKEN_FAILED) {
             vm_note_place(vm, source, (size_t)offset);
+            if (vm->failure.signal < SIGNAL_ERROR) { // which is no fault of the code's
+                return raise_failure(vm);
+            }
         }
         PyObject *detail = kind == TOKEN_FAILED ? exception_of_failure(vm) : to_python(value);
         REFERENCE PyObject *token = Py_BuildValue("sNn", kinds[kind], detail, offset);
