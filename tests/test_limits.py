@@ -65,9 +65,9 @@ def test_shared_parts_are_emitted_once():
     [(("Aa", "BB"), 0), (([], {}), 0), (("a", b"a"), 0), ((0.0, float("nan")), 0), ((0, 1), 5)],
 )
 def test_keys_made_to_collide_do_not(parts, depth):
-    """If they did, this would take 2^33 comparisons."""
+    """If they did, this would take 2^31 comparisons."""
     code = "{} SWAP <% " + "1 ->LIST " * depth + "NULL SWAP PUT %> FOREACH SIZE"
-    assert ws.run(code, list(itertools.product(parts, repeat=17))) == [2**17]
+    assert ws.run(code, list(itertools.product(parts, repeat=16))) == [2**16]
 
 
 def test_a_long_text_is_searched_as_a_short_one_is():

@@ -1,5 +1,6 @@
 // libFuzzer's way into each parser of the core. WARPSCRIPT_TARGET names one; seeds.py gives each
 // its first inputs, in the layouts described here.
+#include "compiler/program.h"
 #include "hadoop/lines.h"
 #include "hadoop/sequence.h"
 #include "job/text_input.h"
@@ -203,21 +204,23 @@ static const Target TARGETS[] = {
      "0 'Any' ISO8601 [ 2040 3 25 2 30 ] 'Any' TSELEMENTS-> 'Any' ISO8601"},
 };
 
-static const Target *chosen_target(void) {
+static const Target *target;
+
+int LLVMFuzzerInitialize(MAYBE_UNUSED int *count, MAYBE_UNUSED char ***arguments) {
     const char *name = getenv("WARPSCRIPT_TARGET");
     for (size_t i = 0; name && i < COUNT_OF(TARGETS); i++) {
-        if (strcmp(name, TARGETS[i].name) == 0) {
-            return &TARGETS[i];
-        }
+        target = strcmp(name, TARGETS[i].name) == 0 ? &TARGETS[i] : target;
     }
-    (void)fputs("WARPSCRIPT_TARGET must name a target\n", stderr);
-    exit(EXIT_FAILURE);
+    if (!target) {
+        (void)fputs("WARPSCRIPT_TARGET must name a target\n", stderr);
+        exit(EXIT_FAILURE);
+    }
+    compiler_init();
+    return 0;
 }
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses this name
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const Host host = {serve, poll_clock};
-    const Target *target = chosen_target();
     Run run = {.deadline = clock_steady() + MOST_NANOSECONDS};
     Vm *vm = vm_new((Settings){&host, &run, .ticks_per_second = 1000000, .hot = HOT});
     vm_set_limit(vm, &vm->limits.ops, MOST_OPERATIONS);
