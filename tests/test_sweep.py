@@ -124,6 +124,8 @@ def test_odd_arguments(scripts, seed):
     answered = 0
     for script in scripts(random.Random(seed)):
         with contextlib.suppress(ws.WarpScriptError):
-            ws.Stack().exec(LIMITS + script)
+            stack = ws.Stack()
+            stack.push(LIMITS + script)
+            stack.exec("<% EVAL %> 1 s TIMEBOX")  # some ask for MAXLONG rounds of a function
             answered += 1
     assert answered > 1000

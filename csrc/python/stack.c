@@ -111,6 +111,10 @@ EXCLUSIVE_METHOD(stack_names) {
 static Variable *variable_named(Vm *vm, PyObject *name, bool defined) {
     OWNED Value converted = PyUnicode_Check(name) ? from_python(vm->heap, name) : ABSENT;
     Variable *variable = is_absent(converted) ? NULL : vm_variable(vm, converted);
+    if (!variable && PyUnicode_Check(name) && vm->failure.signal == SIGNAL_NONE) {
+        PyErr_NoMemory();
+        return NULL;
+    }
     if (!variable || (defined && is_absent(variable->value))) {
         PyErr_SetObject(PyExc_KeyError, name);
         return NULL;
