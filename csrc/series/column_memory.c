@@ -155,9 +155,9 @@ void column_memory_free(void *memory, size_t size) {
 
 void *column_memory_resize(void *memory, size_t old_size, size_t size) {
     if (!is_middling(size) && !is_middling(old_size)) {
-        memory = realloc(memory, size);
-        prefer_huge_pages(memory, size);
-        return memory;
+        void *resized = realloc(memory, size);
+        prefer_huge_pages(resized, size);
+        return resized;
     }
     if (is_middling(size) && is_middling(old_size) && fit(block_of(memory), size)) {
         return memory;

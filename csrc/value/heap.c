@@ -39,9 +39,10 @@ void heap_schedule_collection(Heap *heap) {
     heap->collect_above = MAX(heap->collect_above, LEAST_COLLECTION_INTERVAL);
 }
 
-static void *resize_single(Heap *heap, Page *page, size_t size) {
-    size_t old_size = page ? page->size : 0;
-    if (size > PTRDIFF_MAX / 2 || !(page = realloc(page, sizeof(Page) + size + READ_SLACK))) {
+static void *resize_single(Heap *heap, Page *old, size_t size) {
+    size_t old_size = old ? old->size : 0;
+    Page *page = size <= PTRDIFF_MAX / 2 ? realloc(old, sizeof(Page) + size + READ_SLACK) : NULL;
+    if (!page) {
         return NULL;
     }
     prefer_huge_pages(page, size);
