@@ -83,6 +83,7 @@ def test_a_cell_as_a_job(kernel):
     kernel.run(cell.replace("FLAGS", "--reduce '2 ->LIST' --records lists"))
     assert kernel.run("list(lists)") == "[('k', [10, 20])]"
     assert "emitted [ 'k' 20 ]" in kernel.run(cell.replace("FLAGS", "--trace"))
+    assert "<details open" in kernel.run(cell.replace("FLAGS", "--trace"), "text/html")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,9 @@ def test_completion_and_help(kernel):
     assert kernel.complete("%%mc2\nbucketizer.mean.c") == ["%%mc2\nbucketizer.mean.circular"]
     assert kernel.complete("%mc2 $sp") == ["%mc2 $speed"]
     assert kernel.complete("ws.wra") == ["ws.wrap"]
-    assert "SWAP ->" in kernel.run("%mc2 SWAP?")
+    for question in ("SWAP?", "%mc2 SWAP?", "%%mc2\nSWAP?"):
+        assert "SWAP ->" in kernel.run(question)
+    assert "LIST-> ->" in kernel.run("LIST->?")
     reply = kernel.client.inspect("%%mc2\n1 2 SWAP", reply=True, timeout=PATIENCE)
     assert "SWAP ->" in reply["content"]["data"]["text/plain"]
 

@@ -1,4 +1,4 @@
-"""Tab and Shift-Tab in a cell of WarpScript."""
+"""Completion and help in a notebook's cells."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython.core.completer import SimpleCompletion, context_matcher
 
-from warpscript_if._assistance import completions, last_word
+from warpscript_if._assistance import completions, last_word, name_asked_about
 from warpscript_if.library import functions, help_text
 from warpscript_if.stack import Stack
 
@@ -42,8 +42,15 @@ def add_completion(shell: Any) -> None:
 
 
 def add_help(shell: Any) -> None:
-    """IPython has no hook for the names that Python does not know, so its method is wrapped."""
-    inspect = shell.object_inspect_mime
+    inspect = shell.object_inspect_mime  # wrapped, as Shift-Tab has no hook for unknown names
+
+    def redirect_question(lines: list[str]) -> list[str]:
+        """IPython takes any line that ends in ? for a question about Python."""
+        code = "".join(lines)
+        magic = _MAGIC.match(code)
+        name = name_asked_about(code[magic.end() :] if magic else code)
+        is_ours = name and (magic or (name not in shell.user_ns and name in functions()))
+        return [f"%mc2 ?{name} \n"] if is_ours else lines
 
     def inspect_or_explain(name: str, *arguments: Any, **options: Any) -> Any:
         try:
@@ -56,3 +63,4 @@ def add_help(shell: Any) -> None:
             return {"text/plain": "\n".join(map(help_text, known))}
 
     shell.object_inspect_mime = inspect_or_explain
+    shell.input_transformers_cleanup.append(redirect_question)

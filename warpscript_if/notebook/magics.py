@@ -174,6 +174,11 @@ class _Cell:
         return None if self._flags.not_verbose else result
 
 
+def _any_list_html(value: list[Any]) -> str | None:
+    """IPython prefers this to the method of a subclass, so it must call that itself."""
+    return value._repr_html_() if hasattr(value, "_repr_html_") else list_html(value)
+
+
 def register(shell: Any) -> None:
     def warpscript(line: str, cell: str | None = None) -> object:
         if cell is not None:
@@ -192,6 +197,6 @@ def register(shell: Any) -> None:
         shell.register_magic_function(no_var_expand(warpscript), "line_cell", name)
     html = shell.display_formatter.formatters["text/html"]
     if list not in html:
-        html.for_type(list, list_html)
+        html.for_type(list, _any_list_html)
     add_completion(shell)
     add_help(shell)

@@ -9,10 +9,8 @@ from warpscript_if.jobs import wrap
 from warpscript_if.records import Records
 from warpscript_if.script import Job
 from warpscript_if.tables.inference import SERIES, Contents
+from warpscript_if.tables.layout import POINT_TYPES
 
-POINT_TYPES = {"ts": "int64", "lat": "double", "lon": "double", "elev": "int64"}
-POINT_TYPES |= {"l_value": "int64", "d_value": "double", "b_value": "bool"}
-POINT_TYPES |= {"s_value": "string", "bin_value": "binary"}
 
 POINT_COLUMNS = ["key", "class", "labels", "attributes", *POINT_TYPES]
 

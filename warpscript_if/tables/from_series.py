@@ -19,23 +19,15 @@ from warpscript_if.errors import ConversionError
 from warpscript_if.series import GTS, Encoder
 from warpscript_if.store import StoreSource, series_in
 from warpscript_if.tables.export import pandas_column
+from warpscript_if.tables.layout import POINT_TYPES
 
 pa = require("pyarrow", "arrow")
 
 Series = GTS | Encoder
 
-PLACES = pa.schema({"lat": pa.float64(), "lon": pa.float64(), "elev": pa.int64()})
-VALUES = pa.schema(
-    {
-        "l_value": pa.int64(),
-        "d_value": pa.float64(),
-        "b_value": pa.bool_(),
-        "s_value": pa.large_string(),
-        "bin_value": pa.large_binary(),
-    }
-)
-_POINTS = pa.schema([("ts", pa.int64()), *PLACES, *VALUES])
-_VALUE_COLUMNS = dict(zip((int, float, bool, str, bytes), VALUES.names, strict=True))
+_POINTS = pa.schema(POINT_TYPES)
+PLACES, VALUES = _POINTS.names[1:4], _POINTS.names[4:]
+_VALUE_COLUMNS = dict(zip((int, float, bool, str, bytes), VALUES, strict=True))
 _LABELS = pa.map_(pa.string(), pa.string())
 
 
@@ -56,9 +48,7 @@ def _points(series: Series) -> Any:
         return _points_one_by_one(series)
     values = series.values
     columns = {"ts": series.ticks, _VALUE_COLUMNS[type(values.item(0))]: values}
-    for name, cells in zip(
-        PLACES.names, (series.latitudes, series.longitudes, heights), strict=True
-    ):
+    for name, cells in zip(PLACES, (series.latitudes, series.longitudes, heights), strict=True):
         if not np.isnan(cells).all():
             columns[name] = pa.array(cells, from_pandas=True)
     arrays = [columns.get(field.name, pa.nulls(len(series), field.type)) for field in _POINTS]
@@ -84,10 +74,10 @@ def _long(series: Sequence[Series], metadata: Iterable[str]) -> dict[str, Any]:
 
 def _wide_columns(name: str, points: Any) -> dict[str, Any]:
     filled = [column for column in _POINTS.names if points[column].null_count < len(points)]
-    values = [points[column] for column in filled if column in VALUES.names]
+    values = [points[column] for column in filled if column in VALUES]
     if len(values) > 1:
         raise _mixed_types(name)
-    places = {f"{column}:{name}": points[column] for column in filled if column in PLACES.names}
+    places = {f"{column}:{name}": points[column] for column in filled if column in PLACES}
     return {f"value:{name}": values[0], **places}
 
 
@@ -179,7 +169,9 @@ def to_pandas(series: StoreSource, *, wide: bool = False, dates: str | None = No
 
 def to_polars(series: StoreSource, *, wide: bool = False, dates: str | None = None) -> Any:
     """As to_arrow."""
-    return require("polars", "polars").from_arrow(to_arrow(series, wide=wide, dates=dates))
+    # In one chunk, as Polars would copy the labels of all the rows for each.
+    table = to_arrow(series, wide=wide, dates=dates).combine_chunks()
+    return require("polars", "polars").from_arrow(table)
 
 
 def _numpy_column(cells: Any) -> NDArray[Any]:

@@ -14,6 +14,11 @@ Columns = Sequence[str] | Literal[True] | None
 Spread = bool | int | list[str]
 """One cell or none, the items of a list of this size, or the values of a map with these keys."""
 
+POINT_TYPES = {"ts": "int64", "lat": "double", "lon": "double", "elev": "int64"}
+POINT_TYPES |= {"l_value": "int64", "d_value": "double", "b_value": "bool"}
+POINT_TYPES |= {"s_value": "string", "bin_value": "binary"}
+"""The columns for a point of a series, as pywarp names them: a tick, a place and a value."""
+
 
 class Layout(NamedTuple):
     names: list[str]

@@ -101,8 +101,8 @@ def _with_prefix(tags: dict[str, str], prefix: str) -> dict[str, str]:
 def _series(name: str, tags: dict[str, str], points: Any) -> Series:
     """`points` has ts, any of the places, and columns of which one holds each row's value."""
     labels, attributes = _with_prefix(tags, "l:"), _with_prefix(tags, "a:")
-    places = [points[place] if place in points.column_names else None for place in PLACES.names]
-    others = points.select([key for key in points.column_names[1:] if key not in PLACES.names])
+    places = [points[place] if place in points.column_names else None for place in PLACES]
+    others = points.select([key for key in points.column_names[1:] if key not in PLACES])
     filled = [cells for cells in others.columns if cells.null_count < len(points)]
     if len(filled) == 1 and not isinstance(filled[0][0].as_py(), bytes):
         north, east, heights = (_place_array(cells) for cells in places)
@@ -132,19 +132,19 @@ def _encoder_point(row: dict[str, Any], value_columns: list[str]) -> list[Any]:
     values = [row[name] for name in value_columns if row[name] is not None]
     if len(values) > 1:
         raise ConversionError(f"the row at tick {row['ts']} has more than one value")
-    places = (np.nan if row.get(place) is None else row[place] for place in PLACES.names)
+    places = (np.nan if row.get(place) is None else row[place] for place in PLACES)
     return [row["ts"], *places, *values]
 
 
 def _from_long(ticks: Any, columns: dict[str, Any], tags: dict[str, Any]) -> Iterator[Series]:
     if columns["class"].null_count:
         raise ConversionError("some rows have no class: leave them out")
-    values = {name: columns[name] for name in VALUES.names if name in columns}
+    values = {name: columns[name] for name in VALUES if name in columns}
     is_blank = np.logical_and.reduce([cells.is_null().to_numpy() for cells in values.values()])
     if is_blank.any():  # each was a NaN, which pandas takes for a gap
         doubles = values.get("d_value", pa.nulls(len(ticks))).cast(pa.float64())
         values["d_value"] = pc.if_else(is_blank, np.nan, doubles)
-    places = {name: columns[name] for name in PLACES.names if name in columns}
+    places = {name: columns[name] for name in PLACES if name in columns}
     points = pa.table({"ts": ticks, **places, **values}).combine_chunks()
     for found, rows in _groups({"class": columns["class"], **tags}, len(ticks)):
         yield _series(found["class"], found, points.take(rows))
@@ -153,11 +153,9 @@ def _from_long(ticks: Any, columns: dict[str, Any], tags: dict[str, Any]) -> Ite
 def _from_wide(ticks: Any, columns: dict[str, Any], tags: dict[str, Any]) -> Iterator[Series]:
     tables = {}
     for column, cells in columns.items():
-        if column.partition(":")[0] not in PLACES.names:
+        if column.partition(":")[0] not in PLACES:
             name = column.removeprefix("value:")
-            own = {
-                place: columns.get(f"{place}:{name}", columns.get(place)) for place in PLACES.names
-            }
+            own = {place: columns.get(f"{place}:{name}", columns.get(place)) for place in PLACES}
             places = {place: found for place, found in own.items() if found is not None}
             tables[name] = pa.table({"ts": ticks, **places, "value": cells}).combine_chunks()
     for found, rows in _groups(tags, len(ticks)):
@@ -188,7 +186,7 @@ def to_series(
             list(columns), checked_names(labels) if labels else [], "the table"
         ):
             tags[f"l:{name}"] = columns.pop(name)
-        if "class" not in columns or columns.keys().isdisjoint(VALUES.names):
+        if "class" not in columns or columns.keys().isdisjoint(VALUES):
             return list(_from_wide(ticks, columns, tags))
         for name in _PREFIXES.keys() & columns.keys():
             tags |= _tag_columns(columns[name], _PREFIXES[name])
