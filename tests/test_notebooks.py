@@ -1,7 +1,6 @@
 """Executes each notebook in a kernel, beside a copy of its folder."""
 
 import shutil
-import sys
 from pathlib import Path
 
 import nbformat
@@ -19,8 +18,6 @@ def test_it_runs_clean(path, tmp_path, monkeypatch, needs):
     if "spark" in path.stem:
         needs("java", shutil.which("java"))
     monkeypatch.setenv("PYTHONPATH", str(Path(ws.__file__).parent.parent))
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     notebook = nbformat.read(path, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
     NotebookClient(notebook, timeout=300).execute(cwd=shutil.copytree(FOLDER, tmp_path / "copy"))

@@ -11,6 +11,7 @@ _CELL = (
     "text-align:left;vertical-align:top;white-space:pre-wrap;"
     "overflow-wrap:break-word;max-width:none"
 )
+_NOT_MATH = "mathjax_ignore tex2jax_ignore"  # or Jupyter would typeset from one $ to the next
 _CODE = "font-family:var(--jp-code-font-family,monospace)"
 
 
@@ -64,7 +65,7 @@ class Html(str):
 
 def element(tag: str, *children: str, style: str = "") -> Html:
     content = "".join(child if isinstance(child, Html) else escape(child) for child in children)
-    return Html(f'<{tag} style="{style}">{content}</{tag}>')
+    return Html(f'<{tag} class="{_NOT_MATH}" style="{style}">{content}</{tag}>')
 
 
 def note(*children: str) -> Html:

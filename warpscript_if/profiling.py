@@ -47,7 +47,7 @@ class Profile(list[Line]):
         return text_table([(f"{_HEADS[0]:>8}", f"{_HEADS[1]:>6}", *_HEADS[2:]), *self._rows()])
 
     def _repr_html_(self) -> str:
-        return html_table(_HEADS, self._rows())
+        return html_table(_HEADS, ([cell.strip() for cell in row] for row in self._rows()))
 
 
 class _Sampler:

@@ -11,7 +11,6 @@ from warpscript_if.script import Job
 from warpscript_if.tables.inference import SERIES, Contents
 from warpscript_if.tables.layout import POINT_TYPES
 
-
 POINT_COLUMNS = ["key", "class", "labels", "attributes", *POINT_TYPES]
 
 POINT_CELLS = """
