@@ -113,12 +113,12 @@ def udf(script: Code, returns: DataType | str, *, rows: RowForm = "list", **opti
     caller = _Caller(job, returns, wants_maps(rows))
     # Spark has Arrow functions from 4.1 on, but does not tell one with no arguments how many rows.
     needs_arguments = bool(mistakes_in(job.script, job.environment, inputs=0))
-    by_columns = needs_arguments and hasattr(functions, "arrow_udf")
+    arrow_udf = getattr(functions, "arrow_udf", None) if needs_arguments else None
 
     def warpscript(*arguments: Any) -> Any:  # Spark names the column after it
-        return (caller.on_columns if by_columns else caller.on_row)(*arguments)
+        return (caller.on_columns if arrow_udf else caller.on_row)(*arguments)
 
     warpscript.__annotations__ = {}  # or Spark would read the kind of function from them
-    if by_columns:
-        return functions.arrow_udf(warpscript, returns)
+    if arrow_udf:
+        return arrow_udf(warpscript, returns)
     return functions.udf(warpscript, returns, useArrow=False)
