@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import warpscript_if as ws
-from warpscript_if._showing import brief
+from warpscript_if.exploring.showing import brief
 from warpscript_if.notebook import display
 from warpscript_if.notebook.plots import outline
 

@@ -9,7 +9,7 @@ import zlib
 import pytest
 
 import warpscript_if as ws
-from warpscript_if import _codecs
+from warpscript_if._services import codecs
 
 SAMPLES = [random.Random(size).randbytes(size) for size in (*range(12), 55, 56, 1000)]
 
@@ -48,7 +48,7 @@ def test_every_member_of_a_gzip_stream_is_read():
 
 @pytest.mark.parametrize(("code", "pack"), [("UNGZIP", gzip.compress), ("INFLATE", zlib.compress)])
 def test_decompression_refuses_bombs_and_stumps(code, pack, monkeypatch):
-    monkeypatch.setattr(_codecs, "MAX_INFLATED_SIZE", 1000)
+    monkeypatch.setattr(codecs, "MAX_INFLATED_SIZE", 1000)
     assert ws.run(code, pack(bytes(1000))) == [bytes(1000)]
     with pytest.raises(ws.WarpScriptError, match="more than 1,000 bytes"):
         ws.run(code, pack(bytes(1001)))

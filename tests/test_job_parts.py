@@ -9,7 +9,8 @@ import pytest
 
 import warpscript_if as ws
 from warpscript_if.environment import Environment
-from warpscript_if.script import Runner, Script
+from warpscript_if.job.runner import Runner
+from warpscript_if.job.script import Script
 
 NUMBERS = list(enumerate(range(100)))
 TOTAL = ws.Job(begin="0 'sum' STORE", each="$sum $value + 'sum' STORE", end="[ 'sum' $sum ]")

@@ -5,8 +5,8 @@ from prompt_toolkit.application import create_app_session
 from prompt_toolkit.input import create_pipe_input
 from prompt_toolkit.output import DummyOutput
 
-from warpscript_if._assistance import completions
-from warpscript_if.cli import main
+from warpscript_if.command.main import main
+from warpscript_if.exploring.assistance import completions
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 import sqlglot
 
 import warpscript_if as ws
-from warpscript_if.cli import main
+from warpscript_if.command.main import main
 
 
 class Colour(enum.Enum):

@@ -521,7 +521,7 @@ def test_on_spark(needs, monkeypatch):
     Path("all.py").write_text(f"""
 import runpy, sys
 from pyspark.sql import SparkSession
-from warpscript_if.cli import main
+from warpscript_if.command.main import main
 
 spark = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False).getOrCreate()
 run = ["--run=spark", "--reduce-tasks=2"]

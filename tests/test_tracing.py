@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import warpscript_if as ws
-from warpscript_if.cli import main
+from warpscript_if.command.main import main
 
 SUM = ws.Job(
     begin="0 'sum' STORE",

@@ -19,6 +19,8 @@ from warpscript_if.errors import (
     UnknownFunctionError as UnknownFunctionError,
     WarpScriptError as WarpScriptError,
 )
+from warpscript_if.exploring.profiling import profile as profile
+from warpscript_if.exploring.tracing import trace as trace
 from warpscript_if.formats import (
     FileSplit as FileSplit,
     InputFormat as InputFormat,
@@ -26,12 +28,12 @@ from warpscript_if.formats import (
     input_format as input_format,
 )
 from warpscript_if.formats.mapred import MapredInputFormat as MapredInputFormat
-from warpscript_if.jobs import read as read, read_table as read_table, wrap as wrap
+from warpscript_if.job.plan import read as read, read_table as read_table, wrap as wrap
+from warpscript_if.job.records import Records as Records
+from warpscript_if.job.script import Job as Job
+from warpscript_if.job.verifying import verify_splits as verify_splits
 from warpscript_if.library import function as function, functions as functions
 from warpscript_if.notebook.plots import plot as plot
-from warpscript_if.profiling import profile as profile
-from warpscript_if.records import Records as Records
-from warpscript_if.script import Job as Job
 from warpscript_if.series import GTS as GTS, Encoder as Encoder
 from warpscript_if.stack import Stack as Stack, run as run
 from warpscript_if.store import Store as Store
@@ -42,8 +44,6 @@ from warpscript_if.tables.from_series import (
     to_polars as to_polars,
 )
 from warpscript_if.tables.to_series import to_series as to_series
-from warpscript_if.tracing import trace as trace
-from warpscript_if.verifying import verify_splits as verify_splits
 
 __version__: str
 

@@ -1,5 +1,5 @@
 import sys
 
-from warpscript_if.cli import main
+from warpscript_if.command.main import main
 
 sys.exit(main())

@@ -104,7 +104,7 @@ static bool check_signals(Session *session) {
     if (PyErr_CheckSignals() < 0) {
         return false;
     }
-    PyObject *ask = PACKAGE_ATTRIBUTE("_threads", "is_main_thread");
+    PyObject *ask = PACKAGE_ATTRIBUTE("job.threads", "is_main_thread");
     REFERENCE PyObject *is_main = ask ? PyObject_CallNoArgs(ask) : NULL;
     session->deaf_thread = is_main == Py_False ? PyThread_get_thread_ident() : 0;
     return is_main;

@@ -10,7 +10,7 @@ from warpscript_if.checking.stacks import Levels, Walk
 from warpscript_if.checking.tokens import ANYTHING, Token, read_tokens
 from warpscript_if.environment import Environment
 from warpscript_if.errors import WarpScriptError
-from warpscript_if.script import Code, Convention, Job, Script, environment_options, stages
+from warpscript_if.job.script import Code, Convention, Job, Script, environment_options, stages
 
 _MOST_ARGUMENTS = 1024
 _CLASSIC_STACKS = {

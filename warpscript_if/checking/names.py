@@ -97,7 +97,7 @@ class Names:
             return not (token.calls("EVAL") and previous.kind == "macro")
         if token.kind in ("$", "!$", "@") and token.value in self._environment.params:
             return token.kind == "@" or type(self._environment.params[token.value]) is _core.Opaque
-        from warpscript_if._macros import read_library_macro  # which is slow to import
+        from warpscript_if._services.macros import read_library_macro  # which is slow to import
 
         return token.kind == "@" and bool(read_library_macro(self._environment, token.value))
 
@@ -119,7 +119,7 @@ class Names:
         """For a `$name` or `@name` that nothing stores."""
         if self.stores_unseen or token.value in self.variables:
             return None
-        from warpscript_if._macros import explain_unknown_macro
+        from warpscript_if._services.macros import explain_unknown_macro
 
         explain = explain_unknown_macro if token.kind == "@" else explain_unknown_variable
         return explain(self._environment, token.value, list(map(str, self.variables)))

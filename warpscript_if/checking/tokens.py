@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from warpscript_if import _core
 from warpscript_if.environment import Environment
 from warpscript_if.errors import Place, WarpScriptError
-from warpscript_if.script import Script
+from warpscript_if.job.script import Script
 
 
 class Token(NamedTuple):

@@ -9,12 +9,13 @@ from itertools import chain
 from typing import Any
 
 from warpscript_if import _core
-from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import ConversionError, InputError
 from warpscript_if.formats.conf import MAP_COUNT, Conf
-from warpscript_if.records import Pairs, pairs_of
-from warpscript_if.script import IDENTITY, Runner, Sources
+from warpscript_if.job.records import Pairs, pairs_of
+from warpscript_if.job.runner import Runner, Sources
+from warpscript_if.job.script import IDENTITY
+from warpscript_if.job.threads import Batches, Control
 
 _MOST_PULLED = 8192
 _LONGEST_PULL_SECONDS = 0.02

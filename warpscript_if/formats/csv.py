@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._extras import require
-from warpscript_if._options import checked_separator
 from warpscript_if.errors import InputError
 from warpscript_if.formats.csv_types import TYPES, Spelling, pa, pc, type_with
 from warpscript_if.formats.tables import Outline, Part
 from warpscript_if.formats.text_tables import Block, TextTableInputFormat
+from warpscript_if.job.options import checked_separator
 from warpscript_if.tables.frames import chosen_columns
 from warpscript_if.tables.layout import checked_names
 

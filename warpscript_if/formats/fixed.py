@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from warpscript_if import _core
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats.compression import codec_of
 from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
 from warpscript_if.formats.storage import File
 from warpscript_if.formats.streams import MAX_RECORD_SIZE, decoded_stream, naming, plain_stream
-from warpscript_if.script import Sources
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.threads import Control
 
 _LENGTH = "fixedlengthinputformat.record.length"
 

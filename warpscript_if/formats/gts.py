@@ -5,10 +5,10 @@ from __future__ import annotations
 from contextlib import closing
 
 from warpscript_if import _core
-from warpscript_if._threads import Control
 from warpscript_if.formats.files import FileSplit
 from warpscript_if.formats.text import TextInputFormat
-from warpscript_if.script import Sources
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.threads import Control
 
 
 class GtsInputFormat(TextInputFormat):

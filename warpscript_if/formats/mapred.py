@@ -8,7 +8,6 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from warpscript_if._secrets import redacted
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import (
     NativeInputFormat,
@@ -18,7 +17,8 @@ from warpscript_if.formats.base import (
 )
 from warpscript_if.formats.conf import MAP_COUNT, Conf
 from warpscript_if.formats.registry import format_class
-from warpscript_if.records import Pairs
+from warpscript_if.job.records import Pairs
+from warpscript_if.job.threads import Control
 
 JobConf = Mapping[str, object] | None
 

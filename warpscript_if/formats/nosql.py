@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from warpscript_if._extras import require
 from warpscript_if._secrets import driver_errors
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import NativeInputFormat, pull
 from warpscript_if.formats.conf import MAP_COUNT, Conf
 from warpscript_if.formats.nosql_table import KV, Scan, Table
-from warpscript_if.script import Sources
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.threads import Control
 from warpscript_if.tables.frames import rows_of
 
 _log = logging.getLogger(__name__)

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from warpscript_if import _core, writables
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats.compression import Codec, codec_named
 from warpscript_if.formats.files import FileInputFormat, FileSplit
@@ -25,7 +24,8 @@ from warpscript_if.formats.streams import (
     naming,
     plain_stream,
 )
-from warpscript_if.script import Sources
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.threads import Control
 
 MAGIC, VERSION = b"SEQ", 6
 SYNC_ESCAPE, SYNC_SIZE = b"\xff" * 4, 16

@@ -11,13 +11,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from warpscript_if._extras import require
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import NativeInputFormat
 from warpscript_if.formats.conf import JDBC, MAP_COUNT
 from warpscript_if.formats.sql_drivers import Database, connect
-from warpscript_if.jobs import require_positive
-from warpscript_if.script import Sources
+from warpscript_if.job.plan import require_positive
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.threads import Control
 from warpscript_if.tables.frames import chosen_columns
 from warpscript_if.tables.layout import checked_names
 

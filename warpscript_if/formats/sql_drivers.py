@@ -16,7 +16,7 @@ from warpscript_if._extras import require
 from warpscript_if._secrets import driver_errors
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import pull
-from warpscript_if.script import Sources
+from warpscript_if.job.runner import Sources
 from warpscript_if.tables.frames import rows_of
 from warpscript_if.tables.inference import marked_field
 

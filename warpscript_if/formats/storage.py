@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from warpscript_if._extras import require
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
+from warpscript_if.job.threads import Control
 
 STANDARD_INPUT = "<stdin>"
 

@@ -7,10 +7,10 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from warpscript_if._threads import Control, on_threads
 from warpscript_if.errors import InputError
 from warpscript_if.formats.files import FileSplit
 from warpscript_if.formats.storage import descriptor_of
+from warpscript_if.job.threads import Control, on_threads
 
 MAX_RECORD_SIZE = 1 << 30
 """For a record, and for a block of records before or after it is decompressed."""

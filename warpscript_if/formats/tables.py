@@ -13,12 +13,12 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from warpscript_if._extras import require
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats.files import FileInputFormat, FileSplit
 from warpscript_if.formats.storage import File
 from warpscript_if.formats.streams import naming
-from warpscript_if.script import Sources
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.threads import Control
 from warpscript_if.tables.frames import arrow_errors, chosen_columns, rows_of
 from warpscript_if.tables.layout import checked_names
 

@@ -10,7 +10,6 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from warpscript_if import _core
-from warpscript_if._threads import Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats import bzip2, encodings
@@ -26,8 +25,10 @@ from warpscript_if.formats.streams import (
     naming,
     plain_stream,
 )
-from warpscript_if.records import pairs_of
-from warpscript_if.script import Runner, Script, Sources
+from warpscript_if.job.records import pairs_of
+from warpscript_if.job.runner import Runner, Sources
+from warpscript_if.job.script import Script
+from warpscript_if.job.threads import Control
 
 _DELIMITER = "textinputformat.record.delimiter"
 _MAX_LENGTH = "mapreduce.input.linerecordreader.line.maxlength"

@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from warpscript_if._preparing import prepared
-from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import NativeInputFormat, as_input_format, create_format
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.registry import format_class
-from warpscript_if.script import Job, Runner, Script, Sources, environment_options
+from warpscript_if.job.preparing import prepared
+from warpscript_if.job.runner import Runner, Sources
+from warpscript_if.job.script import Job, Script, environment_options
+from warpscript_if.job.threads import Batches, Control
 
 PREFIX = "warpscript.inputformat."
 

@@ -8,11 +8,11 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from warpscript_if._showing import Html, brief, element, html_table, note
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.exploring.showing import Html, brief, element, html_table, note
+from warpscript_if.job.rejects import Attempts, Reject
+from warpscript_if.job.threads import Control
 from warpscript_if.notebook.plots import is_plottable, picture
-from warpscript_if.rejects import Attempts, Reject
 from warpscript_if.series import GTS, Encoder
 from warpscript_if.stack import Stack, run
 

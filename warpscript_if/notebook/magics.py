@@ -12,8 +12,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 
 import warpscript_if as ws
-from warpscript_if._assistance import name_asked_about
-from warpscript_if._commands import (
+from warpscript_if.command.arguments import (
     add_input_options,
     add_interpreter_options,
     code_or_file,
@@ -21,6 +20,7 @@ from warpscript_if._commands import (
     interpreter_options,
     listed_names,
 )
+from warpscript_if.exploring.assistance import name_asked_about
 from warpscript_if.library import help_text
 from warpscript_if.notebook.display import list_html
 from warpscript_if.notebook.editing import add_completion, add_help

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpscript_if._extras import require
-from warpscript_if._showing import Html, brief, element, note
 from warpscript_if.environment import TICKS_PER_SECOND, Environment
 from warpscript_if.errors import InputError
+from warpscript_if.exploring.showing import Html, brief, element, note
 from warpscript_if.series import GTS
 
 Array = NDArray[Any]

@@ -15,7 +15,7 @@ from warpscript_if.formats import paths
 from warpscript_if.formats.compression import codec_named, codec_of
 from warpscript_if.formats.storage import Storage
 from warpscript_if.formats.streams import naming
-from warpscript_if.jobs import read
+from warpscript_if.job.plan import read
 from warpscript_if.series import GTS, Encoder
 
 Series = GTS | Encoder

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._extras import require
-from warpscript_if._options import checked_separator, refuse_unknown
 from warpscript_if.errors import InputError
 from warpscript_if.formats.compression import Codec, codec_of
+from warpscript_if.job.options import checked_separator, refuse_unknown
 from warpscript_if.output.destinations import created
 from warpscript_if.tables.export import Rows
 from warpscript_if.tables.layout import Layout, Request
 
 if TYPE_CHECKING:
-    from warpscript_if.records import Records
+    from warpscript_if.job.records import Records
 
 _ROW_GROUP_BYTES = 32 << 20
 

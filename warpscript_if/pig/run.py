@@ -12,10 +12,10 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from warpscript_if import _core
-from warpscript_if._options import option_names, refuse_unknown
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
-from warpscript_if.script import Script, environment_options
+from warpscript_if.job.options import option_names, refuse_unknown
+from warpscript_if.job.script import Script, environment_options
 
 SEMANTICS = ("SYNCHRONIZED", "PERTHREAD", "NEW")
 MOST_SCRIPTS = 1024

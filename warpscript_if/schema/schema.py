@@ -11,7 +11,7 @@ from typing import Any
 from warpscript_if._extras import require
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
-from warpscript_if.records import Records
+from warpscript_if.job.records import Records
 from warpscript_if.schema import loading, pig, sql
 from warpscript_if.schema.annotations import fields_of, is_record_type
 from warpscript_if.schema.series import holds_series, points_schema

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from warpscript_if._extras import require
-from warpscript_if.jobs import wrap
-from warpscript_if.records import Records
-from warpscript_if.script import Job
+from warpscript_if.job.plan import wrap
+from warpscript_if.job.records import Records
+from warpscript_if.job.script import Job
 from warpscript_if.tables.inference import SERIES, Contents
 from warpscript_if.tables.layout import POINT_TYPES
 

@@ -12,10 +12,10 @@ from typing import Any, ClassVar
 from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 from pyspark.sql.types import StructType
 
-from warpscript_if._threads import Control, available_cores
 from warpscript_if.errors import InputError
+from warpscript_if.job.script import Job
+from warpscript_if.job.threads import Control, available_cores
 from warpscript_if.library import PYTHON_FUNCTIONS, PythonFunction
-from warpscript_if.script import Job
 from warpscript_if.spark import python_functions
 from warpscript_if.spark.files import FilesJob
 from warpscript_if.spark.shapes import Shape

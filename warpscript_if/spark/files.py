@@ -11,14 +11,14 @@ from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from warpscript_if._inputs import DatabaseInput, FilesInput, FormatInput, Input, Paths, Split
-from warpscript_if._threads import Batches, Control
 from warpscript_if.errors import InputError, WarpScriptError
 from warpscript_if.formats.base import InputFormat, is_input_format
 from warpscript_if.formats.files import UNLIMITED
-from warpscript_if.jobs import require_positive
-from warpscript_if.rejects import Attempts
-from warpscript_if.script import Code, Job
+from warpscript_if.job.inputs import DatabaseInput, FilesInput, FormatInput, Input, Paths, Split
+from warpscript_if.job.plan import require_positive
+from warpscript_if.job.rejects import Attempts
+from warpscript_if.job.script import Code, Job
+from warpscript_if.job.threads import Batches, Control
 from warpscript_if.spark import shuffle
 from warpscript_if.spark.shapes import Shape, Stage, declared_shape, probe, to_frame
 from warpscript_if.spark.shipping import Shipment

@@ -12,8 +12,9 @@ import numpy as np
 from pyspark.sql import Column, DataFrame, Window, functions
 
 from warpscript_if.errors import InputError
-from warpscript_if.rejects import Attempts
-from warpscript_if.script import Code, Job, Sources
+from warpscript_if.job.rejects import Attempts
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.script import Code, Job
 from warpscript_if.spark.shapes import Stage, declared_shape, probe, to_frame
 from warpscript_if.spark.shipping import Partition, Shipment
 from warpscript_if.tables.frames import chosen_columns, rows_of

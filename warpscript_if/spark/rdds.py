@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from warpscript_if.formats.base import pull
-from warpscript_if.script import Code, Convention, Job
+from warpscript_if.job.script import Code, Convention, Job
 from warpscript_if.spark.shipping import Partition, Shipment
 from warpscript_if.spark.values import RowForm, from_spark, wants_maps, with_rows
 

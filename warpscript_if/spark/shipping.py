@@ -9,15 +9,16 @@ from typing import Any
 
 from pyspark import Accumulator
 
-from warpscript_if._inputs import Input
-from warpscript_if._macros import gather_macros
-from warpscript_if._threads import Batches, Control
+from warpscript_if._services.macros import gather_macros
 from warpscript_if.environment import macro_folders
 from warpscript_if.errors import InputError
-from warpscript_if.jobs import Plan
+from warpscript_if.job.inputs import Input
+from warpscript_if.job.plan import Plan
+from warpscript_if.job.rejects import Attempts
+from warpscript_if.job.runner import Runner, Sources
+from warpscript_if.job.script import Code, Convention, Job, stages
+from warpscript_if.job.threads import Batches, Control
 from warpscript_if.library import PYTHON_FUNCTIONS
-from warpscript_if.rejects import Attempts
-from warpscript_if.script import Code, Convention, Job, Runner, Sources, stages
 from warpscript_if.spark import python_functions
 
 

@@ -11,10 +11,10 @@ from pyspark.sql import functions
 from pyspark.sql.types import DataType, StructType
 
 from warpscript_if import _core
-from warpscript_if._threads import Batches
 from warpscript_if.checking import mistakes_in
 from warpscript_if.errors import InputError
-from warpscript_if.script import Code, Convention, Job
+from warpscript_if.job.script import Code, Convention, Job
+from warpscript_if.job.threads import Batches
 from warpscript_if.spark.shapes import Shape
 from warpscript_if.spark.shipping import Partition, Shipment
 from warpscript_if.spark.values import RowForm, from_spark, wants_maps

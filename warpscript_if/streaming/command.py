@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from warpscript_if._commands import (
+from warpscript_if.command.arguments import (
     add_interpreter_options,
     add_script_options,
     code_or_file,
@@ -18,10 +18,10 @@ from warpscript_if._commands import (
     interpreter_options,
     script_and_inputs,
 )
-from warpscript_if._options import option_names, refuse_unknown
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
-from warpscript_if.script import Job
+from warpscript_if.job.options import option_names, refuse_unknown
+from warpscript_if.job.script import Job
 from warpscript_if.streaming.stages import Filters, Sides, Stage, write_all
 
 _ACTIONS = "(--map [INPUT...] | --reduce | --run[=MODE] INPUT... OUTPUT)"

@@ -9,9 +9,9 @@ from argparse import Namespace
 from configparser import ConfigParser, Error
 from importlib import import_module
 
-from warpscript_if._options import refuse_unknown
 from warpscript_if.errors import InputError
 from warpscript_if.formats.paths import split_outside_braces
+from warpscript_if.job.options import refuse_unknown
 from warpscript_if.streaming.stages import Filters
 
 _MODES = ("local", "hadoop", "spark")

@@ -16,10 +16,10 @@ from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warpscript_if._macros import gather_macros
+from warpscript_if._services.macros import gather_macros
 from warpscript_if.environment import macro_folders
 from warpscript_if.errors import InputError
-from warpscript_if.script import Script
+from warpscript_if.job.script import Script
 from warpscript_if.streaming.stages import Filters, Sides, Stage, load
 
 if TYPE_CHECKING:

@@ -10,24 +10,17 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 
 from warpscript_if import _core
-from warpscript_if._inputs import FilesInput, Split
-from warpscript_if._preparing import prepared
-from warpscript_if._threads import Batches, Control, on_threads
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import pull
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.formats.streams import Stream
-from warpscript_if.script import (
-    IDENTITY,
-    Code,
-    Job,
-    Runner,
-    Script,
-    Sources,
-    environment_options,
-)
+from warpscript_if.job.inputs import FilesInput, Split
+from warpscript_if.job.preparing import prepared
+from warpscript_if.job.runner import Runner, Sources
+from warpscript_if.job.script import IDENTITY, Code, Job, Script, environment_options
+from warpscript_if.job.threads import Batches, Control, on_threads
 from warpscript_if.streaming.streamer import Streamer, fields_of
 
 Stage = Streamer | type[Streamer] | Code | Job

@@ -20,7 +20,7 @@ def _is_a(source: object, module: str, *classes: str) -> bool:
 
 
 def is_table(source: object) -> bool:
-    if _is_a(source, "pandas", "Series") or _is_a(source, "warpscript_if.records", "Records"):
+    if _is_a(source, "pandas", "Series") or _is_a(source, "warpscript_if.job.records", "Records"):
         return False
     return (
         hasattr(source, "__arrow_c_stream__")

@@ -1,5 +1,5 @@
 // Fourier and wavelet transforms. NumPy does the first, and PyWavelets gives the filters of the
-// second: see warpscript_if/_spectra.py.
+// second: see warpscript_if/_services/spectra.py.
 #include "library/analytics/samples.h"
 
 // A series with the name and labels of `model`, ticks that count from 0, and values to be written.

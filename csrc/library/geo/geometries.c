@@ -1,5 +1,5 @@
-// Shapes from and to WKT, WKB, GeoJSON, GML and KML. The geometry is warpscript_if/_geometry's
-// work.
+// Shapes from and to WKT, WKB, GeoJSON, GML and KML. The geometry is
+// warpscript_if/_services/geometry's work.
 #include "library/geo/geo.h"
 
 static const char PENDING_BUFFER[] = "geo buffer";

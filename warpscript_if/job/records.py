@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from warpscript_if._extras import require
-from warpscript_if._threads import Batches, Control
 from warpscript_if.environment import Environment
-from warpscript_if.rejects import Attempts, Rejects
+from warpscript_if.job.rejects import Attempts, Rejects
+from warpscript_if.job.threads import Batches, Control
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

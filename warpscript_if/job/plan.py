@@ -8,32 +8,23 @@ from functools import partial
 from typing import Any
 
 from warpscript_if import _core
-from warpscript_if._inputs import DatabaseInput, FilesInput, Input, Paths, Split, wrapped_input
-from warpscript_if._options import option_names, refuse_unknown
-from warpscript_if._preparing import prepared
-from warpscript_if._threads import (
+from warpscript_if.environment import Environment
+from warpscript_if.errors import InputError
+from warpscript_if.formats.conf import Conf
+from warpscript_if.formats.files import UNLIMITED
+from warpscript_if.job.inputs import DatabaseInput, FilesInput, Input, Paths, Split, wrapped_input
+from warpscript_if.job.options import option_names, refuse_unknown
+from warpscript_if.job.preparing import prepared
+from warpscript_if.job.records import Records
+from warpscript_if.job.rejects import Attempts, Reject, Rejects
+from warpscript_if.job.runner import Piece, Runner, Sources, drain
+from warpscript_if.job.script import Code, Job, Script, environment_options, stages
+from warpscript_if.job.threads import (
     Batches,
     Control,
     available_cores,
     on_this_thread,
     on_threads,
-)
-from warpscript_if.environment import Environment
-from warpscript_if.errors import InputError
-from warpscript_if.formats.conf import Conf
-from warpscript_if.formats.files import UNLIMITED
-from warpscript_if.records import Records
-from warpscript_if.rejects import Attempts, Reject, Rejects
-from warpscript_if.script import (
-    Code,
-    Job,
-    Piece,
-    Runner,
-    Script,
-    Sources,
-    drain,
-    environment_options,
-    stages,
 )
 
 Producer = Callable[[], Attempts]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from warpscript_if._geometry import cells, formats
-from warpscript_if._geometry.formats import shapely
+from warpscript_if._services.geometry import cells, formats
+from warpscript_if._services.geometry.formats import shapely
 from warpscript_if.environment import Environment
 from warpscript_if.errors import WarpScriptError
 

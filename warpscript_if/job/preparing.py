@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from warpscript_if.checking import mistakes_in, names_in
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
-from warpscript_if.script import Script
+from warpscript_if.job.script import Script
 
 
 def prepared(

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from warpscript_if.errors import InputError, WarpScriptError
-from warpscript_if.script import Job
+from warpscript_if.job.script import Job
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -10,13 +10,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from warpscript_if import _core
-from warpscript_if._inputs import Input, any_input
-from warpscript_if._showing import brief, element, html_table, note, printable, text_table
-from warpscript_if._threads import Control
 from warpscript_if.environment import Environment
 from warpscript_if.errors import GLUE, Place, WarpScriptError
-from warpscript_if.jobs import Plan, require_positive
-from warpscript_if.script import IDENTITY, Code, Job, Runner, Sources
+from warpscript_if.exploring.showing import brief, element, html_table, note, printable, text_table
+from warpscript_if.job.inputs import Input, any_input
+from warpscript_if.job.plan import Plan, require_positive
+from warpscript_if.job.runner import Runner, Sources
+from warpscript_if.job.script import IDENTITY, Code, Job
+from warpscript_if.job.threads import Control
 
 Pair = tuple[Any, Any]
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from warpscript_if._inputs import any_input
-from warpscript_if._showing import html_table, printable, text_table
 from warpscript_if.errors import GLUE, Place
-from warpscript_if.jobs import records_of
-from warpscript_if.script import Code, Job
+from warpscript_if.exploring.showing import html_table, printable, text_table
+from warpscript_if.job.inputs import any_input
+from warpscript_if.job.plan import records_of
+from warpscript_if.job.script import Code, Job
 
 _HEADS = ("ms", "share", "", "line", "code")
 _LONGEST_BAR = 20

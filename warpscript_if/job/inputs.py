@@ -9,8 +9,6 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from warpscript_if._options import option_names
-from warpscript_if._threads import Control
 from warpscript_if.errors import InputError
 from warpscript_if.formats import paths as hadoop_paths
 from warpscript_if.formats.base import InputFormat, as_input_format, is_input_format, pull
@@ -18,7 +16,9 @@ from warpscript_if.formats.conf import FILE_INPUT, Conf
 from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
 from warpscript_if.formats.registry import format_by_suffix, format_class
 from warpscript_if.formats.storage import Storage
-from warpscript_if.script import Sources
+from warpscript_if.job.options import option_names
+from warpscript_if.job.runner import Sources
+from warpscript_if.job.threads import Control
 from warpscript_if.tables.frames import Frame, is_table, recut, rows_of
 
 Split = Callable[[Control], Sources]

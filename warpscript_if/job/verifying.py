@@ -9,10 +9,10 @@ from contextlib import closing
 from itertools import islice, zip_longest
 from typing import Any
 
-from warpscript_if._inputs import FilesInput, Input, IterableInput, wrapped_input
 from warpscript_if.errors import InputError, SplitError, shortened
-from warpscript_if.jobs import records_of, require_positive
-from warpscript_if.script import Code, Job
+from warpscript_if.job.inputs import FilesInput, Input, IterableInput, wrapped_input
+from warpscript_if.job.plan import records_of, require_positive
+from warpscript_if.job.script import Code, Job
 from warpscript_if.series import GTS, Encoder
 
 _NOTHING: Any = object()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warpscript_if._geometry.formats import Geometry, shapely
+from warpscript_if._services.geometry.formats import Geometry, shapely
 from warpscript_if.errors import WarpScriptError
 
 _FINEST_LEVEL = 15

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import warpscript_if as ws
-from warpscript_if._commands import (
+from warpscript_if.command.arguments import (
     add_input_options,
     add_interpreter_options,
     add_script_options,
@@ -20,8 +20,8 @@ from warpscript_if._commands import (
     listed_names,
     script_and_inputs,
 )
+from warpscript_if.job.script import Script, environment_options
 from warpscript_if.library import help_text
-from warpscript_if.script import Script, environment_options
 
 
 def _add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -140,7 +140,7 @@ def _profile(arguments: argparse.Namespace) -> None:
 
 
 def _repl(arguments: argparse.Namespace) -> None:
-    from warpscript_if.repl import converse
+    from warpscript_if.exploring.repl import converse
 
     converse(ws.Stack(**interpreter_options(arguments)))
 

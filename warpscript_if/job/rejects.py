@@ -8,8 +8,8 @@ from contextlib import closing, nullcontext
 from typing import IO, NamedTuple
 
 from warpscript_if import _core
-from warpscript_if._threads import Batches
 from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.job.threads import Batches
 
 MOST_KEPT = 1000
 

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from warpscript_if.environment import Environment
+from warpscript_if.job.script import Script
 from warpscript_if.library import nearest
-from warpscript_if.script import Script
 
 _SUFFIX = ".mc2"
 _MOST_SUGGESTED_FROM = 1000

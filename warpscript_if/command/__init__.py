@@ -1,0 +1,1 @@
+"""The `warpscript` command."""

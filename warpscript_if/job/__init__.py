@@ -1,0 +1,1 @@
+"""Jobs: their scripts, inputs, threads and records."""

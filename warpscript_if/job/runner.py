@@ -1,0 +1,153 @@
+"""Runs a script over the sources of a split."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, suppress
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
+
+from warpscript_if import _core
+from warpscript_if._secrets import redacted
+from warpscript_if.environment import Environment
+from warpscript_if.errors import BadRecord, InputError, WarpScriptError
+from warpscript_if.job.rejects import Attempts, Reject, Rejects
+from warpscript_if.job.script import Script
+from warpscript_if.job.threads import Batches, Control
+
+Item = TypeVar("Item")
+Sources = Generator[tuple[_core.Source, str | None], None, None]
+"""The records of a split, by file, with its path. One is closed as the next is asked for."""
+
+
+class Piece(NamedTuple):
+    """One of the parts of a split, for a script that cannot tell them from the whole."""
+
+    is_first: bool
+    is_last: bool
+    idle: list[_core.Task]
+    """Interpreters that other pieces have done with, which saves copying the params again."""
+
+    @classmethod
+    def row(cls, count: int) -> list[Piece]:
+        idle: list[_core.Task] = []
+        return [cls(index == 0, index == count - 1, idle) for index in range(count)]
+
+
+class Runner:
+    """Runs one script over splits, each with a new interpreter, from any thread."""
+
+    def __init__(
+        self, script: Script, environment: Environment, conf: Mapping[str, str] | None = None
+    ) -> None:
+        self._script = script
+        self._environment = environment
+        self._conf = {key: [value] for key, value in redacted(conf or {}).items()}
+
+    def _new_task(self) -> _core.Task:
+        task = _core.Task(self._environment)
+        self._environment.store_params(task)
+        task.configure(self._conf)
+        task.follow(self._script.convention)
+        return task
+
+    def _begin(self, task: _core.Task) -> _core.Batch:
+        """Gives what `begin` emits, and pushes the rest, which is read now to see its DEFs."""
+        if begin := self._script.begin:
+            task.exec(begin.code, begin.name)
+        emitted = task.emit()
+        self._script.push(task)
+        return emitted
+
+    def started(self) -> _core.Task:
+        """An interpreter that is ready for sources, for a script with no `begin`."""
+        task = self._new_task()
+        self._begin(task)
+        task.start()
+        return task
+
+    def is_stateless(self) -> bool:
+        """Whether the script provably gives the same records however its input is cut."""
+        if self._script.leaves_macro:
+            return False
+        task = self._new_task()
+        task.forget(".conf")  # which differs from file to file
+        try:
+            if begin := self._script.begin:
+                task.push_macro(begin.code, begin.name)
+                if not task.is_stateless():
+                    return False
+            self._begin(task)
+        except WarpScriptError:  # the real run will meet it, unless it was for want of $.conf
+            return False
+        return task.is_stateless()
+
+    def run(self, open_sources: Callable[[], Sources], control: Control) -> Batches:
+        """What the script emits for one split."""
+        return Rejects().sift(self.attempt(open_sources, control))
+
+    def attempt(
+        self,
+        open_sources: Callable[[], Sources],
+        control: Control,
+        *,
+        skip: bool = False,
+        piece: Piece | None = None,
+    ) -> Attempts:
+        """As `run`; with `skip`, it gives a Reject for each call that fails, and goes on."""
+        is_first, is_last, idle = piece or Piece.row(1)[0]
+        started = None
+        with suppress(IndexError):
+            started = None if is_first else idle.pop()
+        task = started or self._new_task()
+        with control.cancelling(task), closing(open_sources()) as sources:
+            head = list(islice(sources, 1))  # whose path the script may ask for as it starts
+            if head and head[0][1]:
+                task.configure({".path": [head[0][1]]})
+            if not started:
+                batch = self._begin(task)
+                task.start()
+                if batch and is_first:
+                    yield batch
+            for source, path in chain(drain(head), sources):
+                if path:
+                    task.configure({".path": [path]})
+                yield from self._read(task, source, path, control, skip)
+            if is_last and self._script.part != "reduce" and (batch := task.finish()):
+                yield batch
+        if not is_last:
+            idle.append(task)
+
+    def _read(
+        self, task: _core.Task, source: _core.Source, path: str | None, control: Control, skip: bool
+    ) -> Attempts:
+        control.begin_reading(source)
+        try:
+            more = True
+            while more:
+                try:
+                    batch, more = task.run(source)
+                except WarpScriptError as error:
+                    error.record = error.record and self._located(error.record, path)
+                    if not (skip and error.record):
+                        raise
+                    yield Reject(error.with_traceback(None))
+                else:
+                    if batch:
+                        yield batch
+        except InputError as error:
+            error.args = (f"{path}: {error}",) if path and path not in str(error) else error.args
+            raise
+        finally:
+            control.end_reading(source)
+
+    def _located(self, record: BadRecord, path: str | None) -> BadRecord:
+        if (columns := self._script.columns) is not None:
+            record = record._replace(value=dict(zip(columns, record.value, strict=True)))
+        return record._replace(path=path)
+
+
+def drain(items: list[Item]) -> Iterator[Item]:
+    """Lets go of each item as it gives it."""
+    while items:
+        yield items.pop(0)
