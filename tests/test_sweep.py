@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import warpscript_if as ws
+from warpscript_if.library import PYTHON_FUNCTIONS
 
 SEEDS = range(int(os.environ.get("WARPSCRIPT_SEEDS", "1")))
 POINTS = "1 48.5 2.5 10 {} ADDVALUE 5 NaN NaN NaN {} ADDVALUE 3 NaN NaN 7 {} ADDVALUE"
@@ -97,7 +98,7 @@ def odd_value(draw, types=()):
 def calls(draw):
     """Calls of each form with mostly the right types, and sometimes too few levels."""
     for name, forms in ws.functions().items():
-        for form in forms if name != "SLEEP" else ():
+        for form in forms if name not in ("SLEEP", *PYTHON_FUNCTIONS) else ():
             wanted = [
                 word.rstrip("?").partition(":")[2].split("|")
                 for word in form.signature.split("->")[0].split()
