@@ -164,7 +164,7 @@ Value *map_find_text(const Map *map, const char *key) {
     char padded[2 * READ_SLACK] = "";
     size_t size = strlen(key);
     if (size <= READ_SLACK) {
-        return map_find(map, string_view(memcpy(padded, key, size), size, false));
+        return map_find(map, string_view(memcpy(padded, key, size + 1), size, false));
     }
     FOR_ENTRIES (entry, map) {
         if (string_is(entry->key, key)) {
