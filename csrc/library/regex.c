@@ -13,7 +13,7 @@ enum {
     BYTES_FOR_A_CALL = 32,
     // PCRE2 counts steps afresh at each starting place, and not those of a simple repeat, so only
     // a watched pattern is sure to be interrupted. It is slower, and used past either of these.
-    MOST_UNWATCHED_STEPS = 10000,
+    MOST_UNWATCHED_STEPS = 2000,
     MOST_UNWATCHED_BYTES = 16 << 10,
     WORK_BETWEEN_POLLS = 1 << 20,
     MOST_MATCH_STEPS = 100000000, // a second or so
