@@ -247,6 +247,12 @@ def test_silent_corruption_is_an_error_in_jobs(body, lenient, cure):
         ws.run(body, strict=True)
 
 
+def test_a_blank_line_is_named_as_the_cause(tmp_path):
+    (tmp_path / "gap.txt").write_text("1\n\n2\n")
+    with pytest.raises(ws.WarpScriptError, match="offset 2: '', a blank line"):
+        list(ws.read(tmp_path / "gap.txt", each("TOLONG 2 ->LIST")))
+
+
 def test_bad_text_is_an_error_with_its_offset(tmp_path):
     path = tmp_path / "latin.txt"
     path.write_bytes(b"ok\ncaf\xe9\n")

@@ -57,7 +57,9 @@ class BadRecord(NamedTuple):
     def __str__(self) -> str:
         is_line = self.path and isinstance(self.key, int) and isinstance(self.value, str)
         where = f"{'offset' if is_line else 'key'} {shortened(self.key)}"
-        return f"{f'{self.path}, ' if self.path else ''}{where}: {shortened(self.value)}"
+        blank = is_line and not self.value.strip()
+        hint = ', a blank line, which format="csv" or on_error="skip" would pass over' * bool(blank)
+        return f"{f'{self.path}, ' if self.path else ''}{where}: {shortened(self.value)}{hint}"
 
 
 class WarpScriptError(Exception):
