@@ -21,6 +21,7 @@ from warpscript_if.job.threads import available_cores
 
 HERE = Path(__file__).parent
 MAIN_JOB = HERE / "jobs" / "csv_to_series.mc2"
+RATIOS = {}
 
 
 def best_seconds(work, repeats):
@@ -32,6 +33,22 @@ def report(name, seconds, peer=None, peer_seconds=None):
         f"{peer:>8} {peer_seconds:7.3f} s {peer_seconds / seconds:6.1f}x" if peer_seconds else ""
     )
     print(f"{name:<22}{seconds:7.3f} s {beside}", flush=True)
+    if peer_seconds:
+        RATIOS[name, peer] = peer_seconds / seconds
+
+
+def draw_chart(path):
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(7, 0.24 * len(RATIOS) + 0.8), layout="constrained").subplots()
+    labels = [name if name != "main" else f"main job, beside {peer}" for name, peer in RATIOS]
+    colours = ["tab:orange" if name == "main" else "tab:blue" for name, _ in RATIOS]
+    axes.bar_label(axes.barh(labels, RATIOS.values(), color=colours), fmt=" %.1fx")
+    axes.set(
+        xlabel="Times as fast as Warp 10, or as the peer named", ylim=(len(RATIOS) - 0.4, -0.6)
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.figure.savefig(path, dpi=90)
 
 
 def require_agreement(agree, name, peer):
@@ -167,6 +184,7 @@ def main():
     parser.add_argument(
         "--data", type=Path, default=HERE / "data", help="where the inputs are kept"
     )
+    parser.add_argument("--chart", type=Path, help="draws the ratios in this file")
     options = parser.parse_args()
     if not options.names or "main" in options.names:
         time_main_job(options)
@@ -174,3 +192,5 @@ def main():
         for script in sorted((HERE / folder).glob("*.mc2")):
             if not options.names or {folder, script.stem} & set(options.names):
                 time_one(script, options)
+    if options.chart:
+        draw_chart(options.chart)
