@@ -1,5 +1,6 @@
 """Strings and regular expressions, where the conformance cases do not reach."""
 
+import random
 import sys
 import unicodedata
 
@@ -77,3 +78,25 @@ def test_groups_of_input_lines_outlive_their_block(tmp_path):
         IFTE
     """
     assert list(ws.read(str(path), script)) == [(f"K{n}", [f"v{n}"]) for n in range(3)]
+
+
+def test_bad_utf8_is_replaced_as_python_does():
+    """But for encoded surrogates, each of which is one fault to Java and three to Python."""
+    chance = random.Random(8)
+    good = [
+        text.encode() for text in ["a", "plain text", "é", "ࠀ", "温", "\ud7ff", "😀", "\U0010ffff"]
+    ]
+    bad = [bytes([byte]) for byte in b"\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xe0\xe1\xf0\xf1\xf4\xf5"]
+    for _ in range(3000):
+        data = b"".join(chance.choices(good * 12 + bad * 2, k=chance.randrange(20)))
+        expected = data.decode(errors="replace")
+        assert ws.run(f"'{data.hex()}' HEX-> 'UTF-8' BYTES->") == [expected]
+    assert ws.run("'61eda08080' HEX-> 'UTF-8' BYTES->") == ["a\ufffd\ufffd"]
+
+
+@pytest.mark.parametrize(("function", "convert"), [("TOLOWER", str.lower), ("TOUPPER", str.upper)])
+def test_case_of_mixed_text(function, convert):
+    chance = random.Random(9)
+    for _ in range(2000):
+        text = "".join(chance.choices("aZ @[`{éÉжЖ温Ⓐⓐ𐐀𐐨" * 8 + "ßİıȺ", k=chance.randrange(70)))
+        assert ws.run(f"'{text}' {function}") == [convert(text)]

@@ -1,6 +1,7 @@
 // Lower and upper case.
 #include "library/case_table.h"
 #include "library/strings.h"
+#include "value/scan.h"
 
 enum { CAPITAL_SIGMA = 0x3A3, FINAL_SIGMA = 0x3C2 };
 
@@ -19,12 +20,12 @@ static const Conversion TO_UPPER = {'a', UPPER_RUNS, COUNT_OF(UPPER_RUNS), UPPER
 
 // ASCII, eight letters at a time
 
-// The bit to flip in each letter of a word, which is to be all ASCII as far as it matters.
+// The bit to flip in each ASCII letter of a word.
 INLINE uint64_t letter_flips(uint64_t word, char from) {
     const uint64_t ones = UINT64_MAX / 0xFF;
-    uint64_t reaches_first = word + ones * (uint64_t)(0x80 - from);
-    uint64_t passes_last = word + ones * (uint64_t)(0x80 - from - 26);
-    return (reaches_first & ~passes_last & ones << 7) >> 2;
+    uint64_t reaches_first = (word & ones * 0x7F) + ones * (uint64_t)(0x80 - from);
+    uint64_t passes_last = reaches_first - ones * 26;
+    return (reaches_first & ~passes_last & ~word & ones << 7) >> 2;
 }
 
 INLINE bool has_letters(Value text, char from) {
@@ -36,19 +37,30 @@ INLINE bool has_letters(Value text, char from) {
     return flips || low_bytes(letter_flips(load64(text.bytes + at), from), size_of(text) - at);
 }
 
+// A string to fill, with room for `spare` more bytes, rounded up to whole words.
+INLINE Value reserve_words(Heap *heap, uint64_t tag, size_t size, size_t spare, char **out) {
+    Value string = string_reserve(heap, tag, (size + spare + 7) & ~(size_t)7, out);
+    string.tag = *out ? tag | TAG_COUNTED | size << 32 : TYPE_ABSENT;
+    return string;
+}
+
+INLINE void flip_letters(char *out, const char *text, size_t size, char from) {
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word = load64(text + at);
+        word ^= letter_flips(word, from);
+        memcpy(out + at, &word, 8);
+    }
+}
+
 INLINE Value convert_ascii(Heap *heap, Value text, char from) {
     if (!has_letters(text, from)) {
         return share(text);
     }
-    // The room is rounded up to whole words, and the size is then that of the text.
     char *out;
-    Value converted = string_reserve(heap, TYPE_STRING, (size_of(text) + 7) & ~(size_t)7, &out);
-    for (size_t at = 0; out && at < size_of(text); at += 8) {
-        uint64_t word = load64(text.bytes + at);
-        word ^= letter_flips(word, from);
-        memcpy(out + at, &word, 8);
+    Value converted = reserve_words(heap, TYPE_STRING | TAG_ASCII, size_of(text), 0, &out);
+    if (out) {
+        flip_letters(out, text.bytes, size_of(text), from);
     }
-    converted.tag = out ? TYPE_STRING | TAG_COUNTED | TAG_ASCII | size_of(text) << 32 : TYPE_ABSENT;
     return converted;
 }
 
@@ -118,44 +130,78 @@ static void add_converted(Buffer *out, const Conversion *conversion, uint32_t ch
     }
 }
 
-// Most characters stay as they are. Those found to are kept here by the low bits of their code,
-// which saves two searches; threads may race to write an entry, as it is one word.
-static bool stays(const Conversion *conversion, uint32_t character) {
-    static _Atomic uint32_t staying[2][1024];
-    _Atomic uint32_t *entry = &staying[conversion == &TO_LOWER][character % 1024];
-    if (*entry != character && shifted(conversion, character) == character &&
-        !expansion_of(conversion, character)) {
-        *entry = character;
-    }
-    return *entry == character;
+// For a character whose other case has another size, or depends on its neighbours.
+static const uint32_t IRREGULAR = UINT32_MAX;
+
+static uint32_t find_flips(const Conversion *conversion, const char *at) {
+    const char *next = at;
+    uint32_t character = utf8_next(&next), converted = shifted(conversion, character);
+    uint32_t before = 0, after = 0;
+    bool regular =
+        utf8_encode(character, (char *)&before) == utf8_encode(converted, (char *)&after) &&
+        !expansion_of(conversion, character) &&
+        !(character == CAPITAL_SIGMA && conversion == &TO_LOWER);
+    return regular ? before ^ after : IRREGULAR;
 }
 
-static Value convert_unicode(Heap *heap, Value text, const Conversion *conversion) {
+// The bits to flip in the bytes of a character past ASCII. Answers are kept beside those bytes,
+// which saves two searches; threads may race to write an entry, as it is one word.
+INLINE uint32_t character_flips(const Conversion *conversion, const char *at) {
+    enum { SLOT_BITS = 12 };
+    static _Atomic uint64_t known[2][1 << SLOT_BITS];
+    unsigned char lead = (unsigned char)*at;
+    uint32_t bytes = (uint32_t)low_bytes(load64(at), 2U + (lead >= 0xE0) + (lead >= 0xF0));
+    _Atomic uint64_t *slot =
+        &known[conversion == &TO_LOWER][bytes * 0x9E3779B1 >> (32 - SLOT_BITS)];
+    uint64_t entry = *slot;
+    if (UNLIKELY((uint32_t)entry != bytes)) {
+        *slot = entry = (uint64_t)find_flips(conversion, at) << 32 | bytes;
+    }
+    return (uint32_t)(entry >> 32);
+}
+
+static Value convert_irregular(Heap *heap, Value text, const Conversion *conversion) {
     OWNED_BUFFER Buffer out = {0};
-    const char *unchanged = text.bytes, *end = unchanged + size_of(text);
-    for (const char *next = unchanged; next < end;) {
+    for (const char *next = text.bytes, *end = next + size_of(text); next < end;) {
         const char *start = next;
         uint32_t character = utf8_next(&next);
-        if (character < 0x80 ? !letter_flips(character, conversion->from)
-                             : stays(conversion, character)) {
-            continue;
-        }
-        buffer_add(&out, unchanged, (size_t)(start - unchanged));
-        unchanged = next;
-        if (character < 0x80) {
-            buffer_add_byte(&out, (int)(character ^ letter_flips(character, conversion->from)));
-        } else if (character == CAPITAL_SIGMA && conversion == &TO_LOWER &&
-                   word_has_letter_before(text.bytes, start) && !word_has_letter_from(next, end)) {
+        uint64_t flips = character < 0x80 ? letter_flips(character, conversion->from)
+                                          : character_flips(conversion, start);
+        if (flips != IRREGULAR) {
+            buffer_add(&out, &(uint64_t){load64(start) ^ flips}, (size_t)(next - start));
+        } else if (character == CAPITAL_SIGMA && word_has_letter_before(text.bytes, start) &&
+                   !word_has_letter_from(next, end)) {
             buffer_add_code_point(&out, FINAL_SIGMA);
         } else {
             add_converted(&out, conversion, character);
         }
     }
-    if (unchanged == text.bytes) {
-        return share(text);
-    }
-    buffer_add(&out, unchanged, (size_t)(end - unchanged));
     return buffer_string(heap, &out);
+}
+
+// Nearly always, each character keeps its size and is changed where it lies.
+static Value convert_unicode(Heap *heap, Value text, const Conversion *conversion) {
+    size_t size = size_of(text);
+    char *out;
+    Value converted = reserve_words(heap, TYPE_STRING, size, sizeof(uint32_t), &out);
+    if (!out) {
+        return converted;
+    }
+    memcpy(out, text.bytes, size);
+    for (size_t chunk = 0; chunk < size; chunk += VECTOR_WIDTH) {
+        uint64_t leads = scan_masked(text.bytes + chunk, (char)0xC0, (char)0xC0);
+        for (leads &= (1U << MIN(size - chunk, VECTOR_WIDTH)) - 1; leads; leads &= leads - 1) {
+            size_t at = chunk + (size_t)__builtin_ctzll(leads);
+            uint32_t flips = character_flips(conversion, text.bytes + at);
+            if (UNLIKELY(flips == IRREGULAR)) {
+                release(converted);
+                return convert_irregular(heap, text, conversion);
+            }
+            memcpy(out + at, &(uint32_t){(uint32_t)load64(text.bytes + at) ^ flips}, sizeof flips);
+        }
+    }
+    flip_letters(out, out, size, conversion->from);
+    return converted;
 }
 
 INLINE Value convert(Heap *heap, Value text, const Conversion *conversion) {

@@ -65,42 +65,78 @@ bool string_is(Value value, const char *terminated) {
            memcmp(value.bytes, terminated, size_of(value)) == 0;
 }
 
-// How many bytes the sequence that starts with a byte over 0x7F takes, valid or not. An encoded
-// surrogate counts as one bad sequence, as in Java.
-static size_t measure_sequence(const unsigned char *bytes, size_t size, bool *valid) {
-    unsigned lead = bytes[0];
-    size_t wanted = lead < 0xC2 || lead > 0xF4 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-    unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-    unsigned high = lead == 0xF4 ? 0x8F : 0xBF;
-    size_t found = 1;
-    for (; found < MIN(wanted, size) && bytes[found] >= low && bytes[found] <= high; found++) {
-        low = 0x80;
-        high = 0xBF;
-    }
-    *valid = found == wanted && !(lead == 0xED && bytes[1] >= 0xA0);
-    return found;
+// UTF-8 as an automaton, since branches on the size of each character are mispredicted in most
+// languages' text. A state is a shift: a byte's row holds, at that shift, the state that follows.
+enum {
+    BROKEN = 0,
+    WHOLE = 6,
+    LACKS_1 = 12,
+    LACKS_2 = 18,
+    LACKS_3 = 24,
+    AFTER_E0 = 30,
+    AFTER_ED = 36,
+    AFTER_F0 = 42,
+    AFTER_F4 = 48,
+};
+#define LEADS(from, to) ((uint64_t)(to) << (from))
+#define CONTINUES (LEADS(LACKS_1, WHOLE) | LEADS(LACKS_2, LACKS_1) | LEADS(LACKS_3, LACKS_2))
+static const uint64_t UTF8_ROWS[256] = {
+    [0x00 ... 0x7F] = LEADS(WHOLE, WHOLE),
+    [0x80 ... 0x8F] = CONTINUES | LEADS(AFTER_ED, LACKS_1) | LEADS(AFTER_F4, LACKS_2),
+    [0x90 ... 0x9F] = CONTINUES | LEADS(AFTER_ED, LACKS_1) | LEADS(AFTER_F0, LACKS_2),
+    [0xA0 ... 0xBF] = CONTINUES | LEADS(AFTER_E0, LACKS_1) | LEADS(AFTER_F0, LACKS_2),
+    [0xC2 ... 0xDF] = LEADS(WHOLE, LACKS_1),
+    [0xE0] = LEADS(WHOLE, AFTER_E0),
+    [0xE1 ... 0xEC] = LEADS(WHOLE, LACKS_2),
+    [0xED] = LEADS(WHOLE, AFTER_ED),
+    [0xEE ... 0xEF] = LEADS(WHOLE, LACKS_2),
+    [0xF0] = LEADS(WHOLE, AFTER_F0),
+    [0xF1 ... 0xF3] = LEADS(WHOLE, LACKS_3),
+    [0xF4] = LEADS(WHOLE, AFTER_F4),
+};
+
+// The state is the low six bits. Masking only as it is read lets the shift instruction do it.
+INLINE uint64_t utf8_step(uint64_t state, char byte) {
+    return UTF8_ROWS[(unsigned char)byte] >> (state & 63);
 }
 
 size_t utf8_valid_prefix(const char *bytes, size_t size) {
-    const unsigned char *text = (const unsigned char *)bytes;
     size_t at = 0;
-    while (at < size) {
-        bool valid = true;
-        size_t step = 1;
-        if (text[at] >= 0xC2 && text[at] < 0xE0 && size - at >= 2) {
-            valid = (text[at + 1] & 0xC0) == 0x80;
-            step = 2;
-        } else if (text[at] >= 0x80) {
-            step = measure_sequence(text + at, size - at, &valid);
-        } else if (size - at >= 8 && !(load64(text + at) & HIGH_BITS)) {
-            step = 8;
+    uint64_t state = WHOLE;
+    for (; at + 8 <= size; at += 8) {
+        uint64_t after = state;
+        if (load64(bytes + at) & HIGH_BITS || state != WHOLE) {
+            for (size_t i = 0; i < 8; i++) {
+                after = utf8_step(after, bytes[at + i]);
+            }
         }
-        if (!valid) {
+        if ((after & 63) == BROKEN) {
             break;
         }
-        at += step;
+        state = after & 63;
     }
-    return at;
+    // What is left is short or holds the fault: go through it from the start of a character.
+    while (state != WHOLE && (bytes[--at] & 0xC0) == 0x80) {
+    }
+    size_t valid = at;
+    for (state = WHOLE; at < size && state != BROKEN; at++) {
+        state = utf8_step(state, bytes[at]) & 63;
+        valid = state == WHOLE ? at + 1 : valid;
+    }
+    return valid;
+}
+
+// How many bytes one U+FFFD stands for. An encoded surrogate is one bad sequence, as in Java.
+static size_t bad_sequence_size(const char *bytes, size_t size) {
+    uint64_t state = bytes[0] == (char)0xED ? LACKS_2 : utf8_step(WHOLE, bytes[0]);
+    size_t found = 1;
+    for (; found < size && (bytes[found] & 0xC0) == 0x80; found++) {
+        state = utf8_step(state, bytes[found]);
+        if ((state & 63) == BROKEN) {
+            break;
+        }
+    }
+    return found;
 }
 
 Value string_decode(Heap *heap, const char *bytes, size_t size) {
@@ -110,8 +146,7 @@ Value string_decode(Heap *heap, const char *bytes, size_t size) {
     }
     OWNED_BUFFER Buffer text = {0};
     while (good < size) {
-        bool valid;
-        size_t bad = measure_sequence((const unsigned char *)bytes + good, size - good, &valid);
+        size_t bad = bad_sequence_size(bytes + good, size - good);
         buffer_add(&text, bytes, good);
         buffer_add_code_point(&text, 0xFFFD);
         bytes += good + bad;
