@@ -1,17 +1,17 @@
 """Times ws.spark beside Spark itself, in one warm session: python -m benchmarks spark FILE
 
-FILE is the workloads' readings.csv. Each time is the wall time of the last of two runs.
+FILE is the workloads' readings.csv. Each time is the best wall time of four runs.
 """
 
 import os
 import sys
-import time
 from pathlib import Path
 
 import pyarrow as pa
 from pyspark.sql import SparkSession, functions as F
 
 import warpscript_if as ws
+from benchmarks.workloads import best_seconds
 
 TO_SERIES = Path(__file__).parent / "jobs/csv_to_series.mc2"
 COLUMNS = "sensor string, tick long, reading double"
@@ -26,13 +26,6 @@ LINES_TO_SERIES = ROWS_TO_SERIES._replace(
             """
     + ROWS_TO_SERIES.each
 )
-
-
-def seconds(run):
-    run()
-    started = time.perf_counter()
-    run()
-    return time.perf_counter() - started
 
 
 def compute(frame):
@@ -79,7 +72,7 @@ def compare(spark, path):
         ),
     }
     for name, runs in contests.items():
-        ours, theirs = map(seconds, runs)
+        ours, theirs = (best_seconds(run, 4) for run in runs)
         print(f"{name:32} {ours:6.2f} s {theirs:6.2f} s {ours / theirs:5.2f} of Spark's time")
 
 
