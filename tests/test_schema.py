@@ -40,7 +40,7 @@ class HTTPLogEntry:
 
 @dataclass
 class Tree:
-    children: list["Tree"]
+    children: "list[Tree]"
 
 
 def test_a_dataclass_is_described_to_pig():

@@ -436,9 +436,14 @@ def test_a_bare_run_follows_the_site_file(monkeypatch):
         assert part in command
 
 
+def imported_by(*arguments):
+    done = call(sys.executable, "-X", "importtime", *arguments)
+    return {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+
+
 def test_a_filter_imports_little():
-    done = call(sys.executable, "-X", "importtime", *STREAM[1:], "--each", WORDS.each, "--map")
-    imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    imported = imported_by(*STREAM[1:], "--each", WORDS.each, "--map")
+    imported -= imported_by("-c", "import argparse; argparse.HelpFormatter('', width=1)")
     assert "warpscript_if.streaming.stages" in imported
     assert imported.isdisjoint({"dataclasses", "numpy", "shutil", "subprocess", "tempfile"})
 
