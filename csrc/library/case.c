@@ -134,8 +134,7 @@ static void add_converted(Buffer *out, const Conversion *conversion, uint32_t ch
 static const uint32_t IRREGULAR = UINT32_MAX;
 
 static uint32_t find_flips(const Conversion *conversion, const char *at) {
-    const char *next = at;
-    uint32_t character = utf8_next(&next), converted = shifted(conversion, character);
+    uint32_t character = utf8_next(&at), converted = shifted(conversion, character);
     uint32_t before = 0, after = 0;
     bool regular =
         utf8_encode(character, (char *)&before) == utf8_encode(converted, (char *)&after) &&
@@ -149,8 +148,7 @@ static uint32_t find_flips(const Conversion *conversion, const char *at) {
 INLINE uint32_t character_flips(const Conversion *conversion, const char *at) {
     enum { SLOT_BITS = 12 };
     static _Atomic uint64_t known[2][1 << SLOT_BITS];
-    unsigned char lead = (unsigned char)*at;
-    uint32_t bytes = (uint32_t)low_bytes(load64(at), 2U + (lead >= 0xE0) + (lead >= 0xF0));
+    uint32_t bytes = (uint32_t)low_bytes(load64(at), utf8_size(*at));
     _Atomic uint64_t *slot =
         &known[conversion == &TO_LOWER][bytes * 0x9E3779B1 >> (32 - SLOT_BITS)];
     uint64_t entry = *slot;

@@ -250,9 +250,9 @@ Value string_units(Heap *heap, Value string) {
 static bool skip_units(Value string, size_t *offset, size_t count) {
     ptrdiff_t left = (ptrdiff_t)count;
     while (left > 0) {
-        unsigned char lead = (unsigned char)string.bytes[*offset];
-        *offset += 1U + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
-        left -= 1 + (lead >= 0xF0);
+        size_t size = utf8_size(string.bytes[*offset]);
+        *offset += size;
+        left -= 1 + (size == 4);
     }
     return left == 0;
 }

@@ -107,6 +107,12 @@ Value string_units(Heap *heap, Value string);
 // Where `part` first occurs in `bytes`, or NULL. It takes linear time.
 const char *bytes_find(const char *bytes, size_t size, const char *part, size_t part_size);
 
+// The size of the character that starts with this byte.
+INLINE size_t utf8_size(char lead) {
+    unsigned char byte = (unsigned char)lead;
+    return 1U + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
+}
+
 // Reads the code point or lone surrogate at `*text` and moves past it.
 INLINE uint32_t utf8_next(const char **text) {
     uint32_t code_point = (unsigned char)*(*text)++;
