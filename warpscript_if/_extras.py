@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -14,3 +15,9 @@ def require(module: str, extra: str) -> Any:
         package = module.partition(".")[0]
         message = f"needs the package {package}: pip install 'warpscript_if[{extra}]'"
         raise ModuleNotFoundError(message, name=package) from error
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """As isinstance, without importing a module that nobody has needed yet."""
+    library = sys.modules.get(module)
+    return library is not None and isinstance(value, getattr(library, name))

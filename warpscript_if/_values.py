@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import ItemsView, Iterator, Mapping, Set, ValuesView
+from collections.abc import ItemsView, Iterator, Mapping, Sequence, Set, ValuesView
 from importlib import import_module
 from typing import Any
 
+from warpscript_if._extras import is_instance
 from warpscript_if.errors import ConversionError
 
 
@@ -93,16 +93,11 @@ class ReadOnlySet(Set[Any]):
         return f"ReadOnlySet({self._items!r})"
 
 
-def _is_instance(value: object, module: str, name: str) -> bool:
-    """As isinstance, without importing a module that nobody has needed yet."""
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
 def equality_key(value: Any) -> object:
     """For C, which compares by this the objects that it cannot look into. 1.0 is not 1.00."""
-    if _is_instance(value, "decimal", "Decimal"):
+    if is_instance(value, "decimal", "Decimal"):
         return value.as_tuple()
-    if _is_instance(value, "numpy", "ndarray"):
+    if is_instance(value, "numpy", "ndarray"):
         return value.shape, value.tobytes()
     return id(value)
 
@@ -117,17 +112,26 @@ def classify(value: Any) -> tuple[str | None, object]:
         return "SET", list(value)
     if isinstance(value, bytearray | memoryview):
         return None, bytes(value)
-    if _is_instance(value, "decimal", "Decimal"):
+    if is_instance(value, "decimal", "Decimal"):
         from warpscript_if._decimals import admit
 
         return "BIGDECIMAL", admit(value)
-    if _is_instance(value, "numpy", "generic") and value.dtype.kind in "biuf":
+    if is_instance(value, "numpy", "generic") and value.dtype.kind in "biuf":
         return None, value.item()
     if (
-        _is_instance(value, "numpy", "ndarray")
+        is_instance(value, "numpy", "ndarray")
         and value.ndim in (1, 2)
         and value.dtype.kind in "iuf"
     ):
         import_module("warpscript_if._builtins.matrices")  # which adds forms to + and its kin
         return "VECTOR" if value.ndim == 1 else "MATRIX", value.astype("float64")
     raise ConversionError(f"WarpScript has no type for a Python {type(value).__name__}")
+
+
+def field_names(kind: type) -> Sequence[str] | None:
+    """Of a dataclass or a NamedTuple, and None for any other class."""
+    if not hasattr(kind, "__dataclass_fields__"):
+        return getattr(kind, "_fields", None)
+    from dataclasses import fields  # which is slow to import
+
+    return [field.name for field in fields(kind)]

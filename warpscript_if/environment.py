@@ -14,6 +14,7 @@ from warpscript_if.store import Store, StoreSource
 TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 Folder = str | os.PathLike[str]
+Folders = Folder | Iterable[Folder] | None
 
 
 class Observer(Protocol):
@@ -41,16 +42,16 @@ class Environment:
         *,
         timeunits: str | None = None,
         strict: bool = False,
-        macros: Folder | Iterable[Folder] | None = None,
+        macros: Folders = None,
         conf: Mapping[str, str] | None = None,
         store: StoreSource | None = None,
         params: Mapping[str, object] | None = None,
     ) -> None:
         self.conf = _with_warp10_config(conf) if conf else {}
         """The caller's keys, over those of the file that warp10.config names."""
-        self.timeunits = self.conf.get("warp.timeunits", "us") if timeunits is None else timeunits
-        if self.timeunits not in TICKS_PER_SECOND:
-            raise InputError(f"the time units must be ms, us or ns, not {self.timeunits!r}")
+        self.timeunits = checked_timeunits(
+            self.conf.get("warp.timeunits") if timeunits is None else timeunits
+        )
         self.strict = strict
         self.macros = () if macros is None else macro_folders(macros)
         """The real paths of the macro libraries, in the order of search."""
@@ -83,9 +84,19 @@ class Environment:
         return TICKS_PER_SECOND[self.timeunits], self.strict, self.hot, self.observer
 
 
-def macro_folders(macros: Folder | Iterable[Folder]) -> tuple[str, ...]:
+def checked_timeunits(timeunits: str | None) -> str:
+    if timeunits is not None and timeunits not in TICKS_PER_SECOND:
+        raise InputError(f"the time units must be ms, us or ns, not {timeunits!r}")
+    return timeunits or "us"
+
+
+def listed_folders(macros: Folders) -> list[Folder]:
+    return [macros] if isinstance(macros, str | os.PathLike) else list(macros or ())
+
+
+def macro_folders(macros: Folders) -> tuple[str, ...]:
     """The real paths of one folder or of several, without repeats."""
-    folders = [macros] if isinstance(macros, str | os.PathLike) else list(macros)
+    folders = listed_folders(macros)
     for folder in folders:
         if not os.path.isdir(folder):
             raise InputError(f"the macro library {os.fspath(folder)!r} is not a folder")

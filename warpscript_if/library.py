@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
@@ -151,10 +150,3 @@ def explain_unknown_variable(_: Environment, name: str, defined: list[str]) -> s
 
 def function_names(_: Environment) -> list[str]:
     return list(functions())
-
-
-def print_line(_: Environment, text: str, is_error: bool) -> None:
-    stream = sys.stderr if is_error else sys.stdout
-    if stream:  # One write, so that the lines of a job's threads do not mingle.
-        stream.write(text.encode(errors="replace").decode() + "\n")
-        stream.flush()

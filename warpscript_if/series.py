@@ -140,3 +140,6 @@ class Encoder(_Series):
 
     def __repr__(self) -> str:
         return f"{self._selector()}<encoder, {len(self)} values>"
+
+
+Series = GTS | Encoder

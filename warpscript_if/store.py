@@ -5,16 +5,12 @@ from __future__ import annotations
 import os
 from _thread import allocate_lock
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from warpscript_if import _core
-from warpscript_if.errors import InputError, WarpScriptError
-from warpscript_if.series import GTS, Encoder
+from warpscript_if.errors import InputError
+from warpscript_if.series import Encoder, Series
 
-if TYPE_CHECKING:
-    from warpscript_if.environment import Environment
-
-Series = GTS | Encoder
 StoreSource = Series | str | os.PathLike[str] | Iterable[Any]
 
 _Labels = tuple[tuple[str, str], ...]
@@ -119,23 +115,3 @@ def read_series_file(path: str | os.PathLike[str], timeunits: str = "us") -> Ite
     from warpscript_if.output.reading_back import series_at
 
     return list(series_at(os.fspath(path), timeunits))
-
-
-def _store_of(environment: Environment) -> Store:
-    if environment.store is None:
-        raise WarpScriptError(
-            "needs a store, as there is no Warp 10 server here: give series, the records of a job "
-            "or a file of series as store= in Python, or --store on the command line"
-        )
-    return environment.store
-
-
-def stored_series(
-    environment: Environment, name: str | None, labels: Mapping[str, str] | None
-) -> list[Series]:
-    """The series with exactly this name and these labels, where None is any."""
-    return _store_of(environment)._find(name, labels)
-
-
-def update_store(environment: Environment, series: list[Series]) -> None:
-    _store_of(environment).add(series)

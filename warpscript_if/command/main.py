@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import warpscript_if as ws
-from warpscript_if.command.arguments import (
+from warpscript_if._arguments import (
     add_input_options,
     add_interpreter_options,
     add_script_options,
@@ -78,7 +78,7 @@ def _check(arguments: argparse.Namespace) -> None:
         raise ws.InputError("give a script or the parts of a job, not both")
     mistakes = ws.check(
         script,
-        reduce=arguments.reduce and code_or_file(arguments.reduce),
+        reduce=arguments.reduce,
         columns=arguments.columns.split(","),
         inputs=arguments.depth,
         **interpreter_options(arguments),
@@ -93,7 +93,7 @@ def _records(arguments: argparse.Namespace) -> ws.Records:
     return ws.read(
         inputs or "-",
         script,
-        reduce=arguments.reduce and code_or_file(arguments.reduce),
+        reduce=arguments.reduce,
         split_size=arguments.split_size,
         threads=arguments.threads,
         progress=not arguments.no_progress,
@@ -125,8 +125,7 @@ def _inspect(tool: Callable[..., Any], arguments: argparse.Namespace, **options:
     """Prints what ws.trace or ws.profile finds."""
     script, inputs = script_and_inputs(arguments)
     options |= input_options(arguments) | interpreter_options(arguments)
-    reduce = arguments.reduce and code_or_file(arguments.reduce)
-    print(findings := tool(script, inputs or "-", reduce=reduce, **options))
+    print(findings := tool(script, inputs or "-", reduce=arguments.reduce, **options))
     return findings
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -13,8 +13,10 @@ from warpscript_if import _core
 from warpscript_if.environment import Environment
 from warpscript_if.errors import GLUE, Place, WarpScriptError
 from warpscript_if.exploring.showing import brief, element, html_table, note, printable, text_table
+from warpscript_if.formats.base import batch_of
 from warpscript_if.job.inputs import Input, any_input
-from warpscript_if.job.plan import Plan, require_positive
+from warpscript_if.job.options import require_positive
+from warpscript_if.job.plan import Plan
 from warpscript_if.job.runner import Runner, Sources
 from warpscript_if.job.script import IDENTITY, Code, Job
 from warpscript_if.job.threads import Control
@@ -156,10 +158,10 @@ class _Recorder:
 
         def sources() -> Sources:
             self.calls.append(Call("begin"))
-            yield _batch([]), records[0][1] if records else None
+            yield batch_of(), records[0][1] if records else None
             for pair, path in records:
                 self.calls.append(Call(kind, pair))
-                yield _batch([pair]), path
+                yield batch_of(pair), path
             self.calls.append(Call("end"))
 
         self._shown = {}
@@ -169,13 +171,6 @@ class _Recorder:
         except WarpScriptError as error:
             self.calls[-1].error = error
             raise
-
-
-def _batch(pairs: Iterable[Pair]) -> _core.Batch:
-    batch, error, _ = _core.pull_batch(iter(pairs), 1)
-    if error:
-        raise error
-    return batch
 
 
 def _with_paths(source: Input, environment: Environment) -> Iterator[tuple[Pair, str | None]]:
@@ -194,7 +189,7 @@ def _grouped(calls: list[Call]) -> Iterator[Pair]:
     groups = _core.Groups()
     for call in calls:
         for pair in call.emitted:
-            groups.add(_batch([pair]))
+            groups.add(batch_of(pair))
     return (group for batch in groups.take() for group in batch)
 
 

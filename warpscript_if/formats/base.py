@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from copy import copy
 from itertools import chain
 from typing import Any
@@ -12,10 +13,11 @@ from warpscript_if import _core
 from warpscript_if.environment import Environment
 from warpscript_if.errors import ConversionError, InputError
 from warpscript_if.formats.conf import MAP_COUNT, Conf
-from warpscript_if.job.records import Pairs, pairs_of
 from warpscript_if.job.runner import Runner, Sources
 from warpscript_if.job.script import IDENTITY
 from warpscript_if.job.threads import Batches, Control
+
+Pairs = Generator[tuple[Any, Any], None, None]
 
 _MOST_PULLED = 8192
 _LONGEST_PULL_SECONDS = 0.02
@@ -131,6 +133,20 @@ def as_input_format(source: Any, job: Mapping[str, object] | None = None) -> Inp
         return _Adapter(_Version2(source, Conf(job)))
     reader = getattr(type(source), "create_record_reader", None)
     return source if reader is NativeInputFormat.create_record_reader else _Adapter(source)
+
+
+def pairs_of(batches: Batches) -> Pairs:
+    with closing(batches):
+        for batch in batches:
+            yield from batch
+
+
+def batch_of(pair: tuple[object, object] | None = None) -> _core.Batch:
+    """One record, or none."""
+    batch, error, _ = _core.pull_batch(iter([pair] if pair else []), 1)
+    if error:
+        raise error
+    return batch
 
 
 def pull(pairs: Iterable[object], adapt: Callable[[Any], object] | None = None) -> Sources:

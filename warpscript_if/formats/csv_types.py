@@ -10,6 +10,7 @@ from typing import Any
 from warpscript_if._extras import require
 from warpscript_if.errors import InputError
 
+_log = logging.getLogger(__name__)
 pa, pc = require("pyarrow", "arrow"), require("pyarrow.compute", "arrow")
 
 TYPES = {
@@ -111,7 +112,7 @@ class Spelling:
                 f"decimal= or thousands=, or {keep} to keep it as text"
             )
         if len(others) and (began_as_numbers or 2 * len(others) < len(texts)):
-            logging.getLogger("warpscript_if").warning(
+            _log.warning(
                 "the column %r is read as text, as it holds %.100r among its numbers; %s says so",
                 *(column, others[0].as_py(), keep),
             )

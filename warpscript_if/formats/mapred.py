@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -11,22 +12,18 @@ from warpscript_if._secrets import redacted
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import (
     NativeInputFormat,
+    Pairs,
     as_input_format,
     create_format,
     is_input_format,
 )
 from warpscript_if.formats.conf import MAP_COUNT, Conf
 from warpscript_if.formats.registry import format_class
-from warpscript_if.job.records import Pairs
 from warpscript_if.job.threads import Control
 
+_log = logging.getLogger(__name__)
+
 JobConf = Mapping[str, object] | None
-
-
-def _log() -> Any:
-    import logging  # which `import warpscript_if` must not wait for
-
-    return logging.getLogger(__name__)
 
 
 class MapredSplit(NamedTuple):
@@ -76,10 +73,10 @@ class MapredInputFormat:
         query = Conf(job)
         with self._lock:
             if query == self._query:
-                _log().debug("reusing the %d splits of this query", len(self._splits))
+                _log.debug("reusing the %d splits of this query", len(self._splits))
             else:
                 self._splits, self._query = self._plan(query, num_splits), query
-                _log().info("made %d splits for a new query", len(self._splits))
+                _log.info("made %d splits for a new query", len(self._splits))
             return list(self._splits)
 
     def _plan(self, job: Conf, num_splits: int) -> list[MapredSplit]:
@@ -99,7 +96,7 @@ class MapredInputFormat:
         if not isinstance(split, MapredSplit):
             raise InputError(f"needs a split from get_splits, not {type(split).__name__}")
         conf = Conf({**dict(split.job), **(job or {})})
-        _log().debug("opening a %s", type(split.split).__name__)
+        _log.debug("opening a %s", type(split.split).__name__)
         return RecordReader(as_input_format(self._format_for(conf), conf), split, reporter)
 
 

@@ -8,7 +8,13 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from warpscript_if.errors import InputError
-from warpscript_if.formats.storage import STANDARD_INPUT, File, Storage, url_root
+from warpscript_if.formats.storage import (
+    STANDARD_INPUT,
+    File,
+    Storage,
+    url_root,
+    without_file_scheme,
+)
 
 _SPECIAL = frozenset("*?[\\")
 _HIDDEN = ("_", ".")
@@ -105,7 +111,7 @@ def _candidates(storage: Storage, pattern: str) -> list[str]:
 def glob(storage: Storage, pattern: str) -> list[File]:
     """What matches, by absolute path, without what is hidden. It is an error if nothing does."""
     matches: list[str] = []
-    for expanded, may_repeat in _expand_braces(re.sub("^file:(//)?", "", pattern)):
+    for expanded, may_repeat in _expand_braces(without_file_scheme(pattern)):
         earlier = set() if may_repeat else set(matches)
         matches += [path for path in _candidates(storage, expanded) if path not in earlier]
     found = list(filter(None, map(storage.find, matches)))

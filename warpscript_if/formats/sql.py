@@ -15,7 +15,7 @@ from warpscript_if.errors import InputError
 from warpscript_if.formats.base import NativeInputFormat
 from warpscript_if.formats.conf import JDBC, MAP_COUNT
 from warpscript_if.formats.sql_drivers import Database, connect
-from warpscript_if.job.plan import require_positive
+from warpscript_if.job.options import require_positive
 from warpscript_if.job.runner import Sources
 from warpscript_if.job.threads import Control
 from warpscript_if.tables.frames import chosen_columns

@@ -35,6 +35,10 @@ def url_root(path: str) -> str:
     return match[0] if (match := _URL_ROOT.match(path)) else ""
 
 
+def without_file_scheme(path: str) -> str:
+    return re.sub("^file:(//)?", "", path)
+
+
 @contextmanager
 def explained(action: str, path: str) -> Iterator[None]:
     """Remote file systems raise whatever their client libraries do."""

@@ -13,6 +13,7 @@ from warpscript_if import _core
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats import bzip2, encodings
+from warpscript_if.formats.base import pairs_of
 from warpscript_if.formats.compression import BZIP2, codec_of
 from warpscript_if.formats.conf import FILE_INPUT
 from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
@@ -25,7 +26,7 @@ from warpscript_if.formats.streams import (
     naming,
     plain_stream,
 )
-from warpscript_if.job.records import pairs_of
+from warpscript_if.job.options import checked_count
 from warpscript_if.job.runner import Runner, Sources
 from warpscript_if.job.script import Script
 from warpscript_if.job.threads import Control
@@ -60,9 +61,7 @@ class TextInputFormat(FileInputFormat):
         **options: Any,
     ) -> None:
         super().__init__(*args, **options)
-        if not isinstance(skip_lines, int) or not 0 <= skip_lines <= UNLIMITED:
-            raise InputError(f"skip_lines must be a whole number, 0 or more, not {skip_lines!r}")
-        self._skip_lines = skip_lines
+        self._skip_lines = min(checked_count("skip_lines", skip_lines), UNLIMITED)
         self._encoding = encodings.usual_name(encoding)
         self._high_characters = encodings.high_characters(self._encoding)
         self._is_transcoded = self._encoding != "utf-8" and not self._high_characters

@@ -19,6 +19,7 @@ from warpscript_if.formats.compression import codec_of
 from warpscript_if.formats.files import UNLIMITED, FileSplit
 from warpscript_if.formats.streams import CHUNK_SIZE, file_chunks
 from warpscript_if.formats.tables import Outline, Part, RecordBatches, TableInputFormat
+from warpscript_if.job.options import checked_count
 
 _LONGEST_RECORD = 256 << 20
 _LINE = re.compile(rb"[^\r\n]*(\r\n?|\n)")
@@ -36,10 +37,8 @@ class TextTableInputFormat(TableInputFormat):
         self, *args: Any, encoding: str = "utf-8", skip_lines: int = 0, **options: Any
     ) -> None:
         super().__init__(*args, **options)
-        if not isinstance(skip_lines, int) or skip_lines < 0:
-            raise InputError(f"skip_lines must be a whole number, 0 or more, not {skip_lines!r}")
         self._encoding = encodings.usual_name(encoding)
-        self._skip_lines = skip_lines
+        self._skip_lines = checked_count("skip_lines", skip_lines)
         self._is_surveyed = False
 
     def records_end(self, text: bytes) -> int:

@@ -1,4 +1,4 @@
-"""Keyword options that several classes share out between them."""
+"""Checks of the keyword options that jobs and formats take."""
 
 from __future__ import annotations
 
@@ -28,3 +28,14 @@ def checked_separator(separator: str) -> str:
     if not isinstance(separator, str) or len(separator) != 1 or separator not in allowed:
         raise InputError(f"separator must be one of the characters {allowed!r}, not {separator!r}")
     return separator
+
+
+def require_positive(name: str, number: int | None) -> None:
+    if number is not None and (not isinstance(number, int) or number < 1):
+        raise InputError(f"{name} must be a whole number above 0, not {number!r}")
+
+
+def checked_count(name: str, number: int) -> int:
+    if not isinstance(number, int) or number < 0:
+        raise InputError(f"{name} must be a whole number, 0 or more, not {number!r}")
+    return number

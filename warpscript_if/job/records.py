@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from warpscript_if._extras import require
 from warpscript_if.environment import Environment
+from warpscript_if.formats.base import Pairs, pairs_of
 from warpscript_if.job.rejects import Attempts, Rejects
 from warpscript_if.job.threads import Batches, Control
 
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 
     from warpscript_if.tables.export import Rows
     from warpscript_if.tables.layout import Columns
-
-Pairs = Generator[tuple[Any, Any], None, None]
 
 
 class Records:
@@ -146,7 +145,8 @@ class Records:
         from warpscript_if.output.writers import write
         from warpscript_if.tables.layout import Request
 
-        write(self, path, format, Request(columns, schema), overwrite, **options)
+        request = Request(columns, schema)
+        write(self.batches, self.environment, path, format, request, overwrite, **options)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         schema = None if requested_schema is None else _SchemaCapsule(requested_schema)
@@ -159,12 +159,6 @@ class _SchemaCapsule:
 
     def __arrow_c_schema__(self) -> object:
         return self._capsule
-
-
-def pairs_of(batches: Batches) -> Pairs:
-    with closing(batches):
-        for batch in batches:
-            yield from batch
 
 
 def _notebook_has_widgets() -> bool:

@@ -9,6 +9,7 @@ from typing import IO, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.job.options import checked_count
 from warpscript_if.job.threads import Batches
 
 MOST_KEPT = 1000
@@ -41,10 +42,8 @@ class Rejects:
             raise InputError(f'on_error must be "raise" or "skip", not {on_error!r}')
         if on_error == "raise" and (max_errors is not None or rejects is not None):
             raise InputError('max_errors and rejects need on_error="skip"')
-        if max_errors is not None and (not isinstance(max_errors, int) or max_errors < 0):
-            raise InputError(f"max_errors must be a whole number, 0 or more, not {max_errors!r}")
         self.skips = on_error == "skip"
-        self._most = max_errors
+        self._most = None if max_errors is None else checked_count("max_errors", max_errors)
         self._path = rejects
         self._overwrite = overwrite
         self.count = 0

@@ -8,10 +8,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from warpscript_if import _core
+from warpscript_if.environment import Folders, listed_folders
 from warpscript_if.errors import GLUE, InputError, WarpScriptError
-
-Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
-
 
 Code = str | os.PathLike[str]
 """Inline code, "@file", "%file" or a path."""
@@ -187,6 +185,5 @@ def environment_options(
     scripts: Iterable[Script], *, macros: Folders = (), **options: Any
 ) -> dict[str, Any]:
     """Options for an Environment that also finds the macros beside the scripts' files."""
-    given = [macros] if isinstance(macros, str | os.PathLike) else list(macros or ())
     beside = [folder for script in scripts for folder in script.folders]
-    return {"macros": [*given, *beside], **options}
+    return {"macros": [*listed_folders(macros), *beside], **options}

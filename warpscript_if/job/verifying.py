@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import islice, zip_longest
 from typing import Any
 
 from warpscript_if.errors import InputError, SplitError, shortened
-from warpscript_if.job.inputs import FilesInput, Input, IterableInput, wrapped_input
-from warpscript_if.job.plan import records_of, require_positive
+from warpscript_if.job.inputs import IterableInput, any_input
+from warpscript_if.job.options import require_positive
+from warpscript_if.job.plan import records_of
 from warpscript_if.job.script import Code, Job
-from warpscript_if.series import GTS, Encoder
+from warpscript_if.series import Series
 
 _NOTHING: Any = object()
 _TOLERANCE = 1e-9  # a sum of doubles depends on how its terms are grouped
@@ -36,7 +36,7 @@ def verify_splits(source: Any, script: Code | Job, *, sample: int = 10_000, **op
     require_positive("sample", sample)
     for name in ("split_size", "progress", "rejects"):
         options.pop(name, None)
-    whole = _input(source, options)
+    whole = any_input(source, options)
     columns = whole.use_list_rows() if isinstance(script, Job) else None
     shared = {*whole.options, "conf", "strict", "timeunits"}
     reading = {name: value for name, value in options.items() if name in shared}
@@ -54,13 +54,6 @@ def verify_splits(source: Any, script: Code | Job, *, sample: int = 10_000, **op
         _compare(uncut, run(size), f"{len(records)} records are cut every {size}")
 
 
-def _input(source: Any, options: dict[str, Any]) -> Input:
-    first = source[0] if isinstance(source, list | tuple) and source else source
-    if isinstance(first, str | os.PathLike):
-        return FilesInput(source, options.pop("format", None), options)
-    return wrapped_input(source, options)
-
-
 def _compare(uncut: list[Any], cut: list[Any], cutting: str) -> None:
     for number, (a, b) in enumerate(zip_longest(uncut, cut, fillvalue=_NOTHING), 1):
         if difference := _first_difference(a, b):
@@ -73,7 +66,7 @@ def _compare(uncut: list[Any], cut: list[Any], cutting: str) -> None:
 
 
 def _parts(value: Any) -> list[Any] | None:
-    if isinstance(value, GTS | Encoder):
+    if isinstance(value, Series):
         return [value.name, value.labels, value.attributes, value.buckets, *value.points()]
     if isinstance(value, Mapping):
         return sorted(value.items(), key=lambda entry: repr(entry[0]))

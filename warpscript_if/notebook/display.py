@@ -13,7 +13,7 @@ from warpscript_if.exploring.showing import Html, brief, element, html_table, no
 from warpscript_if.job.rejects import Attempts, Reject
 from warpscript_if.job.threads import Control
 from warpscript_if.notebook.plots import is_plottable, picture
-from warpscript_if.series import GTS, Encoder
+from warpscript_if.series import GTS, Series
 from warpscript_if.stack import Stack, run
 
 _MOST_ROWS = 10
@@ -30,7 +30,7 @@ def list_html(values: list[Any], timeunits: str = "us") -> Html | None:
     return picture(values, timeunits) if _can_draw(values) else None
 
 
-def series_html(series: GTS | Encoder, timeunits: str = "us") -> Html:
+def series_html(series: Series, timeunits: str = "us") -> Html:
     """A plot, or if its values are not numbers, its first points."""
     if plot := list_html([series], timeunits):
         return plot

@@ -12,7 +12,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 
 import warpscript_if as ws
-from warpscript_if.command.arguments import (
+from warpscript_if._arguments import (
     add_input_options,
     add_interpreter_options,
     code_or_file,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpscript_if._extras import require
-from warpscript_if.environment import TICKS_PER_SECOND, Environment
+from warpscript_if.environment import TICKS_PER_SECOND, checked_timeunits
 from warpscript_if.errors import InputError
 from warpscript_if.exploring.showing import Html, brief, element, note
 from warpscript_if.series import GTS
@@ -84,7 +84,7 @@ def plot(series: GTS | Iterable[GTS], axes: Any = None, *, timeunits: str = "us"
             raise InputError(f"ws.plot draws series of numbers or booleans, not {brief(item)}")
     if axes is None:
         _, axes = require("matplotlib.pyplot", "notebook").subplots(figsize=(9, 3))
-    lines = _draw(axes, listed, Environment(timeunits=timeunits).timeunits)
+    lines = _draw(axes, listed, checked_timeunits(timeunits))
     for text in axes.legend(lines, [gts._selector() for gts in listed]).get_texts():
         text.set_parse_math(False)
     return axes

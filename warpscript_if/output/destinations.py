@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from warpscript_if._extras import require
 from warpscript_if.errors import InputError
-from warpscript_if.formats.storage import explained, url_root
+from warpscript_if.formats.storage import explained, url_root, without_file_scheme
 
 _PART, _SUCCESS = "part-00000", "_SUCCESS"
 _JOB_FILE = re.compile(r"\.?(part-[\w.-]*|_SUCCESS(\.crc)?)")
@@ -119,7 +119,7 @@ def created(
         raise InputError("the output path is empty")
     if url_root(path):
         return _remote(path, _PART + suffix, overwrite, storage_options or {})
-    path = re.sub("^file:(//)?", "", path)
+    path = without_file_scheme(path)
     if path.endswith("/") or os.path.isdir(path):
         return _local_folder(os.path.realpath(path), _PART + suffix, overwrite)
     if os.path.exists(path) and not os.path.isfile(path):

@@ -16,16 +16,14 @@ from warpscript_if.formats.compression import codec_named, codec_of
 from warpscript_if.formats.storage import Storage
 from warpscript_if.formats.streams import naming
 from warpscript_if.job.plan import read
-from warpscript_if.series import GTS, Encoder
-
-Series = GTS | Encoder
+from warpscript_if.series import GTS, Encoder, Series
 
 _TYPED = {b"PAR1\x15": "parquet", b"SEQ\x06": "sequence"}
 _JSON_START = re.compile(r'\{"c":"')
 
 
 def _within(value: object, *, wrapped: bool) -> Iterator[Series]:
-    if isinstance(value, GTS | Encoder):
+    if isinstance(value, Series):
         yield value
     elif isinstance(value, bytes) and wrapped:
         yield Encoder.from_wrapper(value)

@@ -7,19 +7,19 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 from enum import IntEnum
 from functools import partial
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._extras import require
+from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
+from warpscript_if.formats.base import batch_of
 from warpscript_if.formats.compression import Codec, codec_of
 from warpscript_if.job.options import checked_separator, refuse_unknown
+from warpscript_if.job.threads import Batches
 from warpscript_if.output.destinations import created
 from warpscript_if.tables.export import Rows
 from warpscript_if.tables.layout import Layout, Request
-
-if TYPE_CHECKING:
-    from warpscript_if.job.records import Records
 
 _ROW_GROUP_BYTES = 32 << 20
 
@@ -45,9 +45,8 @@ def _write_lines(
     style = dialect, checked_separator(separator).encode(), escape_formulas
     if header:
         names = rows.layout.names
-        batch, _, _ = _core.pull_batch(iter([(None, names)]), 1)
         layout = Layout(names, False, len(names))
-        file.write(_core.table_as_text((rows.environment, layout, batch), *style))
+        file.write(_core.table_as_text((rows.environment, layout, batch_of((None, names))), *style))
     for batch in rows:
         if rows.schema is not None:
             rows.record_batch(batch, rows.schema)  # which refuses a record that does not fit
@@ -162,7 +161,8 @@ class _Compressing:
 
 
 def write(
-    records: Records,
+    run: Callable[[], Batches],
+    environment: Environment,
     target: str | os.PathLike[str] | BinaryIO,
     format_name: str | None,
     request: Request,
@@ -187,6 +187,6 @@ def write(
     with (
         destination as file,
         closing(_Compressing(file, codec)) if codec else nullcontext(file) as sink,
-        closing(records.batches()) as batches,
+        closing(run()) as batches,
     ):
-        chosen.write(Rows(batches, records.environment, request), sink, **options)
+        chosen.write(Rows(batches, environment, request), sink, **options)

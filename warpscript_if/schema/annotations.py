@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import datetime as dt
 import types
 import typing
@@ -15,6 +14,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from uuid import UUID
 
 from warpscript_if._extras import require
+from warpscript_if._values import field_names
 from warpscript_if.errors import InputError
 from warpscript_if.tables.inference import marked_field
 
@@ -31,10 +31,6 @@ _ALIASES: dict[type | tuple[type, ...], str] = {
 }
 
 
-def is_record_type(cls: type) -> bool:
-    return dataclasses.is_dataclass(cls) or (issubclass(cls, tuple) and hasattr(cls, "_fields"))
-
-
 def fields_of(cls: Any, outer: tuple[type, ...] = ()) -> list[Any]:
     if cls in outer:
         raise InputError(f"{cls.__name__} holds itself, which a table cannot")
@@ -42,9 +38,7 @@ def fields_of(cls: Any, outer: tuple[type, ...] = ()) -> list[Any]:
         hints = typing.get_type_hints(cls, include_extras=True)
     except NameError as error:
         raise InputError(f"cannot read the annotations of {cls.__name__}: {error}") from error
-    is_dataclass = dataclasses.is_dataclass(cls)
-    names = [each.name for each in dataclasses.fields(cls)] if is_dataclass else cls._fields
-    return [_field(name, hints.get(name, Any), (*outer, cls)) for name in names]
+    return [_field(name, hints.get(name, Any), (*outer, cls)) for name in field_names(cls) or ()]
 
 
 def _one_class(hint: Any) -> Any:
@@ -90,7 +84,7 @@ def _type(name: str, cls: type, parts: tuple[Any, ...], outer: tuple[type, ...])
     for classes, alias in _ALIASES.items():
         if issubclass(cls, classes):
             return pa.type_for_alias(alias)
-    if is_record_type(cls):
+    if field_names(cls) is not None:
         return pa.struct(fields_of(cls, outer))
     if not parts or not issubclass(cls, Collection):
         return None

@@ -10,7 +10,7 @@ from pathlib import Path
 from warpscript_if.errors import InputError
 from warpscript_if.formats.compression import codec_of
 from warpscript_if.formats.storage import url_root
-from warpscript_if.schema.escapes import NULL, UNESCAPING
+from warpscript_if.schema.escapes import NULL, UNESCAPING, hadoop_glob
 from warpscript_if.schema.kinds import NESTED
 from warpscript_if.schema.sql import Column, Table
 from warpscript_if.schema.sqlite import insert_rows
@@ -110,8 +110,8 @@ def _duckdb(table: Table, path: str) -> str:
     )
 
 
-def _hadoop_glob(path: str) -> str:
-    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path if url_root(path) else os.path.abspath(path))
+def _absolute_glob(path: str) -> str:
+    return hadoop_glob(path if url_root(path) else os.path.abspath(path))
 
 
 def _spark(table: Table, path: str) -> str:
@@ -119,14 +119,14 @@ def _spark(table: Table, path: str) -> str:
         f"nullif(cells[{index}], {table.text(NULL)}) AS {cell}"
         for index, cell in enumerate(_cells(table))
     )
-    lines = f"SELECT split(value, '\\t') AS cells FROM text.{table.quoted(_hadoop_glob(path))}"
+    lines = f"SELECT split(value, '\\t') AS cells FROM text.{table.quoted(_absolute_glob(path))}"
     return _insert(table, f"(SELECT {cells}\n    FROM ({lines}))")
 
 
 def _hive(table: Table, path: str) -> str:
     if url_root(path):
         raise InputError(f"Hive would move {path} rather than copy it: give a local path")
-    load_into = f"LOAD DATA LOCAL INPATH {table.text(_hadoop_glob(path))} INTO TABLE"
+    load_into = f"LOAD DATA LOCAL INPATH {table.text(_absolute_glob(path))} INTO TABLE"
     if _is_parquet(path):
         return f"{load_into} {table.quoted(table.name)};\n"
     for column in table.columns:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from warpscript_if.schema.escapes import NULL, UNESCAPING
+from warpscript_if.schema.escapes import NULL, UNESCAPING, hadoop_glob
 from warpscript_if.schema.kinds import NESTED, kind_of, parts_of
 
 _WORDS = {"boolean": "boolean", "double": "double", "text": "chararray"}
@@ -89,7 +89,7 @@ def load(table: str, fields: Any, path: str) -> str:
         for name, word in zip(names, words, strict=True)
     )
     # A comma would start another path even after a backslash, but not inside braces.
-    glob = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", path).replace(",", "{\\,}")
+    glob = hadoop_glob(path).replace(",", "{\\,}")
     as_text = ", ".join(f"{name}: chararray" for name in names)
     return (
         f"{relation} = LOAD {_text(glob)} USING PigStorage('\\t') AS ({as_text});\n"

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from warpscript_if._extras import require
-from warpscript_if.environment import Environment
+from warpscript_if._values import field_names
+from warpscript_if.environment import checked_timeunits
 from warpscript_if.errors import InputError
 from warpscript_if.job.records import Records
 from warpscript_if.schema import loading, pig, sql
-from warpscript_if.schema.annotations import fields_of, is_record_type
+from warpscript_if.schema.annotations import fields_of
 from warpscript_if.schema.series import holds_series, points_schema
 from warpscript_if.tables.export import Rows
 from warpscript_if.tables.inference import field_for
@@ -76,7 +77,7 @@ def of(
         fields, timeunits = _infer(source, columns), timeunits or source.environment.timeunits
     elif columns is not None:
         raise InputError("columns= is for a job's records: other sources name their own")
-    elif is_record_type(cls := source if isinstance(source, type) else type(source)):
+    elif field_names(cls := source if isinstance(source, type) else type(source)) is not None:
         fields = fields_of(cls)
         default_name = re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__)
     elif hasattr(described := getattr(source, "schema", source), "__arrow_c_schema__"):
@@ -90,7 +91,7 @@ def of(
     if record_name:
         fields = fields.insert(0, pa.field("rsrc", pa.string()))
     checked_names(fields.names)
-    return Schema(name or default_name.lower(), fields, Environment(timeunits=timeunits).timeunits)
+    return Schema(name or default_name.lower(), fields, checked_timeunits(timeunits))
 
 
 def _infer(records: Records, columns: Columns) -> list[Any]:

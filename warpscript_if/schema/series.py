@@ -9,18 +9,9 @@ from warpscript_if.job.plan import wrap
 from warpscript_if.job.records import Records
 from warpscript_if.job.script import Job
 from warpscript_if.tables.inference import SERIES, Contents
-from warpscript_if.tables.layout import POINT_TYPES
+from warpscript_if.tables.layout import POINT_CELLS, POINT_SETUP, POINT_TYPES
 
 POINT_COLUMNS = ["key", "class", "labels", "attributes", *POINT_TYPES]
-
-POINT_CELLS = """
-LIST-> DROP [ 'tick' 'latitude' 'longitude' 'elevation' 'reading' ] STORE
-[ $tick $latitude ISNaN <% NULL NULL %> <% $latitude $longitude %> IFTE
-  $elevation ISNaN <% NULL %> <% $elevation %> IFTE NULL NULL NULL NULL NULL ]
-$reading $places $reading TYPEOF GET SET
-"""
-"""Turns a point, as FOREACH gives it, into a list of POINT_TYPES. PLACES must have run."""
-PLACES = "{ 'LONG' 4 'DOUBLE' 5 'BOOLEAN' 6 'STRING' 7 'BYTES' 8 } 'places' STORE"
 
 _ROWS = f"""
 [ $value ] FLATTEN <%
@@ -51,4 +42,4 @@ def points(records: Records) -> Records:
 
     Write them with `schema=ws.schema.of(records).arrow()`.
     """
-    return wrap(records, Job(_ROWS, PLACES), timeunits=records.environment.timeunits)
+    return wrap(records, Job(_ROWS, POINT_SETUP), timeunits=records.environment.timeunits)

@@ -15,7 +15,7 @@ from warpscript_if.errors import InputError, WarpScriptError
 from warpscript_if.formats.base import InputFormat, is_input_format
 from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.job.inputs import DatabaseInput, FilesInput, FormatInput, Input, Paths, Split
-from warpscript_if.job.plan import require_positive
+from warpscript_if.job.options import require_positive
 from warpscript_if.job.rejects import Attempts
 from warpscript_if.job.script import Code, Job
 from warpscript_if.job.threads import Batches, Control
@@ -26,6 +26,8 @@ from warpscript_if.tables.layout import Columns
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+_log = logging.getLogger(__name__)
 
 _TASK_BYTES = 128 << 20
 _DEFAULT_REDUCERS = 200
@@ -75,7 +77,7 @@ class FilesJob(Shipment):
         edges = [0, *(len(splits) * (task + 1) // tasks for task in range(tasks))]
         self.tasks = [splits[start:end] for start, end in pairwise(edges)]
         if tasks == 1 and (source.size or 0) > _TASK_BYTES:
-            logging.getLogger("warpscript_if").warning(
+            _log.warning(
                 "one task will read all this input: if the script is safe at any split edge and "
                 "the files can be cut, give split_size="
             )
@@ -160,12 +162,3 @@ def read(
         source, stage = _mapping(job, tasks)
     shape = shape or job.sample(names) or probe(source, stage, job.environment, names)
     return to_frame(source, stage, job.environment, shape)
-
-
-def register(spark: SparkSession, name: str = "warpscript") -> None:
-    """On Spark 4, makes `spark.read.format(name)` know the Python functions that exist now."""
-    if not hasattr(spark, "dataSource"):
-        raise InputError("spark.read.format needs Spark 4: use ws.spark.read")
-    from warpscript_if.spark.data_source import with_functions
-
-    spark.dataSource.register(with_functions(name))

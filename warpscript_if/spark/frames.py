@@ -18,21 +18,15 @@ from warpscript_if.job.script import Code, Job
 from warpscript_if.spark.shapes import Stage, declared_shape, probe, to_frame
 from warpscript_if.spark.shipping import Partition, Shipment
 from warpscript_if.tables.frames import chosen_columns, rows_of
-from warpscript_if.tables.layout import Columns
+from warpscript_if.tables.layout import POINT_CELLS, POINT_SETUP, Columns
 
 Keys = str | Column | Sequence[str | Column] | None
 
 _PLACE = "_warpscript_place"
 
-_POINTS = """
+_POINTS = f"""
 $wrapper UNWRAPENCODER 'series' STORE
-{ 'LONG' 4 'DOUBLE' 5 'BOOLEAN' 6 'STRING' 7 'BYTES' 8 } 'columns' STORE
-[] $series <%
-  LIST-> DROP [ 'tick' 'latitude' 'longitude' 'elevation' 'reading' ] STORE
-  [ $tick $latitude ISNaN <% NULL NULL %> <% $latitude $longitude %> IFTE
-    $elevation ISNaN <% NULL %> <% $elevation %> IFTE NULL NULL NULL NULL NULL ]
-  $reading $columns $reading TYPEOF GET SET +!
-%> FOREACH 'points' STORE
+[] $series <% {POINT_CELLS} +! %> FOREACH 'points' STORE
 [ $series NAME [ $series LABELS $series ATTRIBUTES $points ] ]
 """
 _POINTS_SCHEMA = """
@@ -121,5 +115,5 @@ def points(df: DataFrame, column: str | Column = "value") -> DataFrame:
     d_value, b_value, s_value and bin_value. A null has no points.
     """
     wrappers = df.select(column).toDF("wrapper").where("wrapper IS NOT NULL")
-    series = transform(wrappers, Job(_POINTS), _POINTS_SCHEMA)
+    series = transform(wrappers, Job(_POINTS, POINT_SETUP), _POINTS_SCHEMA)
     return series.select("class", "labels", "attributes", functions.inline("points"))

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from warpscript_if.environment import Environment
-from warpscript_if.errors import ConversionError, InputError
+from warpscript_if.errors import InputError
 from warpscript_if.job.threads import Batches
 from warpscript_if.tables.export import Rows
 from warpscript_if.tables.layout import Columns, Layout, Request
@@ -67,13 +67,7 @@ class Shape(NamedTuple):
         with closing(batches):
             rows = Rows(batches, environment, Request(schema=None if self.layout else self.schema))
             rows.layout = self.layout or rows.layout
-            for batch in rows:
-                try:
-                    yield rows.record_batch(batch, self.schema)
-                except ConversionError as error:
-                    if self.layout:
-                        error.message += "; its type is that of the first records, so give schema="
-                    raise
+            yield from rows.record_batches(self.schema)
 
 
 def declared_shape(spark: SparkSession, schema: Any, names: Columns) -> Shape | None:

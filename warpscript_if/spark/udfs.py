@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from pyspark.sql.types import DataType, StructType
 from warpscript_if import _core
 from warpscript_if.checking import mistakes_in
 from warpscript_if.errors import InputError
+from warpscript_if.formats.base import batch_of
 from warpscript_if.job.script import Code, Convention, Job
 from warpscript_if.job.threads import Batches
 from warpscript_if.spark.shapes import Shape
@@ -85,10 +86,7 @@ class _Caller:
         return pa.chunked_array(parts, self._schema.types[0]).combine_chunks()
 
     def on_row(self, *arguments: Any) -> Any:
-        adapt = partial(from_spark, self._job.environment, self._as_maps)
-        call, error, _ = _core.pull_batch(iter([(0, adapt(arguments))]), 1)
-        if error:
-            raise error
+        call = batch_of((0, from_spark(self._job.environment, self._as_maps, arguments)))
         (batch,) = self._results(call)
         ((_, result),) = batch
         if type(result) is self._python_type or self._is_plain_text(result):

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
+from importlib import import_module
 from typing import Any
 
-from warpscript_if.command.arguments import (
+from warpscript_if._arguments import (
     add_interpreter_options,
     add_script_options,
-    code_or_file,
     exit_status,
     interpreter_options,
     script_and_inputs,
 )
-from warpscript_if.environment import Environment
+from warpscript_if.environment import Environment, listed_folders
 from warpscript_if.errors import InputError
 from warpscript_if.job.options import option_names, refuse_unknown
 from warpscript_if.job.script import Job
@@ -77,7 +76,8 @@ class Script:
         else:
             from warpscript_if.streaming.launch import Launch
 
-            Launch(filters, arguments, program).run()
+            launch = Launch(filters, arguments, program)  # which checks the mode
+            import_module(f"{__package__}.{arguments.run}").run(launch)
 
 
 def main(argv: Sequence[str]) -> int:
@@ -88,7 +88,7 @@ def main(argv: Sequence[str]) -> int:
         job = Script()
         if not arguments.shipped:
             mapper, arguments.inputs = script_and_inputs(arguments)
-            job = Script(mapper, arguments.reducer and code_or_file(arguments.reducer))
+            job = Script(mapper, arguments.reducer)
         job._act(arguments, options, ["-m", "warpscript_if", "stream"])
 
     return exit_status(act)
@@ -101,8 +101,7 @@ def _listed(side: Stage | list[Stage] | None) -> list[Stage]:
 def _merged(own: Mapping[str, Any], arguments: argparse.Namespace) -> dict[str, Any]:
     """The command line adds to the job's macros, conf and params, and replaces the rest."""
     given = interpreter_options(arguments)
-    folders = own.get("macros") or []
-    given["macros"] += [folders] if isinstance(folders, str | os.PathLike) else folders
+    given["macros"] += listed_folders(own.get("macros"))
     both = {name: {**(own.get(name) or {}), **given[name]} for name in ("conf", "params")}
     return {**own, **given, **both}
 

@@ -7,7 +7,6 @@ import shlex
 import sys
 from argparse import Namespace
 from configparser import ConfigParser, Error
-from importlib import import_module
 
 from warpscript_if.errors import InputError
 from warpscript_if.formats.paths import split_outside_braces
@@ -64,9 +63,6 @@ class Launch:
         self.output: str = arguments.inputs[-1]
         self.reduces = bool(filters.sides.reducer or arguments.reduce_command)
         self.sides = ["map", "reduce"] if self.reduces else ["map"]
-
-    def run(self) -> None:
-        import_module(f"{__package__}.{self.arguments.run}").run(self)
 
     @property
     def globs(self) -> list[str]:

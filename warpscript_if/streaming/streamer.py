@@ -11,6 +11,8 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
+from warpscript_if._values import field_names
+
 _ESCAPE = re.compile(r"\\[tnr\\]")
 _ESCAPED = {r"\t": "\t", r"\n": "\n", r"\r": "\r", r"\\": "\\"}
 _SECONDS_BETWEEN_REPORTS = 10
@@ -27,15 +29,6 @@ def split_fields(line: str) -> Sequence[str | None]:
         None if field == r"\N" else _ESCAPE.sub(lambda match: _ESCAPED[match[0]], field)
         for field in line.split("\t")
     ]
-
-
-def field_names(kind: type) -> Sequence[str] | None:
-    """Of a dataclass or a NamedTuple."""
-    if not hasattr(kind, "__dataclass_fields__"):
-        return getattr(kind, "_fields", None)
-    from dataclasses import fields
-
-    return [field.name for field in fields(kind)]
 
 
 def fields_of(record: Any) -> Sequence[Any]:

@@ -15,8 +15,8 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
 
+from warpscript_if._values import field_names
 from warpscript_if.errors import InputError
-from warpscript_if.streaming.streamer import field_names
 
 Parser = Callable[[Any], Any]
 

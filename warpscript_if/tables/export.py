@@ -103,9 +103,10 @@ class Rows:
             if not all(contents.is_decided for contents in columns):
                 columns = self._survey(_MOST_SAMPLE_BYTES)
             schema = self._schema_of(self._by_name(columns), wrap_series)
-        return schema, self._record_batches(schema, len(self._held))
+        return schema, self.record_batches(schema, len(self._held))
 
-    def _record_batches(self, schema: Any, sampled: int) -> Generator[Any, None, None]:
+    def record_batches(self, schema: Any, sampled: int = 0) -> Generator[Any, None, None]:
+        """`sampled` counts the batches that the schema was inferred from."""
         for index, batch in enumerate(self):
             try:
                 yield self.record_batch(batch, schema)

@@ -2,31 +2,26 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from warpscript_if import _core
-from warpscript_if._extras import require
+from warpscript_if._extras import is_instance, require
 from warpscript_if.errors import InputError
 from warpscript_if.tables.layout import checked_names
 
 
-def _is_a(source: object, module: str, *classes: str) -> bool:
-    """Without importing a library that the caller has not."""
-    library = sys.modules.get(module)
-    return library is not None and isinstance(source, tuple(getattr(library, c) for c in classes))
-
-
 def is_table(source: object) -> bool:
-    if _is_a(source, "pandas", "Series") or _is_a(source, "warpscript_if.job.records", "Records"):
+    if is_instance(source, "pandas", "Series") or is_instance(
+        source, "warpscript_if.job.records", "Records"
+    ):
         return False
     return (
         hasattr(source, "__arrow_c_stream__")
         or hasattr(source, "__arrow_c_array__")
-        or _is_a(source, "pandas", "DataFrame")
-        or _is_a(source, "polars", "LazyFrame")
+        or is_instance(source, "pandas", "DataFrame")
+        or is_instance(source, "polars", "LazyFrame")
     )
 
 
@@ -86,16 +81,16 @@ class Frame:
 
 def as_arrow(source: Any, wanted: list[str] | None) -> Any:
     pa = require("pyarrow", "arrow")
-    if _is_a(source, "pandas", "DataFrame"):
+    if is_instance(source, "pandas", "DataFrame"):
         return _from_pandas(source, wanted)
-    if _is_a(source, "polars", "LazyFrame"):
+    if is_instance(source, "polars", "LazyFrame"):
         source = source.collect()
     if hasattr(source, "__arrow_c_array__"):
         return pa.Table.from_batches([pa.record_batch(source)])
     if isinstance(source, pa.Table):
         return source
     stream = pa.RecordBatchReader.from_stream(source)
-    return stream.read_all() if _is_a(source, "polars", "DataFrame") else stream
+    return stream.read_all() if is_instance(source, "polars", "DataFrame") else stream
 
 
 def _from_pandas(frame: Any, wanted: list[str] | None) -> Any:

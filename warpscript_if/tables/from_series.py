@@ -14,16 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpscript_if._extras import require
-from warpscript_if.environment import Environment
+from warpscript_if.environment import checked_timeunits
 from warpscript_if.errors import ConversionError
-from warpscript_if.series import GTS, Encoder
+from warpscript_if.series import Encoder, Series
 from warpscript_if.store import StoreSource, series_in
 from warpscript_if.tables.export import pandas_column
 from warpscript_if.tables.layout import POINT_TYPES
 
 pa = require("pyarrow", "arrow")
 
-Series = GTS | Encoder
 
 _POINTS = pa.schema(POINT_TYPES)
 PLACES, VALUES = _POINTS.names[1:4], _POINTS.names[4:]
@@ -129,7 +128,7 @@ def _wide(series: Sequence[Series]) -> Any:
 def _dated(table: Any, timeunits: str | None) -> Any:
     if timeunits is None:
         return table
-    dates = table["ts"].cast(pa.timestamp(Environment(timeunits=timeunits).timeunits, "UTC"))
+    dates = table["ts"].cast(pa.timestamp(checked_timeunits(timeunits), "UTC"))
     return table.set_column(table.column_names.index("ts"), "ts", dates)
 
 

@@ -19,6 +19,15 @@ POINT_TYPES |= {"l_value": "int64", "d_value": "double", "b_value": "bool"}
 POINT_TYPES |= {"s_value": "string", "bin_value": "binary"}
 """The columns for a point of a series, as pywarp names them: a tick, a place and a value."""
 
+POINT_CELLS = """
+LIST-> DROP [ 'tick' 'latitude' 'longitude' 'elevation' 'reading' ] STORE
+[ $tick $latitude ISNaN <% NULL NULL %> <% $latitude $longitude %> IFTE
+  $elevation ISNaN <% NULL %> <% $elevation %> IFTE NULL NULL NULL NULL NULL ]
+$reading $places $reading TYPEOF GET SET
+"""
+"""Turns a point, as FOREACH gives it, into a list of POINT_TYPES. POINT_SETUP must have run."""
+POINT_SETUP = "{ 'LONG' 4 'DOUBLE' 5 'BOOLEAN' 6 'STRING' 7 'BYTES' 8 } 'places' STORE"
+
 
 class Layout(NamedTuple):
     names: list[str]

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from warpscript_if._extras import require
-from warpscript_if.environment import Environment
+from warpscript_if.environment import checked_timeunits
 from warpscript_if.errors import ConversionError, InputError
-from warpscript_if.series import GTS
+from warpscript_if.series import GTS, Series
 from warpscript_if.stack import run
 from warpscript_if.tables.frames import arrow_errors, as_arrow, chosen_columns, is_table
-from warpscript_if.tables.from_series import PLACES, VALUES, Series, pa
+from warpscript_if.tables.from_series import PLACES, VALUES, pa
 from warpscript_if.tables.layout import checked_names
 
 pc = require("pyarrow.compute", "arrow")
@@ -179,7 +179,7 @@ def to_series(
         table = _as_table(table)
         names = chosen_columns(table.column_names, None, "the table")
         columns = dict(zip(names, map(_without_views, table.columns), strict=True))
-        unit = Environment(timeunits=timeunits).timeunits
+        unit = checked_timeunits(timeunits)
         ticks = _ticks(columns.pop(_time_column(table, time)), unit)
         tags = {name: columns.pop(name) for name in names if name.startswith(("l:", "a:"))}
         for name in chosen_columns(

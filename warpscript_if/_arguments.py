@@ -157,13 +157,13 @@ def add_script_options(parser: argparse.ArgumentParser, reduce: str = "reduce") 
         "end": "after the last record",
         reduce: "on each key below the list of its values",
     }.items():
-        parser.add_argument(f"--{part}", metavar="CODE", help=f"runs {when}")
+        parser.add_argument(f"--{part}", type=code_or_file, metavar="CODE", help=f"runs {when}")
 
 
 def script_and_inputs(arguments: argparse.Namespace) -> tuple[str | Job, list[str]]:
     """With the parts of a Job, every word is an input."""
     given = {part: getattr(arguments, part) for part in ("each", "begin", "end")}
-    parts = {part: code_or_file(code) for part, code in given.items() if code is not None}
+    parts = {part: code for part, code in given.items() if code is not None}
     words = [] if arguments.script is None else [arguments.script, *arguments.inputs]
     if parts:
         return Job(**parts), words
