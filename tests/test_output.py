@@ -16,7 +16,7 @@ import pyarrow.parquet
 import pytest
 
 import warpscript_if as ws
-from warpscript_if.store import read_series_file
+from warpscript_if.output.reading_back import series_at
 
 COMMAND = [sys.executable, "-m", "warpscript_if", "run"]
 PLAIN = ws.GTS("t", [1, 2], [5, 6], labels={"é": 'a,"b"\\'})
@@ -119,7 +119,7 @@ def test_a_sequence_file_in_a_folder(tmp_path):
 )
 def test_a_store_reads_every_file_of_series(tmp_path, name):
     ws.wrap([("a", PLAIN), ("b", PLACED)]).write(f"{tmp_path}/{name}")
-    found = read_series_file(tmp_path / name)
+    found = series_at(f"{tmp_path}/{name}", "us")
     assert [(s.name, s.labels, s.attributes, s.points()) for s in found] == [
         (s.name, s.labels, s.attributes, s.points()) for s in (PLAIN, PLACED)
     ]

@@ -130,13 +130,10 @@ def declare(
 
     def call(*args: object) -> object:
         try:
-            return body(*(map(_apply, converters, args) if converters else args))
+            converted = (convert(each) for convert, each in zip(converters, args, strict=True))
+            return body(*(converted if converters else args))
         except decimal.DecimalException:
             raise too_large() from None
 
     call.__doc__ = summary
     builtin(names, signature)(call)
-
-
-def _apply(converter: Callable[[Any], object], argument: object) -> object:
-    return converter(argument)

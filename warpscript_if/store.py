@@ -94,7 +94,9 @@ def series_in(source: StoreSource, timeunits: str) -> Iterator[Series]:
     items: Any = [source] if single else source.items() if isinstance(source, Mapping) else source
     for item in items:
         if isinstance(item, str | os.PathLike):
-            yield from read_series_file(item, timeunits)
+            from warpscript_if.output.reading_back import series_at
+
+            yield from series_at(os.fspath(item), timeunits)
             continue
         is_record = isinstance(item, tuple | list) and len(item) == 2
         value = item[1] if is_record and not isinstance(item[0], Series) else item
@@ -108,10 +110,3 @@ def _as_series(value: object) -> Series:
     if not isinstance(value, Series):
         raise InputError(f"a store holds series or their wrappers, not a {type(value).__name__}")
     return value
-
-
-def read_series_file(path: str | os.PathLike[str], timeunits: str = "us") -> Iterable[Series]:
-    """The series in Warp 10's input format, or in anything that `Records.write` has made."""
-    from warpscript_if.output.reading_back import series_at
-
-    return list(series_at(os.fspath(path), timeunits))

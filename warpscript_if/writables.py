@@ -22,6 +22,7 @@ DECLARATION = "warpscript.writable."
 _PACKAGE = "org.apache.hadoop.io."
 ARRAY = _PACKAGE + "ArrayWritable"
 
+_DECLARED = r"[\w.$]+=(array:[\w.$]+|generic:[\w.$]+(,[\w.$]+)*)"
 _BY_NUMPY_TYPE = {
     "int8": "ByteWritable",
     "int16": "ShortWritable",
@@ -84,9 +85,7 @@ def declarations(conf: Mapping[str, str] | None) -> str:
         if not key.startswith(DECLARATION):
             continue
         name, shape = key.removeprefix(DECLARATION), "".join(text.split())
-        if not re.fullmatch(
-            r"[\w.$]+=(array:[\w.$]+|generic:[\w.$]+(,[\w.$]+)*)", f"{name}={shape}"
-        ):
+        if not re.fullmatch(_DECLARED, f"{name}={shape}"):
             raise InputError(
                 f"{key} must be array:<class> or generic:<class>,<class>, not {text!r}"
             )

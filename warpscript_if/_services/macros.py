@@ -79,9 +79,10 @@ def _neighbours(environment: Environment, name: str) -> Iterator[str]:
 
 
 def explain_unknown_macro(environment: Environment, name: str, defined: list[str]) -> str:
-    known = [*defined[:_MOST_SUGGESTED_FROM], *_neighbours(environment, name)]
-    if environment.carried_macros is not None:
-        known = [*defined[:_MOST_SUGGESTED_FROM], *environment.carried_macros]
+    carried = environment.carried_macros
+    in_libraries = _neighbours(environment, name) if carried is None else carried
+    known = [*defined[:_MOST_SUGGESTED_FROM], *in_libraries]
+    if carried is not None:
         where = "and none came with the job: a folder in macros= comes whole"
     elif environment.macros:
         where = f"and no {name[:100]}{_SUFFIX} is under {' or '.join(environment.macros)}"

@@ -17,7 +17,7 @@ from warpscript_if.errors import InputError
 from warpscript_if.formats.compression import BZIP2
 from warpscript_if.formats.streams import Chunk, Chunks
 
-_BLOCK_MARKER, _END_MARKER = 0x314159265359, 0x177245385090
+_END_MARKER = 0x177245385090
 _MARKER_BITS, _CHECKSUM_BITS = 48, 32
 _HEADERS = {b"BZh%d" % level for level in range(1, 10)}
 _LONGEST_BLOCK_BITS = 20_000_000  # 900,000 symbols of at most 20 bits, and their tables
@@ -65,9 +65,8 @@ class _Bits:
     def block(self, start: int) -> tuple[bytes, int] | None:
         """What the block there holds, and where it ends. It is made into a stream of its own."""
         self._wanted_from = start
-        for end in islice(
-            self.markers(start + 1, start + _LONGEST_BLOCK_BITS), _MOST_FALSE_MARKERS
-        ):
+        markers = self.markers(start + 1, start + _LONGEST_BLOCK_BITS)
+        for end in islice(markers, _MOST_FALSE_MARKERS):
             trailer = _END_MARKER << _CHECKSUM_BITS | self.checksum(start)
             size = end - start + _MARKER_BITS + _CHECKSUM_BITS
             bits = self.number(start, end - start) << (_MARKER_BITS + _CHECKSUM_BITS) | trailer

@@ -62,9 +62,8 @@ def _expand_braces(pattern: str) -> Iterator[tuple[str, bool]]:
         elif match[0] == "}" and depth and not (depth := depth - 1):
             inside = pattern[start + 1 : match.start()]
             for choice in split_outside_braces(inside):
-                for expanded, across in _expand_braces(
-                    pattern[:start] + choice + pattern[match.end() :]
-                ):
+                chosen = pattern[:start] + choice + pattern[match.end() :]
+                for expanded, across in _expand_braces(chosen):
                     yield expanded, across or "/" in inside
             return
     if depth:
@@ -89,9 +88,8 @@ def _matching_names(storage: Storage, folder: str, pattern: str) -> list[str]:
     except re.error as error:
         raise InputError(f"cannot match {pattern!r} in {folder}: {error}") from None
     found = storage.find(folder)
-    return (
-        list(filter(regex.fullmatch, storage.names_in(folder))) if found and found.is_folder else []
-    )
+    names = storage.names_in(folder) if found and found.is_folder else []
+    return list(filter(regex.fullmatch, names))
 
 
 def _candidates(storage: Storage, pattern: str) -> list[str]:

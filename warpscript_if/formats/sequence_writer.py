@@ -39,7 +39,9 @@ class SequenceFileWriter:
         if compression_type not in ("block", "record"):
             raise InputError(f'compression_type is "block" or "record", not {compression_type!r}')
         self._file = file
-        self._codec = None if compression in (None, "none") else codec_named(compression or "")
+        self._codec = (
+            None if compression is None or compression == "none" else codec_named(compression)
+        )
         self._in_blocks = bool(self._codec) and compression_type == "block"
         self._declared = {
             key: value

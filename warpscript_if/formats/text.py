@@ -20,6 +20,7 @@ from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
 from warpscript_if.formats.storage import File
 from warpscript_if.formats.streams import (
     Chunk,
+    Chunks,
     Stream,
     decoded_stream,
     file_chunks,
@@ -135,17 +136,15 @@ class TextInputFormat(FileInputFormat):
                 file, split, control, _outside_delimiters(file, split.start, delimiter)
             )
         before = b""
+        chunks: Chunks
         if codec is BZIP2:
             before = _bzip2_look_behind(file, split.start, delimiter)
             chunks = chain([Chunk(split.start, before)], bzip2.blocks(file, split.start, split.end))
         else:
-            chunks = chain(codec.chunks(file) if codec else file_chunks(file, 0, split.end))
-        text = (
-            encodings.as_utf8(chunks, self._encoding, self.strict)
-            if self._is_transcoded
-            else chunks
-        )
-        return decoded_stream(text, split, control, split.start - len(before))
+            chunks = codec.chunks(file) if codec else file_chunks(file, 0, split.end)
+        if self._is_transcoded:
+            chunks = encodings.as_utf8(chunks, self._encoding, self.strict)
+        return decoded_stream(chunks, split, control, split.start - len(before))
 
     def _open(self, split: FileSplit, control: Control, options: dict[str, Any]) -> Sources:
         with (

@@ -73,9 +73,8 @@ class TextTableInputFormat(TableInputFormat):
         self, file: io.RawIOBase, split: FileSplit, parts: range, names: list[str]
     ) -> RecordBatches:
         is_last = parts.stop == len(self.outline(split.path).parts)
-        for block in self._blocks(
-            file, split.path, split.start, UNLIMITED if is_last else split.end
-        ):
+        end = UNLIMITED if is_last else split.end
+        for block in self._blocks(file, split.path, split.start, end):
             yield from self.parse(split.path, block, names)
 
     def _text(self, file: io.RawIOBase, path: str, start: int, end: int) -> Iterator[bytes]:
@@ -122,14 +121,11 @@ class TextTableInputFormat(TableInputFormat):
                 )
 
     def _checked(self, data: bytes, offset: int) -> bytes:
+        errors = "strict" if self.strict else "replace"
         try:
-            return data if data.isascii() else data.decode(errors=self._on_bad_text).encode()
+            return data if data.isascii() else data.decode(errors=errors).encode()
         except UnicodeDecodeError as error:
             raise InputError(
                 f"the byte 0x{data[error.start]:02X} at offset {offset + error.start} is not "
                 'UTF-8: give the file\'s encoding=, such as "cp1252"'
             ) from None
-
-    @property
-    def _on_bad_text(self) -> str:
-        return "strict" if self.strict else "replace"

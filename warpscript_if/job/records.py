@@ -32,12 +32,12 @@ class Records:
         self,
         run: Callable[[Control], Batches],
         environment: Environment,
-        input_size: int | None = None,
-        progress: bool | None = False,
-        rejects: Rejects | None = None,
-        rehearse: Callable[[Control], Attempts] | None = None,
+        input_size: int | None,
+        progress: bool | None,
+        rejects: Rejects,
+        rehearse: Callable[[Control], Attempts] | None,
     ) -> None:
-        self.rejects = rejects or Rejects()
+        self.rejects = rejects
         """The `count` and first `errors` of what on_error="skip" passed over in the latest run."""
         self._run = run
         self.environment = environment
@@ -49,11 +49,9 @@ class Records:
 
     def batches(self) -> Batches:
         """Runs the job."""
-        return (
-            _with_progress_bar(self._run, self._input_size)
-            if self._progress
-            else self._run(Control())
-        )
+        if self._progress:
+            return _with_progress_bar(self._run, self._input_size)
+        return self._run(Control())
 
     def __iter__(self) -> Pairs:
         begun, self._begun = self._begun, None

@@ -108,7 +108,5 @@ def _json_line(error: WarpScriptError) -> str:
     try:
         return json.dumps(fields, default=repr, allow_nan=False) + "\n"
     except (TypeError, ValueError):  # a key, a NaN or a cycle that JSON cannot hold
-        return (
-            json.dumps({**fields, "key": repr(fields["key"]), "value": repr(fields["value"])})
-            + "\n"
-        )
+        fields |= {name: repr(fields[name]) for name in ("key", "value")}
+        return json.dumps(fields) + "\n"

@@ -78,9 +78,8 @@ def _local_folder(folder: str, part: str, overwrite: bool) -> Iterator[BinaryIO]
     if is_new and os.path.exists(folder):
         raise InputError(f"cannot write into {folder}: {os.strerror(errno.ENOTDIR)}")
     earlier = _replaceable(folder, [] if is_new else os.listdir(folder), overwrite)
-    with _drafted(
-        f"{folder}/{part}", os.path.dirname(folder) if is_new else folder, overwrite
-    ) as file:
+    draft_folder = os.path.dirname(folder) if is_new else folder
+    with _drafted(f"{folder}/{part}", draft_folder, overwrite) as file:
         yield file
     for name in earlier - {part}:
         os.unlink(f"{folder}/{name}")

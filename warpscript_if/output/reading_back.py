@@ -1,4 +1,4 @@
-"""Finds the series in the files that `Records.write` makes."""
+"""Finds the series in Warp 10's input format, and in the files that `Records.write` makes."""
 
 from __future__ import annotations
 

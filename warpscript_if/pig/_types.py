@@ -11,7 +11,7 @@ from warpscript_if.errors import InputError
 SCALARS = {"boolean", "int", "long", "float", "double", "biginteger", "bigdecimal", "datetime"}
 SCALARS |= {"chararray", "bytearray"}
 _KINDS = {"(": "tuple", "{": "bag", "[": "map"}
-_BRACKETS = {"tuple": "()", "bag": "{}", "map": "[]"}
+_BRACKETS = {"tuple": ("(", ")"), "bag": ("{", "}"), "map": ("[", "]")}
 _TOKEN = re.compile(r"\w+(?:::\w+)*|\S")
 
 
@@ -52,7 +52,7 @@ def _field(tokens: deque[str]) -> Field:
     word = tokens[0].lower()
     if word in _KINDS or word in _BRACKETS:
         kind = _KINDS.get(word) or tokens.popleft().lower()
-        opener, closer = _BRACKETS[kind][0], _BRACKETS[kind][1]
+        opener, closer = _BRACKETS[kind]
         _expect(tokens, opener)
         parts = _fields(tokens, closer)
         if kind == "bag" and parts and [part.kind for part in parts] != ["tuple"]:

@@ -94,9 +94,8 @@ class Table:
             return kind if types.timestamp and self.timeunits != "ns" else "long"
         if kind == "decimal":
             precision, scale = digits_of(field)
-            if precision <= types.most_digits[0] and 0 <= scale <= min(
-                precision, types.most_digits[1]
-            ):
+            most_precision, most_scale = types.most_digits
+            if precision <= most_precision and 0 <= scale <= min(precision, most_scale):
                 return kind
         if kind in ("decimal", "number"):
             return "number" if types.number else "text"

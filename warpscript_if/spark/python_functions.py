@@ -31,10 +31,8 @@ def _is_installed(module: object) -> bool:
 def _with_its_code(body: Callable[..., object]) -> bytes:
     """A pickle would otherwise only name a module, which a worker may not have."""
     module = sys.modules.get(getattr(body, "__module__", ""))
-    if (
-        not _is_installed(module)
-        and body.__module__ not in _pickler.list_registry_pickle_by_value()
-    ):
+    by_value = _pickler.list_registry_pickle_by_value()
+    if not _is_installed(module) and body.__module__ not in by_value:
         _pickler.register_pickle_by_value(module)
         try:
             with suppress(TypeError, pickle.PicklingError):  # it uses a lock or the like

@@ -182,9 +182,8 @@ def to_series(
         unit = checked_timeunits(timeunits)
         ticks = _ticks(columns.pop(_time_column(table, time)), unit)
         tags = {name: columns.pop(name) for name in names if name.startswith(("l:", "a:"))}
-        for name in chosen_columns(
-            list(columns), checked_names(labels) if labels else [], "the table"
-        ):
+        wanted = checked_names(labels) if labels else []
+        for name in chosen_columns(list(columns), wanted, "the table"):
             tags[f"l:{name}"] = columns.pop(name)
         if "class" not in columns or columns.keys().isdisjoint(VALUES):
             return list(_from_wide(ticks, columns, tags))
