@@ -1,11 +1,10 @@
-"""The `warpscript` command."""
+"""The subcommands of `warpscript`, and their options."""
 
 from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import warpscript_if as ws
@@ -13,15 +12,10 @@ from warpscript_if._arguments import (
     add_input_options,
     add_interpreter_options,
     add_script_options,
-    code_or_file,
     exit_status,
-    input_options,
-    interpreter_options,
     listed_names,
-    script_and_inputs,
 )
-from warpscript_if.job.script import Script, environment_options
-from warpscript_if.library import help_text
+from warpscript_if.command import actions
 
 
 def _add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -62,129 +56,6 @@ def _add_error_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
 
 
-def _error_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    if arguments.on_error == "skip":
-        import logging
-
-        logging.basicConfig(format="warpscript: %(message)s")
-        logging.getLogger("warpscript_if").setLevel(logging.INFO)  # to report a count of 0 too
-    names = ("on_error", "max_errors", "rejects", "overwrite")
-    return {name: getattr(arguments, name) for name in names}
-
-
-def _check(arguments: argparse.Namespace) -> None:
-    script, inputs = script_and_inputs(arguments)
-    if inputs:
-        raise ws.InputError("give a script or the parts of a job, not both")
-    mistakes = ws.check(
-        script,
-        reduce=arguments.reduce,
-        columns=arguments.columns.split(","),
-        inputs=arguments.depth,
-        **interpreter_options(arguments),
-    )
-    if mistakes:
-        count = f"{len(mistakes)} mistake{'s' * (len(mistakes) > 1)}"
-        raise ws.WarpScriptError("\n".join([count, *map(str, mistakes)]))
-
-
-def _records(arguments: argparse.Namespace) -> ws.Records:
-    script, inputs = script_and_inputs(arguments)
-    return ws.read(
-        inputs or "-",
-        script,
-        reduce=arguments.reduce,
-        split_size=arguments.split_size,
-        threads=arguments.threads,
-        progress=not arguments.no_progress,
-        **input_options(arguments),
-        **_error_options(arguments),
-        **interpreter_options(arguments),
-    )
-
-
-def _run(arguments: argparse.Namespace) -> None:
-    records, columns = _records(arguments), arguments.output_columns
-    if arguments.points:
-        records, columns = ws.schema.points(records), columns or ws.schema.POINT_COLUMNS
-    given = {
-        "separator": arguments.output_separator,
-        "compression": arguments.compression,
-        "escape_formulas": arguments.output_escape_formulas,
-    }
-    records.write(
-        sys.stdout.buffer if arguments.output == "-" else arguments.output,
-        arguments.output_format,
-        columns=columns,
-        overwrite=arguments.overwrite,
-        **{name: value for name, value in given.items() if value is not None},
-    )
-
-
-def _inspect(tool: Callable[..., Any], arguments: argparse.Namespace, **options: Any) -> Any:
-    """Prints what ws.trace or ws.profile finds."""
-    script, inputs = script_and_inputs(arguments)
-    options |= input_options(arguments) | interpreter_options(arguments)
-    print(findings := tool(script, inputs or "-", reduce=arguments.reduce, **options))
-    return findings
-
-
-def _trace(arguments: argparse.Namespace) -> None:
-    if _inspect(ws.trace, arguments, count=arguments.count, max_steps=arguments.max_steps).error:
-        raise ws.WarpScriptError("the script failed")
-
-
-def _profile(arguments: argparse.Namespace) -> None:
-    _inspect(ws.profile, arguments)
-
-
-def _repl(arguments: argparse.Namespace) -> None:
-    from warpscript_if.exploring.repl import converse
-
-    converse(ws.Stack(**interpreter_options(arguments)))
-
-
-def _eval(arguments: argparse.Namespace) -> None:
-    script = (
-        Script(sys.stdin.read())
-        if arguments.code == "-"
-        else Script.of(code_or_file(arguments.code))
-    )
-    stack = ws.Stack(**environment_options([script], **interpreter_options(arguments)))
-    for value in stack.exec(script.code, origin=script.origin).levels():
-        print(repr(value))
-
-
-def _schema(arguments: argparse.Namespace) -> None:
-    target, path = arguments.to, arguments.load
-    if target not in (targets := ("pig", *ws.schema.DIALECTS)):
-        raise ws.InputError(f"--to needs one of {', '.join(targets)}, not {target!r}")
-    schema = ws.schema.of(
-        _records(arguments),
-        name=arguments.name,
-        columns=arguments.output_columns,
-        record_name=arguments.record_name,
-    )
-    if target == "pig":
-        text = schema.pig_load(path) if path else schema.pig()
-    else:
-        text = schema.sql_create_table(target) + (schema.sql_load(target, path) if path else "")
-    print(text.rstrip())
-
-
-def _pig(arguments: argparse.Namespace) -> None:
-    from warpscript_if.pig.serving import output_for_pig, serve_stream
-
-    run = ws.pig.WarpScriptRun(arguments.options, **interpreter_options(arguments))
-    with output_for_pig(sys.stderr) as output:
-        call = partial(run, code_or_file(arguments.script))
-        serve_stream(call, arguments.returns, sys.stdin.buffer, output)
-
-
-def _help(arguments: argparse.Namespace) -> None:
-    print(help_text(arguments.name))
-
-
 def _add_job_options(parser: argparse.ArgumentParser) -> None:
     add_script_options(parser)
     parser.add_argument(
@@ -220,7 +91,7 @@ def _add_running_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_pig_and_schema_commands(commands: Any) -> None:
     schema = commands.add_parser("schema", help="describe a job's output to Pig or to a database")
-    schema.set_defaults(action=_schema)
+    schema.set_defaults(action=actions.schema)
     _add_running_options(schema)
     schema.add_argument(
         "--to", required=True, help="pig, mysql, postgres, sqlite, duckdb, hive or spark"
@@ -230,7 +101,7 @@ def _add_pig_and_schema_commands(commands: Any) -> None:
     schema.add_argument("--record-name", action="store_true", help="adds Wukong's first column")
 
     pig = commands.add_parser("pig", help="run a script on each row of Pig's STREAM ... THROUGH")
-    pig.set_defaults(action=_pig)
+    pig.set_defaults(action=actions.pig)
     pig.add_argument("script", help="a file, %%file for one that leaves a macro, or inline code")
     pig.add_argument("--returns", required=True, metavar="SCHEMA", help="as in STREAM's AS clause")
     pig.add_argument("--options", default="", help="of WarpScriptRun, as in --options='-s NEW'")
@@ -239,17 +110,17 @@ def _add_pig_and_schema_commands(commands: Any) -> None:
 
 def _add_exploring_commands(commands: Any) -> None:
     trace = commands.add_parser("trace", help="show each step of a job's first records")
-    trace.set_defaults(action=_trace)
+    trace.set_defaults(action=actions.trace)
     _add_job_options(trace)
     trace.add_argument("-n", "--count", type=int, default=3, help="of records (default: 3)")
     trace.add_argument("--max-steps", type=int, default=1000, help="of each call (default: 1000)")
 
     profile = commands.add_parser("profile", help="run a job and show its time by line")
-    profile.set_defaults(action=_profile)
+    profile.set_defaults(action=actions.profile)
     _add_job_options(profile)
 
     repl = commands.add_parser("repl", help="type code and see the stack")
-    repl.set_defaults(action=_repl)
+    repl.set_defaults(action=actions.repl)
     add_interpreter_options(repl, strict=False)
 
 
@@ -259,12 +130,12 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     run = commands.add_parser("run", help="run a script on each record of some files")
-    run.set_defaults(action=_run)
+    run.set_defaults(action=actions.run)
     _add_running_options(run)
     _add_output_options(run)
 
     check = commands.add_parser("check", help="find a script's mistakes without running it")
-    check.set_defaults(action=_check, inputs=[])
+    check.set_defaults(action=actions.check, inputs=[])
     add_script_options(check)
     check.add_argument(
         "--columns", default="", metavar="A,B", help="of the table that --each reads"
@@ -275,7 +146,7 @@ def _parser() -> argparse.ArgumentParser:
     add_interpreter_options(check, strict=True)
 
     evaluate = commands.add_parser("eval", help="run code and print the stack, deepest first")
-    evaluate.set_defaults(action=_eval)
+    evaluate.set_defaults(action=actions.evaluate)
     evaluate.add_argument(
         "code", nargs="?", default="-", help="inline code or a file (default: standard input)"
     )
@@ -286,7 +157,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("stream", help="run a job in a pipe, with sort, on Hadoop or on Spark")
 
     explain = commands.add_parser("help", help="show a function's signatures and what it does")
-    explain.set_defaults(action=_help)
+    explain.set_defaults(action=actions.explain)
     explain.add_argument("name")
     return parser
 
