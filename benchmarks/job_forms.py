@@ -3,21 +3,19 @@
 import random
 import runpy
 import tempfile
-import time
+from collections import deque
 from pathlib import Path
 
 import warpscript_if as ws
+from benchmarks.tables import seconds
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 LINES = 2_000_000
 SENSORS = [f"sensor{number}" for number in range(1000)]
 
 
-def seconds(records):
-    started = time.process_time()
-    for _ in records.batches():
-        pass
-    return time.process_time() - started
+def run_once(records):
+    return seconds(lambda: deque(records.batches(), 0), repeats=1)
 
 
 def main():
@@ -35,7 +33,7 @@ def main():
                 ws.read(file.name, script, params=params, threads=1)
                 for script in (EXAMPLES / f"{name}.mc2", job)
             ]
-            rounds = [[seconds(records) for records in forms] for _ in range(7)]
+            rounds = [[run_once(records) for records in forms] for _ in range(7)]
             classic, parts = map(min, zip(*rounds, strict=True))
             print(f"{name:15}{classic:10.3f}{parts:10.3f}{parts / classic:10.2f}")
 

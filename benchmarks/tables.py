@@ -3,6 +3,7 @@
 import io
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,9 @@ NOTHING = ws.Job(each="$reading DROP")
 EACH_ROW = ws.Job(each="[ $sensor [ $tick $reading ] ]")
 
 
-def seconds(action):
-    def once():
-        started = time.process_time()
-        action()
-        return time.process_time() - started
-
-    return min(once() for _ in range(3))
+def seconds(action, repeats=3):
+    """The least CPU time, with the collector on, as it is in a program."""
+    return min(timeit.repeat(action, "gc.enable()", time.process_time, repeats, number=1))
 
 
 def comparisons(folder):
