@@ -303,6 +303,12 @@ def test_records_can_be_read_again_unless_their_iterator_is_spent(letters):
         list(once)
 
 
+def test_a_loop_after_closing_runs_the_job_anew(letters):
+    with ws.read(letters) as records:
+        next(records)
+    assert list(records) == [(0, "a"), (2, "bb"), (5, "ccc")]
+
+
 def test_jobs_chain(letters):
     assert list(ws.wrap(ws.read(letters, UPPER), COUNT)) == [("count", 4)]
 

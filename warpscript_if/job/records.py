@@ -63,8 +63,9 @@ class Records:
 
     def close(self) -> None:
         """Stops the run that `next` began."""
-        if self._begun:
-            self._begun.close()
+        begun, self._begun = self._begun, None
+        if begun:
+            begun.close()
 
     def __enter__(self) -> Records:
         return self
