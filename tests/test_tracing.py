@@ -112,3 +112,10 @@ def test_the_commands(tmp_path, capsys):
     path.write_text("1\n" * 10000)
     assert main(["profile", *job]) == 0
     assert "each:1  [ $key $value TOLONG ]" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("tool", [ws.trace, ws.profile])
+def test_the_options_of_read_are_taken(tool):
+    assert tool(ws.Job(), "examples/sensors.csv", split_size="file", progress=False)
+    with pytest.raises(ws.InputError, match="this input has no files"):
+        tool(ws.Job(), [(0, 1)], split_size="file")

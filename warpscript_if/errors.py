@@ -115,6 +115,11 @@ class SplitError(WarpScriptError):
 class InputError(Exception):
     """The input or the configuration is bad."""
 
+    def name_file(self, path: str | None) -> None:
+        """Puts the path before the message, unless that has it."""
+        if path and path not in str(self):
+            self.args = (f"{path}: {self}",)
+
 
 def shortened(value: object) -> str:
     text = repr(value[:1000] if isinstance(value, str | bytes) else value)

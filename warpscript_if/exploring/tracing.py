@@ -203,6 +203,7 @@ def trace(
     """
     require_positive("count", count)
     require_positive("max_steps", max_steps)
+    options.pop("progress", None)  # as it reads too little to need a bar
     source = any_input(records, options)
     plan = Plan(source, script, **options)
     first = list(islice(_with_paths(source, plan.environment), count))

@@ -79,7 +79,7 @@ def naming(path: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.args = error.args if path in str(error) else (f"{path}: {error}",)
+        error.name_file(path)
         raise
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error

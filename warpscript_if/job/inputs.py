@@ -37,6 +37,7 @@ class Input:
     is_native = False
     is_repeatable = False
     """Reading it is known not to use it up."""
+    may_be_files = False
     size: int | None = None
     """In bytes, if it is known."""
     description = "ws.wrap"
@@ -60,6 +61,8 @@ class Input:
 
 
 class FormatInput(Input):
+    may_be_files = True
+
     def __init__(self, source: Any, job: Mapping[str, object] | None = None) -> None:
         self._format: InputFormat = as_input_format(source, job)
         self.is_native = self.is_repeatable = self._format.is_native
@@ -84,6 +87,7 @@ class FormatInput(Input):
 
 
 class DatabaseInput(FormatInput):
+    may_be_files = False
     description = "ws.read_table"
 
     def __init__(self, url: str, table_or_query: str, **choices: Any) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from warpscript_if import _core
 from warpscript_if.environment import Environment
@@ -13,7 +13,7 @@ from warpscript_if.errors import InputError
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.job.inputs import DatabaseInput, FilesInput, Input, Paths, Split, wrapped_input
-from warpscript_if.job.options import option_names, refuse_unknown
+from warpscript_if.job.options import option_names, refuse_unknown, require_positive
 from warpscript_if.job.preparing import prepared
 from warpscript_if.job.records import Records
 from warpscript_if.job.rejects import Attempts, Reject, Rejects
@@ -30,11 +30,6 @@ from warpscript_if.job.threads import (
 Producer = Callable[[], Attempts]
 
 
-def require_positive(name: str, number: int | None) -> None:
-    if number is not None and (not isinstance(number, int) or number < 1):
-        raise InputError(f"{name} must be a whole number above 0, not {number!r}")
-
-
 class Plan:
     """A job that is ready to run, as often as its input allows."""
 
@@ -44,7 +39,7 @@ class Plan:
         script: Code | Job | Script | None,
         *,
         reduce: Code | Script | None = None,
-        split_size: int | None = None,
+        split_size: int | Literal["file"] | None = None,
         threads: int | None = None,
         strict: bool = True,
         conf: Mapping[str, object] | None = None,
@@ -57,6 +52,10 @@ class Plan:
         self.rejects = Rejects(
             **{name: options.pop(name) for name in option_names(Rejects) & {*options}}
         )
+        if split_size == "file":
+            if not source.may_be_files:
+                raise InputError("this input has no files: split_size must be a whole number")
+            split_size = UNLIMITED
         require_positive("split_size", split_size)
         require_positive("threads", threads)
         mapper, reducer = stages(script, reduce)
@@ -153,10 +152,7 @@ def read(
 
     The other arguments are those of `wrap`, with `split_size` in bytes, or "file" for a split each.
     """
-    source = FilesInput(paths, format, options)
-    if options.get("split_size") == "file":
-        options["split_size"] = UNLIMITED
-    return records_of(source, script, progress=progress, **options)
+    return records_of(FilesInput(paths, format, options), script, progress=progress, **options)
 
 
 def wrap(

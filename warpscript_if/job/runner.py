@@ -136,7 +136,7 @@ class Runner:
                     if batch:
                         yield batch
         except InputError as error:
-            error.args = (f"{path}: {error}",) if path and path not in str(error) else error.args
+            error.name_file(path)
             raise
         finally:
             control.end_reading(source)

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 from warpscript_if.errors import InputError, WarpScriptError
 from warpscript_if.formats.base import InputFormat, is_input_format
-from warpscript_if.formats.files import UNLIMITED
 from warpscript_if.job.inputs import DatabaseInput, FilesInput, FormatInput, Input, Paths, Split
 from warpscript_if.job.options import require_positive
 from warpscript_if.job.rejects import Attempts
@@ -69,8 +68,6 @@ class FilesJob(Shipment):
         options: dict[str, Any],
     ) -> None:
         source = _input(paths, options)
-        if options.get("split_size") == "file":
-            options["split_size"] = UNLIMITED
         super().__init__(source, script, options)
         splits = list(self.splits())
         tasks = min(len(splits), max(cores, math.ceil((source.size or 0) / _TASK_BYTES)))
