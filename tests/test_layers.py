@@ -10,7 +10,9 @@ PACKAGE = Path(ws.__file__).parent
 
 # From the bottom up. A module is in the layer that names it, or else in its package's.
 LAYERS = [
-    "_core errors _extras",
+    "_core _extras",
+    "_hints",
+    "errors",
     "_columns _secrets _warp10_config",
     "series",
     "store",

@@ -83,6 +83,17 @@ class WarpScriptError(Exception):
         self.top: str | None = None
         """The top levels of the stack as it failed, deepest first."""
         self.record: BadRecord | None = None
+        self.advice: str | None = None
+        """The hint to fall back on, from what only the checker or the job knows."""
+
+    @property
+    def hint(self) -> str | None:
+        """The likely cure."""
+        from warpscript_if._hints import for_failure
+
+        _, _, column, line = self.places[0] if self.places else Place(None, 1, 1, "")
+        evident = for_failure(self.message, self.function, self.found or "", line, column - 1)
+        return evident or self.advice
 
     @property
     def headline(self) -> str:
@@ -97,6 +108,8 @@ class WarpScriptError(Exception):
             lines.append(f"  with the stack ending in {self.top}")
         if self.record:
             lines.append(f"  on the record at {self.record}")
+        if hint := self.hint:
+            lines.append(f"  hint: {hint}")
         return "\n".join(lines)
 
 

@@ -55,7 +55,10 @@ def mistakes_in(
     given = ["key", "value", *columns] if script.part == "each" else []
     walk = Walk(Names(parts, environment, [".conf", *given]))
     for part, tokens in zip(script.parts, parts, strict=True):
+        earlier = len(walk.mistakes)
         _walk_part(walk, part, tokens, inputs)
+        for mistake in walk.mistakes[earlier:] if inputs is None else ():
+            script.advise(mistake, part.part)
     first_at: dict[object, WarpScriptError] = {}
     for mistake in walk.mistakes:
         first_at.setdefault(tuple(mistake.places[:1]), mistake)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from warpscript_if import _core
+from warpscript_if import _core, _hints
 from warpscript_if.checking.tokens import ANYTHING, Token, positions
 from warpscript_if.environment import Environment
 from warpscript_if.errors import UnknownFunctionError
@@ -110,7 +110,9 @@ class Names:
                 if not _core.forms(token.value):
                     defined = map(str, self.definitions)
                     message = explain_unknown_function(None, token.value, defined)
-                    yield UnknownFunctionError(message, places=[token.place])
+                    error = UnknownFunctionError(message, places=[token.place])
+                    error.advice = _hints.for_bare_name(token.value, self.variables)
+                    yield error
 
     def may_read(self, name: str) -> bool:
         return name in self._loaded or self._loads_unseen or self.defines_unseen

@@ -38,6 +38,8 @@ class Input:
     is_repeatable = False
     """Reading it is known not to use it up."""
     may_be_files = False
+    holds: str | None = None
+    """For hints: "lines" of text, or the "rows" of a table."""
     size: int | None = None
     """In bytes, if it is known."""
     description = "ws.wrap"
@@ -66,6 +68,8 @@ class FormatInput(Input):
     def __init__(self, source: Any, job: Mapping[str, object] | None = None) -> None:
         self._format: InputFormat = as_input_format(source, job)
         self.is_native = self.is_repeatable = self._format.is_native
+        if type(self._format).use_list_rows is not InputFormat.use_list_rows:
+            self.holds = "rows"
 
     def use_list_rows(self) -> Sequence[str] | None:
         self._format = copy(self._format)  # the caller's own goes on giving MAPs
@@ -115,6 +119,7 @@ class FilesInput(FormatInput):
         super().__init__(format_type(conf, files, options.get("strict", True), **own))
         self.size = sum(file.size for file in self._format.list_files()) or None
         self.is_repeatable = all(file.size for file in files)  # a pipe has no size
+        self.holds = "lines" if format_name == "text" else self.holds
         self.description = f"ws.read with format={format_name!r}"
         self.options = frozenset({*names, "format", "recursive"})
 
@@ -193,6 +198,7 @@ def _pull_split(pairs: Iterable[Any], _: Control) -> Sources:
 
 
 class TableInput(Input):
+    holds = "rows"
     description = "ws.wrap of a table"
     options = frozenset({"columns"})
 

@@ -67,6 +67,7 @@ class Plan:
         )
         self.environment = environment
         reducer = reducer and prepared(reducer, environment)
+        mapper = mapper._replace(input_holds=source.holds)
         mapper = prepared(mapper, environment, source.use_list_rows)
         self._input = source
         self._split_size = split_size

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
@@ -50,6 +50,15 @@ class Runner:
         task.configure(self._conf)
         task.follow(self._script.convention)
         return task
+
+    @contextmanager
+    def _advising(self, part: str) -> Iterator[None]:
+        """`part` is the one that runs, if the script is a Job."""
+        try:
+            yield
+        except WarpScriptError as error:
+            self._script.advise(error, part if self._script.part == "each" else self._script.part)
+            raise
 
     def _begin(self, task: _core.Task) -> _core.Batch:
         """Gives what `begin` emits, and pushes the rest, which is read now to see its DEFs."""
@@ -105,7 +114,8 @@ class Runner:
             if head and head[0][1]:
                 task.configure({".path": [head[0][1]]})
             if not started:
-                batch = self._begin(task)
+                with self._advising("begin"):
+                    batch = self._begin(task)
                 task.start()
                 if batch and is_first:
                     yield batch
@@ -113,8 +123,11 @@ class Runner:
                 if path:
                     task.configure({".path": [path]})
                 yield from self._read(task, source, path, control, skip)
-            if is_last and self._script.part != "reduce" and (batch := task.finish()):
-                yield batch
+            if is_last and self._script.part != "reduce":
+                with self._advising("end"):
+                    batch = task.finish()
+                if batch:
+                    yield batch
         if not is_last:
             idle.append(task)
 
@@ -129,6 +142,7 @@ class Runner:
                     batch, more = task.run(source)
                 except WarpScriptError as error:
                     error.record = error.record and self._located(error.record, path)
+                    self._script.advise(error, self._script.part)
                     if not (skip and error.record):
                         raise
                     yield Reject(error.with_traceback(None))

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from warpscript_if import _core
+from warpscript_if import _core, _hints
 from warpscript_if.environment import Folders, listed_folders
 from warpscript_if.errors import GLUE, InputError, WarpScriptError
 
@@ -74,6 +74,8 @@ class Script(NamedTuple):
     columns: tuple[str, ...] | None = None
     """Those of a table, whose rows then come as lists."""
     convention: Convention = Convention.PAIRS
+    input_holds: str | None = None
+    """As Input.holds."""
 
     @classmethod
     def of(cls, script: Code | Job | Script) -> Script:
@@ -124,6 +126,17 @@ class Script(NamedTuple):
     def folders(self) -> list[str]:
         """Where the macros beside the script are."""
         return [os.path.dirname(os.path.abspath(part.origin)) for part in self.parts if part.origin]
+
+    def advise(self, error: WarpScriptError, part: str | None) -> None:
+        """Gives an error the cure that depends on the job, and on the part that was running."""
+        if leftovers := _hints.for_leftovers(error.message, part):
+            error.message, error.advice = leftovers
+        for inline in (each for each in self.parts if not each.origin):
+            if error.places and error.places[0].text == inline.code:
+                error.advice = error.advice or _hints.for_job_code(error.message, inline.code)
+        if part in (None, "each") and self.convention is Convention.PAIRS:
+            advice = _hints.for_job_variable(error.message, part is None, self.input_holds)
+            error.advice = error.advice or advice
 
     def push(self, task: _core.Task) -> None:
         """Pushes a macro that follows the classic calling convention."""

@@ -1,0 +1,136 @@
+"""The cures that errors suggest, and the errors that must suggest none."""
+
+import pickle
+
+import pyarrow as pa
+import pytest
+
+import warpscript_if as ws
+
+SENSORS = "examples/sensors.csv"
+COUNT = "0 'n' STORE"
+
+
+def failure(action):
+    with pytest.raises(ws.WarpScriptError) as caught:
+        action()
+    return caught.value
+
+
+def assert_hint(error, said):
+    if said is None:
+        assert error.hint is None
+    else:
+        assert said in error.hint
+        assert str(pickle.loads(pickle.dumps(error))).endswith(f"\n  hint: {error.hint}")
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("[$city $temp]", "[$city is read as one word: each bracket"),
+        ("[1 2 3]", "each bracket"),
+        ("{'a' 1 }", "{'a' is read as one word"),
+        ("<%1 2%>", "each bracket"),
+        ("<% 1 2%>", "each bracket"),
+        ("1 'a' STORE [ $a]", "each bracket"),
+        ("<% 1 %> 'one' STORE [ @one]", "each bracket"),
+        ("1 2+", "an operator follows"),
+        ("1.5*2", "an operator follows"),
+        ("1 'a' STORE 2 $a*", "an operator follows"),
+        ("[ 1, 2 ]", "no commas"),
+        ("[ 1 , 2 ]", "no commas"),
+        ("1 'a' STORE [ $a, 2 ]", "no commas"),
+        ("SQRT(4)", "no parentheses"),
+        ("5 'x' STORE x", "$x"),
+        ("1 + 2", "arguments come before"),
+        ("[ 1 + 2 * 3 ]", "arguments come before"),
+        ("1 > 2 <% %> IFT", "arguments come before"),
+        ("SPLIT 'a,b' ','", "arguments come before"),
+        ("NULL 2 *", "ISNULL"),
+        ("2 NULL +", "ISNULL"),
+        ("1.0 NULL >", "ISNULL"),
+        ("NULL TOLONG", "ISNULL"),
+        ("[ 1 NULL ] MAX", "ISNULL"),
+        ("NEWGTS 1 NaN NaN NaN NULL ADDVALUE", "ISNULL"),
+        ("NEWGTS NULL NaN NaN NaN 1 ADDVALUE", "ISNULL"),
+        ("1 ->LSIT", None),
+        ("'1' JSN->", None),
+        ("2020-01", None),
+        ("$list[0]", None),
+        ("'a]' LOAD", None),
+        ("script.mc2", None),
+        ("$value", None),
+        ("1.8 * 32 +", None),
+        ("TOLONG 'n' STORE", None),
+        ("DROP 1", None),
+        ("true + ", None),
+        ("5 NULL GET", None),
+        ("NULL +", None),
+        ("'it is NULL' MSGFAIL", None),
+    ],
+)
+def test_plain_code(code, said):
+    assert_hint(failure(lambda: ws.run(code)), said)
+
+
+def test_a_script_that_catches_an_error_sees_no_hint():
+    (caught,) = ws.run("<% NULL 2 * %> <% ERROR %> <% %> TRY")
+    assert "ISNULL" not in str(caught)
+
+
+@pytest.mark.parametrize("strict", [True, False])
+@pytest.mark.parametrize(
+    ("script", "format", "said"),
+    [
+        ("[ $sensor $value ]", "csv", "if sensor is a column, it needs a ws.Job or --each"),
+        ("[ $sensor $value ]", None, "a ws.Job or --each, and format= or --format"),
+        ("[ $key $value ]", None, "only a ws.Job or --each has $key"),
+        (ws.Job("[ $sensor $value ]"), None, "it needs format= or --format"),
+        (ws.Job("[ $city $value ]"), "csv", None),
+        (ws.Job("[ $key $vaule ]"), None, None),
+        (ws.Job(begin="$city"), None, None),
+        (ws.Job(end="$city"), None, None),
+        (ws.Job(reduce="$city"), None, None),
+        (ws.Job("[ $key $value]"), None, "each bracket"),
+        ("examples/csv_to_series.mc2", None, 'write "@examples/csv_to_series.mc2"'),
+        (ws.Job(end="last.mc2"), None, 'write "@last.mc2"'),
+        (ws.Job(reduce="sum.mc2"), None, 'write "@sum.mc2"'),
+        (ws.Job("NOPE"), None, None),
+    ],
+)
+def test_a_job(script, format, said, strict):
+    assert_hint(failure(lambda: list(ws.read(SENSORS, script, format=format, strict=strict))), said)
+
+
+def test_only_an_input_that_could_have_columns_is_said_to():
+    assert_hint(failure(lambda: ws.wrap([(0, "a")], "$city")), None)
+    assert_hint(failure(lambda: ws.wrap(pa.table({"city": ["a"]}), "$city")), "ws.Job")
+
+
+def test_a_column_without_its_dollar():
+    assert_hint(failure(lambda: ws.read(SENSORS, ws.Job("[ sensor 1 ]"), format="csv")), "$sensor")
+
+
+def test_a_skipped_record_has_its_hint():
+    records = ws.wrap([(0, None)], ws.Job("[ $key $value 2 * ]"), on_error="skip")
+    assert not list(records)
+    assert_hint(records.rejects.errors[0], "ISNULL")
+
+
+@pytest.mark.parametrize(
+    ("script", "part", "said"),
+    [
+        (ws.Job("[ $sensor $tick $value ]"), "each", "make the value a list"),
+        (ws.Job("[ $sensor ]"), "each", "in a pair"),
+        (ws.Job(begin=f"{COUNT} $n"), "begin", "in a pair"),
+        (ws.Job(begin=COUNT, end="$n"), "end", "in a pair"),
+        (ws.Job(reduce="SIZE"), "reduce", "2 ->LIST"),
+        ("[ 1 2 ]", "the script", "must use up what it is given"),
+        ("<% 1 %> <% DROP DROP %> IFTE", "the script", "in a pair"),
+    ],
+)
+def test_what_is_not_a_pair(script, part, said):
+    error = failure(lambda: list(ws.read(SENSORS, script, format="csv")))
+    assert error.message.startswith(f"{part} must leave only [ key value ] pairs")
+    assert_hint(error, said)
