@@ -111,3 +111,29 @@ def test_check_lists_mistakes():
     status, _, said = warpscript("check", "--each", "$sensr TOUPER", "--columns", "sensor,tick")
     assert status == 1
     assert all(words in said for words in ("2 mistakes", "$sensor?", "TOUPPER"))
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"), [("run", "did you mean RUN?"), ("mean", "bucketizer.mean or ")]
+)
+def test_help_finds_a_name_in_any_case_or_family(name, meant):
+    assert meant in warpscript("help", name)[2]
+
+
+def test_help_alone_lists_the_commands():
+    status, text, _ = warpscript("help")
+    assert status == 0 and "repl" in text and "help NAME" in " ".join(text.split())
+
+
+def test_a_flag_may_stand_anywhere(tmp_path):
+    (path := tmp_path / "in.txt").write_text("title\na\n")
+    skip, twice = ["--skip-lines", 1], (0, "6\tA\n" * 2, "")
+    assert warpscript("run", UPPER, *skip, path, path) == twice
+    assert warpscript("run", UPPER, path, *skip, path) == twice
+    assert warpscript("run", UPPER, path, *skip, "--", path) == twice
+    assert warpscript("run", "--each", "[ $key $value TOUPPER ]", path, *skip, path) == twice
+    assert warpscript("trace", UPPER, "-n", 1, path)[1].count("── record") == 1
+    assert warpscript("schema", UPPER, "--to", "pig", path)[0] == 0
+    for words in (["run", UPPER, "--nope", path], ["--nope", "run", UPPER], ["eval", "1", "2"]):
+        status, _, errors = warpscript(*words)
+        assert status == 2 and "unrecognized arguments" in errors

@@ -55,3 +55,12 @@ def test_completions():
     assert list(completions("->lis", "", [])) == ["->LIST"]
     assert list(completions("$s", "1 'sum' STORE", ["size", "x"])) == ["$size", "$sum"]
     assert completions("", "", []) == {}
+
+
+def test_help_and_exit(type_keys):
+    greeting, usage, *_ = lines = type_keys("help\rhelp SWAP\rexit\r7\r")
+    assert "NAME?" in greeting and "SWAP ->" in usage and "top: 7" not in lines
+
+
+def test_a_definition_of_exit_comes_first(type_keys):
+    assert type_keys("<% 7 %> 'exit' DEF\rexit\r") == ["top: 7"]

@@ -111,9 +111,13 @@ def functions() -> dict[str, list[Form]]:
 
 def help_text(name: str) -> str:
     """How to call a function, and what it does."""
-    if not (forms := functions().get(name)):
-        raise UnknownFunctionError(explain_unknown_function(None, name, None))
-    return "\n".join(f"{form.usage(name)}\n    {form.summary}".rstrip() for form in forms)
+    known = functions()
+    if forms := known.get(name):
+        return "\n".join(f"{form.usage(name)}\n    {form.summary}".rstrip() for form in forms)
+    alike = [each for each in known if name.lower() in (each.lower(), *each.lower().split(".")[1:])]
+    if alike and name not in _unsupported():
+        raise UnknownFunctionError(f"unknown function {name}: did you mean {' or '.join(alike)}?")
+    raise UnknownFunctionError(explain_unknown_function(None, name, None))
 
 
 def nearest(name: str, known: Iterable[str], prefix: str = "") -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import warpscript_if as ws
@@ -124,8 +124,14 @@ def _add_exploring_commands(commands: Any) -> None:
     add_interpreter_options(repl, strict=False)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="warpscript", description="Runs WarpScript, with no JVM.")
+def _parsers() -> tuple[argparse.ArgumentParser, Mapping[str, argparse.ArgumentParser]]:
+    """The whole command's, and each subcommand's."""
+    parser = argparse.ArgumentParser(
+        prog="warpscript",
+        description="Runs WarpScript, with no JVM.",
+        epilog="'warpscript COMMAND --help' lists a command's flags, and 'warpscript help NAME' "
+        "explains a function, such as SPLIT or mapper.mean.",
+    )
     parser.add_argument("--version", action="version", version=ws.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -159,16 +165,26 @@ def _parser() -> argparse.ArgumentParser:
     explain = commands.add_parser("help", help="show a function's signatures and what it does")
     explain.set_defaults(action=actions.explain)
     explain.add_argument("name")
-    return parser
+    return parser, commands.choices
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser, commands = _parsers()
+    arguments, unplaced = parser.parse_known_args(words)
+    if unplaced and words[0] in commands:  # as are the inputs after a flag that follows the script
+        return commands[words[0]].parse_intermixed_args(words[1:])
+    return parser.parse_args(words) if unplaced else arguments
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if words == ["help"]:
+        words = ["--help"]
     if words[:1] == ["help"] and words[1:] not in (["-h"], ["--help"]):
         words.insert(1, "--")  # or ->LIST would be taken for an option
     if words[:1] == ["stream"]:
         from warpscript_if.streaming import command
 
         return command.main(words[1:])
-    arguments = _parser().parse_args(words)
+    arguments = _parse(words)
     return exit_status(lambda: arguments.action(arguments))

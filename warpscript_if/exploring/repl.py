@@ -18,14 +18,14 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from warpscript_if.checking.tokens import read_tokens
 from warpscript_if.environment import Environment
-from warpscript_if.errors import Place, WarpScriptError
+from warpscript_if.errors import Place, UnknownFunctionError, WarpScriptError
 from warpscript_if.exploring.assistance import completions, last_word, name_asked_about
 from warpscript_if.exploring.showing import brief
 from warpscript_if.job.script import Script
 from warpscript_if.library import help_text
 from warpscript_if.stack import Stack
 
-_GREETING = "Tab completes, NAME? explains a function, CLEAR empties the stack, Ctrl-D leaves."
+_GREETING = "Tab completes, NAME? explains a function, CLEAR empties the stack, exit leaves."
 _LEVELS_SHOWN = 10
 _OPENINGS = ("<%", "<'", "/*")
 
@@ -109,8 +109,20 @@ def _show(stack: Stack) -> None:
 def _answer(stack: Stack, code: str) -> None:
     if name := name_asked_about(code):
         print(help_text(name))
-    else:
+        return
+    try:
         stack.exec(code)
+    except UnknownFunctionError:  # so that a DEF of one of these words comes first
+        match code.split():
+            case ["help" | "help()"]:
+                print(_GREETING)
+            case ["help", name]:
+                print(help_text(name))
+            case ["exit" | "exit()" | "quit" | "quit()"]:
+                raise EOFError from None
+            case _:
+                raise
+    else:
         _show(stack)
 
 
@@ -119,6 +131,8 @@ def converse(stack: Stack) -> None:
     for code in _typed_entries(stack) if sys.stdin.isatty() else _piped_entries():
         try:
             _answer(stack, code)
+        except EOFError:
+            return
         except (WarpScriptError, MemoryError) as error:
             print(str(error) or "out of memory", file=sys.stderr)
         except KeyboardInterrupt:
