@@ -195,6 +195,9 @@ def test_output_goes_to_a_url(tmp_path):
     [
         ("a", {"format": "xml"}, "the formats are text, csv"),
         ("a.orc", {}, "cannot write '.orc'"),
+        ("a.XLSX", {}, "cannot write '.xlsx'.*--output-format"),
+        ("a.csv.zip", {}, "cannot write '.zip'"),
+        ("a.tar.gz", {}, "cannot write '.tar'"),
         ("a.seq", {"columns": ["a", "b"]}, "has no columns"),
         ("a.parquet.gz", {}, "give compression="),
         ("a.parquet", {"compression": "zip"}, "cannot write Parquet"),
@@ -205,6 +208,12 @@ def test_bad_requests_write_nothing(tmp_path, name, options, message):
     with pytest.raises(ws.InputError, match=message):
         ws.wrap([(1, 2)]).write(tmp_path / name, **options)
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(("name", "format"), [("a.xlsx", "text"), ("a.out", None)])
+def test_text_goes_to_an_unknown_suffix_or_where_it_is_asked_for(tmp_path, name, format):
+    ws.wrap([(1, 2)]).write(tmp_path / name, format)
+    assert (tmp_path / name).read_text() == "1\t2\n"
 
 
 def test_the_command_takes_the_options_of_tables():

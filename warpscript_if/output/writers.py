@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 from enum import IntEnum
@@ -130,16 +131,24 @@ FORMATS = {
 }
 FORMATS["tsv"] = FORMATS["text"]
 _DISPLAY = _Format(partial(_write_lines, Dialect.DISPLAY), [".txt"])
+_UNWRITTEN = re.compile(
+    r"\.(xls[xmb]?|ods|docx?|pdf|png|jpe?g|orc|avro|arrow|feather|ipc|h5|hdf5|nc|mat|np[yz]|pkl"
+    r"|pickle|db|sqlite3?|duckdb|zip|tar|tgz|7z|rar|xz|lzma|lzo)"
+)
+"""Binary formats, whose readers would refuse the text that any other suffix gets."""
 
 
 def _format_for(name: str | None, path: str, is_plain: bool) -> _Format:
     stem = os.path.splitext(path)[0] if codec_of(path) else path
     suffix = os.path.splitext(stem)[1].lower()
-    if name is None and suffix != ".orc":
+    if name is None and not _UNWRITTEN.fullmatch(suffix):
         named = (each for each in FORMATS.values() if suffix in each.suffixes)
         return next(named, _DISPLAY if is_plain else FORMATS["text"])
     if name not in FORMATS:
-        raise InputError(f"cannot write {name or suffix!r}: the formats are {', '.join(FORMATS)}")
+        cure = "; change the suffix, or give format= or --output-format" * (name is None)
+        raise InputError(
+            f"cannot write {name or suffix!r}: the formats are {', '.join(FORMATS)}{cure}"
+        )
     return FORMATS[name]
 
 
