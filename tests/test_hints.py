@@ -1,11 +1,15 @@
 """The cures that errors suggest, and the errors that must suggest none."""
 
 import pickle
+import shlex
+from itertools import count
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
 import warpscript_if as ws
+from warpscript_if.command.main import main
 
 SENSORS = "examples/sensors.csv"
 COUNT = "0 'n' STORE"
@@ -134,3 +138,35 @@ def test_what_is_not_a_pair(script, part, said):
     error = failure(lambda: list(ws.read(SENSORS, script, format="csv")))
     assert error.message.startswith(f"{part} must leave only [ key value ] pairs")
     assert_hint(error, said)
+
+
+@pytest.mark.parametrize(
+    "source", [pd.DataFrame({"a": [1]}), pa.table({"a": [1]}), [(0, 1)], enumerate(count()), 7]
+)
+def test_read_sends_what_is_not_paths_to_wrap(source):
+    with pytest.raises(ws.InputError, match=r"use ws\.wrap"):
+        ws.read(source)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("a;b\n1;2\n", "--separator ';'"),
+        ("a\tb\n1\t2\n", r"--separator '\t'"),
+        ("sep=;\na;b\n", "--skip-lines 1"),
+        ("1,2\n", "--header"),
+        ('a,b\n"1,5",2\n', "--types 'a=string'"),
+    ],
+)
+def test_the_flag_that_an_error_names_is_the_cure(tmp_path, capsys, text, flags):
+    (tmp_path / "in.csv").write_text(text)
+    words = ["run", "--each", "", "--format", "csv", str(tmp_path / "in.csv")]
+    assert main(words) == 1
+    assert flags in capsys.readouterr().err
+    assert main([*words, *shlex.split(flags), *["--separator", ";"] * ("sep=" in text)]) == 0
+
+
+def test_showing_records_does_not_use_them_up():
+    records = ws.wrap(iter([(0, 1)]))
+    assert "list()" in repr(records)
+    assert list(records) == [(0, 1)]

@@ -9,6 +9,10 @@ GLUE = "<glue>"
 """The origin of code that the package writes, which errors leave out."""
 
 _WIDEST_EXCERPT = 100
+_BLANK_LINE = (
+    ', a blank line, which format="csv" or on_error="skip" would pass over '
+    "(--format csv, --on-error skip)"
+)
 _WAYS_OUT = {
     "BREAK": "BREAK is outside any loop",
     "CONTINUE": "CONTINUE is outside any loop",
@@ -58,7 +62,7 @@ class BadRecord(NamedTuple):
         is_line = self.path and isinstance(self.key, int) and isinstance(self.value, str)
         where = f"{'offset' if is_line else 'key'} {shortened(self.key)}"
         blank = is_line and not self.value.strip()
-        hint = ', a blank line, which format="csv" or on_error="skip" would pass over' * bool(blank)
+        hint = _BLANK_LINE * bool(blank)
         return f"{f'{self.path}, ' if self.path else ''}{where}: {shortened(self.value)}{hint}"
 
 

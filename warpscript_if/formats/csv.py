@@ -23,7 +23,7 @@ from warpscript_if.tables.layout import checked_names
 _USUAL_SEPARATORS = ",;\t|"
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _DEFUSED_FORMULA = r"^'('*[=+\-@\t\r])"
-_TITLE_HINT = "if a title comes before the header, give skip_lines="
+_TITLE_HINT = "if a title comes before the header, give skip_lines= or --skip-lines"
 
 
 class _Header(NamedTuple):
@@ -54,7 +54,7 @@ class CsvInputFormat(TextTableInputFormat):
     ) -> None:
         super().__init__(*args, **options)
         if header is False and names is None:
-            raise InputError("a file with no header needs names= for its columns")
+            raise InputError("a file with no header needs names= or --names for its columns")
         self._types = dict(types or {})
         if unknown := [name for name in self._types.values() if name not in (*TYPES, "string")]:
             raise InputError(f"the type {unknown[0]!r} is not one of {[*TYPES, 'string']}")
@@ -89,8 +89,8 @@ class CsvInputFormat(TextTableInputFormat):
         self._check_separator(row[0] if len(row) == 1 else "")
         if self._has_header is None and any(map(_NUMBER.fullmatch, row)):
             raise InputError(
-                f"the first row, {row!r:.200}, holds numbers: give names= if the file has no "
-                "header, or header=True if this is one"
+                f"the first row, {row!r:.200}, holds numbers: give names= or --names if the file "
+                "has no header, and header=True or --header if this is one"
             )
         if self._escape_formulas:
             row = [re.sub(_DEFUSED_FORMULA, r"\1", name) for name in row]
@@ -101,12 +101,16 @@ class CsvInputFormat(TextTableInputFormat):
     def _check_separator(self, lone_name: str) -> None:
         if re.fullmatch("sep=.?", lone_name):
             raise InputError(
-                f"the first line is {lone_name!r}: give that separator=, and skip_lines=1"
+                f"the first line is {lone_name!r}: give that separator=, and skip_lines=1 "
+                "(--separator, --skip-lines 1)"
             )
         if not self._is_separator_given and (
             others := [mark for mark in _USUAL_SEPARATORS if mark in lone_name]
         ):
-            raise InputError(f"the header is {lone_name!r:.200}: give separator={others[0]!r}")
+            raise InputError(
+                f"the header is {lone_name!r:.200}: "
+                f"give separator={others[0]!r} or --separator {others[0]!r}"
+            )
 
     def _texts(self, block: Block, header: _Header) -> Any:
         """A table of strings, without the header and empty rows. Only a quoted field can be ""."""
@@ -149,7 +153,8 @@ class CsvInputFormat(TextTableInputFormat):
     def _note(self, name: str, texts: Any) -> None:
         if not name and pc.any(pc.not_equal(texts, "")).as_py():
             raise InputError(
-                f"a column has values but no name: {_TITLE_HINT}, or else names= and header=True"
+                f"a column has values but no name: {_TITLE_HINT}, or else names= and "
+                "header=True (--names, --header)"
             )
         is_wanted = name and name not in self._types and name in (self.columns or [name])
         if is_wanted and "string" not in self._traits[name]:
@@ -190,5 +195,6 @@ def _ragged_error(row: Any, block: Block, header: _Header) -> InputError:
     place = f"at offset {block.offset + found.start()}" if found else f"after offset {block.offset}"
     return InputError(
         f"the row {place} has {row.actual_columns} fields, but the columns are "
-        f"{header.names!r:.200}: {row.text!r:.200}; check separator=, and {_TITLE_HINT}"
+        f"{header.names!r:.200}: {row.text!r:.200}; check separator= or --separator, "
+        f"and {_TITLE_HINT}"
     )

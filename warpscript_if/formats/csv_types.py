@@ -105,11 +105,11 @@ class Spelling:
         """Says why a column that looks like numbers is not."""
         others = texts.filter(pc.invert(pc.match_substring_regex(texts, _GROUPED_NUMBER)))
         marked = texts.filter(pc.match_substring(texts, "," if self._decimal == "." else "."))
-        keep = f"types={{{column!r}: 'string'}}"
+        keep = f"types={{{column!r}: 'string'}} (--types {column + '=string'!r})"
         if len(marked) and not len(others):
             raise InputError(
                 f"the column {column!r} holds numbers such as {marked[0].as_py()!r}: give "
-                f"decimal= or thousands=, or {keep} to keep it as text"
+                f"decimal= or thousands= (--decimal, --thousands), or {keep} to keep it as text"
             )
         if len(others) and (began_as_numbers or 2 * len(others) < len(texts)):
             _log.warning(

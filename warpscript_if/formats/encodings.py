@@ -11,18 +11,20 @@ from warpscript_if.errors import InputError
 from warpscript_if.formats.streams import Chunk, Chunks
 
 _BINARY_FILES = {
-    rb"SEQ[\x01-\x06]": 'a SequenceFile: give format="sequence"',
-    rb"PAR1\x15": 'a Parquet file: give format="parquet"',
-    rb"ORC(..\0|[\n\x08].{0,24}[\x02-\x08\x12])": 'an ORC file: give format="orc"',
+    rb"SEQ[\x01-\x06]": 'a SequenceFile: give format="sequence" or --format sequence',
+    rb"PAR1\x15": 'a Parquet file: give format="parquet" or --format parquet',
+    rb"ORC(..\0|[\n\x08].{0,24}[\x02-\x08\x12])": (
+        'an ORC file: give format="orc" or --format orc'
+    ),
 }
 _SUSPECT_FILES = {
     rb"\x1f\x8b\x08": "gzip data: only a file whose name ends in .gz is decompressed",
     rb"BZh[1-9]1AY&SY": "bzip2 data: only a file whose name ends in .bz2 is decompressed",
     rb"\x28\xb5\x2f\xfd": "zstd data: only a file whose name ends in .zst is decompressed",
-    rb"\xff\xfe\0\0|\0\0\xfe\xff": 'UTF-32: give encoding="utf-32"',
-    rb"\xff\xfe|\xfe\xff": 'UTF-16: give encoding="utf-16"',
-    rb"([^\0]\0){2,}\Z": 'UTF-16: give encoding="utf-16-le"',
-    rb"(\0[^\0]){2,}\Z": 'UTF-16: give encoding="utf-16-be"',
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": 'UTF-32: give encoding="utf-32" or --encoding utf-32',
+    rb"\xff\xfe|\xfe\xff": 'UTF-16: give encoding="utf-16" or --encoding utf-16',
+    rb"([^\0]\0){2,}\Z": 'UTF-16: give encoding="utf-16-le" or --encoding utf-16-le',
+    rb"(\0[^\0]){2,}\Z": 'UTF-16: give encoding="utf-16-be" or --encoding utf-16-be',
 }
 
 

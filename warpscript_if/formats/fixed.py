@@ -31,7 +31,9 @@ class FixedLengthInputFormat(FileInputFormat):
     def open_sources(self, split: FileSplit, control: Control) -> Sources:
         length, codec = self.conf.integer(_LENGTH, 0), codec_of(split.path)
         if not 0 < length <= MAX_RECORD_SIZE:
-            raise InputError(f"record_length=, or the key {_LENGTH}, must be from 1 byte to 1 GiB")
+            raise InputError(
+                f"record_length=, --record-length or the key {_LENGTH} must be from 1 byte to 1 GiB"
+            )
         with (
             self.storage.open(split.path, control, split.end) as file,
             naming(split.path),

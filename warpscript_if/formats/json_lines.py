@@ -25,7 +25,7 @@ _STAND_INS = {
     b"-Infinity": 1.7319048265038333e308,
 }
 _STRING_OR_WORD = re.compile(rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|(NaN|-?Infinity)')
-_HINT = 'for JSON of any shape, read it with format="text" and use JSON->'
+_HINT = 'for JSON of any shape, read it with format="text" or --format text, and use JSON->'
 
 
 def _merged(a: Any, b: Any, name: str) -> Any:
@@ -103,7 +103,8 @@ class JsonLinesInputFormat(TextTableInputFormat):
         except pa.ArrowInvalid as error:
             raise InputError(
                 f"in the lines from offset {block.offset}: {error}. Each line must be an object, "
-                f"and each key have one type; for a title, give skip_lines=; {_HINT}"
+                f"and each key have one type; for a title, give skip_lines= or --skip-lines; "
+                f"{_HINT}"
             ) from None
 
     def survey(self, path: str, blocks: Iterator[Block]) -> Outline:

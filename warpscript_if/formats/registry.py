@@ -52,7 +52,7 @@ def format_by_suffix(paths: Iterable[str]) -> str:
     examples = {_BY_SUFFIX.get(os.path.splitext(path)[1].lower(), "text"): path for path in paths}
     if len(examples) > 1:
         mixture = " and ".join(f"{name} ({path})" for name, path in examples.items())
-        raise InputError(f"the input mixes {mixture}: read them apart, or give format=")
+        raise InputError(f"the input mixes {mixture}: read them apart, or give format= or --format")
     return next(iter(examples), "text")
 
 

@@ -97,7 +97,9 @@ class TableInputFormat(FileInputFormat):
     def _chosen(self, path: str) -> list[str]:
         present = self.names_in(path)
         if not self.columns and self._list_order and set(present) - set(self._list_order):
-            raise InputError(f"{path} has columns that the first file lacks: give columns=")
+            raise InputError(
+                f"{path} has columns that the first file lacks: give columns= or --columns"
+            )
         return chosen_columns(present, self._list_order or self.columns, path)
 
     def cut(self, file: File, size: int) -> Iterator[FileSplit]:

@@ -127,5 +127,5 @@ class TextTableInputFormat(TableInputFormat):
         except UnicodeDecodeError as error:
             raise InputError(
                 f"the byte 0x{data[error.start]:02X} at offset {offset + error.start} is not "
-                'UTF-8: give the file\'s encoding=, such as "cp1252"'
+                'UTF-8: give the file\'s encoding= or --encoding, such as "cp1252"'
             ) from None

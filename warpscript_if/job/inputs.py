@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+from warpscript_if._extras import is_instance
 from warpscript_if.errors import InputError
 from warpscript_if.formats import paths as hadoop_paths
 from warpscript_if.formats.base import InputFormat, as_input_format, is_input_format, pull
@@ -148,6 +149,21 @@ class FilesInput(FormatInput):
 
     def pieces(self) -> list[Split]:
         return self._packed(self._format.get_pieces_of, _PIECE_SIZE)
+
+
+def listed_paths(paths: Paths) -> list[str | os.PathLike[str]]:
+    """Those given to ws.read. A frame would pass for the names of its columns."""
+    if isinstance(paths, str | os.PathLike):
+        return [paths]
+    is_frame = is_table(paths) and not is_instance(paths, "polars", "Series")
+    named = []
+    for path in paths if isinstance(paths, Iterable) and not is_frame else [None]:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                "ws.read takes paths: for a frame, pairs or an InputFormat, use ws.wrap"
+            )
+        named.append(path)
+    return named
 
 
 def _file_format(name: str) -> type[FileInputFormat]:

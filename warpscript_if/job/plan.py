@@ -12,7 +12,15 @@ from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats.conf import Conf
 from warpscript_if.formats.files import UNLIMITED
-from warpscript_if.job.inputs import DatabaseInput, FilesInput, Input, Paths, Split, wrapped_input
+from warpscript_if.job.inputs import (
+    DatabaseInput,
+    FilesInput,
+    Input,
+    Paths,
+    Split,
+    listed_paths,
+    wrapped_input,
+)
 from warpscript_if.job.options import option_names, refuse_unknown, require_positive
 from warpscript_if.job.preparing import prepared
 from warpscript_if.job.records import Records
@@ -153,7 +161,9 @@ def read(
 
     The other arguments are those of `wrap`, with `split_size` in bytes, or "file" for a split each.
     """
-    return records_of(FilesInput(paths, format, options), script, progress=progress, **options)
+    return records_of(
+        FilesInput(listed_paths(paths), format, options), script, progress=progress, **options
+    )
 
 
 def wrap(

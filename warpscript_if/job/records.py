@@ -73,6 +73,9 @@ class Records:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        return "<Records, computed when asked for: by a loop, list(), .to_pandas() or .write()>"
+
     def _repr_html_(self) -> str:
         from warpscript_if.notebook.display import records_html
 

@@ -41,7 +41,7 @@ class Rejects:
         if on_error not in ("raise", "skip"):
             raise InputError(f'on_error must be "raise" or "skip", not {on_error!r}')
         if on_error == "raise" and (max_errors is not None or rejects is not None):
-            raise InputError('max_errors and rejects need on_error="skip"')
+            raise InputError('max_errors and rejects need on_error="skip" or --on-error skip')
         self.skips = on_error == "skip"
         self._most = None if max_errors is None else checked_count("max_errors", max_errors)
         self._path = rejects
