@@ -35,6 +35,8 @@ STACK_WORDS = [
     "2 DUPN",
     "2 DROPN",
     "DEPTH",
+    "CLEAR",
+    "EVAL",
     "2 ->LIST",
     "LIST->",
     "+",
@@ -44,11 +46,21 @@ STACK_WORDS = [
     "]",
 ]
 COLLECTIONS = ["[ 1 2.5 ]", "{ 1 2 }", "$line", "$a"]
+DEFAULTS = [
+    "NEWGTS 'x' RENAME",
+    "{ 1 [ 2 ] }",
+    "1 2",
+    "1 +",
+    "1 0 /",
+    "[ DUP ]",
+    "$i 2 % 0 == <% 1 %> IFT 2 *",
+    "<% 1 $i 2 % 0 == <% 2 NRETURN %> IFT 1 0 / %> EVAL",
+]
 WAYS_OUT = ["BREAK", "CONTINUE", "RETURN", "2 NRETURN", "3 NRETURN", "FAIL", "RETHROW", "STOP"]
 PRELUDE = """
 0 'a' CSTORE 1 'b' CSTORE 2 'c' CSTORE 3 'd' CSTORE 0 'i' CSTORE '1,2,3' 'line' CSTORE
 [] 'turns' CSTORE [ 1 2 3 ] 'list' CSTORE {} 'map' CSTORE NEWGTS 'series' CSTORE
-<% 1 + %> 'f' CSTORE <% %> 'g' CSTORE
+NEWENCODER 'encoder' CSTORE <% 1 + %> 'f' CSTORE <% %> 'g' CSTORE
 """
 
 
@@ -62,6 +74,9 @@ class Programs:
 
     def name(self):
         return self.pick(*VARIABLES)
+
+    def name_as_text(self):
+        return f"'{self.name()}'"
 
     def number(self, depth=2):
         def inner():
@@ -84,7 +99,8 @@ class Programs:
             lambda: f"$line ',' SPLIT {self.pick(0, 1, -1)} GET {self.pick('TOLONG', 'TODOUBLE')}",
             lambda: f"[ {inner()} {inner()} ] {self.pick('SIZE', '1 GET', 'LIST-> DROP +')}",
             lambda: f"{{ 'k' {inner()} }} 'k' GET",
-            lambda: f"{inner()} @f",
+            lambda: f"{{ 'j' 1 {self.key()} {inner()} }} '{self.pick('j', 'k')}' GET",
+            lambda: f"{inner()} {self.pick('@f', '$f EVAL', self.name_as_text() + ' LOAD +')}",
             lambda: f"{self.truth(depth - 1)} <% {inner()} %> <% {inner()} %> IFTE",
         )
 
@@ -100,8 +116,12 @@ class Programs:
             lambda: f"$map {self.key()} CONTAINSKEY SWAP DROP",
             lambda: f"$map {self.key()} GET NULL {self.pick('==', '!=')}",
             lambda: f"$i 4 {relation} DUP 'flag' STORE",
+            lambda: f"{self.name_as_text()} DEFINED",
             self.pick("true", "false"),
         )
+
+    def resize(self):
+        return f"$i 4 % == <% $l {self.pick('0 +!', '0 REMOVE DROP')} DROP %> IFT"
 
     def enough(self):
         """True every few times, and always in the end. RESTORE leaves its list alone."""
@@ -130,7 +150,13 @@ class Programs:
             lambda: "$line ',' SPLIT 'list' STORE",
             lambda: f"$map {self.pick(self.number, '$line', '$list')} {self.key()} PUT DROP",
             lambda: f"$series $i NaN NaN NaN {self.number(1)} ADDVALUE DROP",
+            lambda: (
+                f"{self.pick('$series', '$encoder')} "
+                f"[ {self.number(0)} {self.pick('', 'NaN NaN NaN', '5')} {self.number(1)} ] "
+                "ADDVALUE DROP"
+            ),
             lambda: f"[ {self.number(1)} ] '{self.name()}' CSTORE",
+            lambda: f"{self.pick(*DEFAULTS)} '{self.name()}' CSTORE",
             lambda: f"$i 9 % 0 == <% '{self.name()}' FORGET %> IFT",
             lambda: f"{self.number(1)} POPR1 PUSHR1",
             lambda: f"{self.truth()} <% {self.pick(*WAYS_OUT)} %> IFT",
@@ -155,7 +181,8 @@ class Programs:
             lambda: f"<% {self.enough()} NOT %> {body} {self.pick('', 'true')} WHILE",
             lambda: f"{body} <% {self.enough()} %> UNTIL",
             lambda: f"1 5 <% 2 + %> {body} {self.pick('', 'false')} FORSTEP",
-            lambda: f"[ 1 2 3 ] <% {body} EVAL %> {self.pick('LMAP', 'false LMAP')}",
+            lambda: f"{self.pick(*COLLECTIONS)} {body} {self.pick('LMAP', 'false LMAP')}",
+            lambda: f"[ 1 2 3 ] DUP 'l' STORE <% {self.resize()} %> LMAP",
             lambda: (
                 f"[ 1 2 3 ] <% {body} EVAL {self.truth()} %> {self.pick('LFILTER', 'FILTERBY')}"
             ),
@@ -182,4 +209,4 @@ class Programs:
     def job(self):
         body = f"{self.guarded_block()} STACKTOLIST DUP SIZE [ $line $a $b $c $d ] 3 ->LIST"
         each = f"'line' STORE DROP $i 1 + 'i' STORE {body} $i SWAP 2 ->LIST"
-        return f"{PRELUDE} [] 'log' CSTORE <% [ $log [ $map $list $series ] ] %> <% {each} %> IFTE"
+        return f"{PRELUDE} [] 'log' CSTORE <% [ $log [ $map $list $series $encoder ] ] %> <% {each} %> IFTE"

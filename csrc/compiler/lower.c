@@ -34,6 +34,7 @@ typedef struct Lowering {
     Type option;
     uint8_t operands;
     bool counted; // unless the option says otherwise
+    Gather gather;
 } Lowering;
 
 static uint32_t here(const Compiler *compiler) { return (uint32_t)compiler->program->size; }
@@ -151,6 +152,7 @@ static void lower_loop(Compiler *compiler, const Construct *construct, const Low
                        Value before, Value body, Value after) {
     Step *enter = add_opening(compiler, STEP_LOOP_ENTER, construct);
     enter->operands = lowering->operands;
+    enter->gather = lowering->gather;
     enter->counted = is_absent(construct->option) ? lowering->counted : construct->option.integer;
     uint32_t head = enter->index + 1, test = 0;
     Scope *loop = open_scope(compiler, SCOPE_LOOP);
@@ -159,10 +161,13 @@ static void lower_loop(Compiler *compiler, const Construct *construct, const Low
         test = add(compiler, STEP_TEST)->index;
     }
     uint32_t next = add(compiler, STEP_LOOP_NEXT)->index;
-    Scope *turn = open_scope(compiler, SCOPE_LOOP_BODY);
+    Scope *turn = open_scope(compiler, lowering->gather ? SCOPE_PLAIN : SCOPE_LOOP_BODY);
     splice(compiler, body);
     close_scope(compiler, turn);
     turn->again = here(compiler);
+    if (lowering->gather) {
+        add(compiler, STEP_LOOP_GATHER);
+    }
     if (!is_absent(after)) {
         splice(compiler, after);
     }
@@ -171,7 +176,7 @@ static void lower_loop(Compiler *compiler, const Construct *construct, const Low
     turn->end = here(compiler);
     land(compiler, next);
     land(compiler, is_absent(before) ? next : test);
-    add(compiler, STEP_LOOP_LEAVE);
+    add(compiler, STEP_LOOP_LEAVE)->gather = lowering->gather;
     step_numbered(compiler, head - 1)->after = here(compiler);
 }
 
@@ -210,6 +215,11 @@ static const Lowering lowerings[] = {
     {"FOREACH", lower_for, .macros = 1, .option = TYPE_BOOLEAN, .operands = 1},
     {"WHILE", lower_while, .macros = 2, .option = TYPE_BOOLEAN},
     {"UNTIL", lower_until, .macros = 2, .option = TYPE_BOOLEAN},
+    {"LMAP", lower_for, .macros = 1, .option = TYPE_BOOLEAN, .operands = 1, .counted = true,
+     .gather = GATHER_VALUES},
+    {"LFILTER", lower_for, .macros = 1, .option = TYPE_BOOLEAN, .operands = 1, .counted = true,
+     .gather = GATHER_KEPT},
+    {"FILTERBY", lower_for, .macros = 1, .operands = 1, .gather = GATHER_KEPT},
     {"TRY", lower_try, .macros = 3},
 };
 
@@ -218,7 +228,7 @@ static Function *builtin(const char *name) { return function_find(name, strlen(n
 // The built-in functions that the compiler knows, as they were before any could be replaced.
 static struct {
     const Function *load, *store, *run, *list_store, *open_list, *close_list, *null, *section;
-    const Function *break_, *continue_, *return_, *stop;
+    const Function *break_, *continue_, *return_, *stop, *eval;
 } known;
 
 void compiler_init(void) {
@@ -229,6 +239,7 @@ void compiler_init(void) {
         builtin("LOAD"),  builtin("STORE"),    builtin("RUN"),    builtin("LSTORE"),
         builtin("["),     builtin("]"),        builtin("NULL"),   builtin("SECTION"),
         builtin("BREAK"), builtin("CONTINUE"), builtin("RETURN"), builtin("STOP"),
+        builtin("EVAL"),
     };
     rules_init();
 }
@@ -370,7 +381,8 @@ static size_t lower_statement(Compiler *compiler, const Value *rest, size_t left
         scope->caller = compiler->macro;
         scope->statement = compiler->statement;
     } else {
-        add(compiler, type_of(*rest) == TYPE_FUNCTION ? STEP_CALL : STEP_PUSH)->operand = *rest;
+        StepKind kind = type_of(*rest) == TYPE_FUNCTION ? STEP_CALL : STEP_PUSH;
+        add(compiler, is(*rest, known.eval) ? STEP_EVAL : kind)->operand = *rest;
     }
     return 1;
 }

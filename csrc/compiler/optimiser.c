@@ -106,15 +106,18 @@ void hold_results(Tracer *tracer, Instruction *instruction, size_t consumed, siz
     instruction->results = keep(tracer, results, count * sizeof *results);
 }
 
-// Where the latest instruction notes that it writes `place`, or NULL.
-static Value **written_by_latest(Tracer *tracer, const Value *place) {
-    Instruction *latest = tracer->size > 0 ? &tracer->code[tracer->size - 1] : NULL;
-    for (size_t i = 0; latest && latest->results && i < latest->count; i++) {
-        if (latest->results[i] == place) {
-            return &latest->results[i];
+// Where an instruction notes that it writes `place`, or NULL.
+static Value **written_by(Instruction *instruction, const Value *place) {
+    for (size_t i = 0; instruction->results && i < instruction->count; i++) {
+        if (instruction->results[i] == place) {
+            return &instruction->results[i];
         }
     }
-    return latest && latest->result == place ? &latest->result : NULL;
+    return instruction->result == place ? &instruction->result : NULL;
+}
+
+static Value **written_by_latest(Tracer *tracer, const Value *place) {
+    return tracer->size > 0 ? written_by(&tracer->code[tracer->size - 1], place) : NULL;
 }
 
 // The same for the top level, if it is a temporary that no other level needs.
@@ -174,7 +177,7 @@ static bool only_builds(const Instruction *instruction) {
     return instruction->opcode == OP_MAKE_LIST ||
            (instruction->opcode == OP_MAKE_MAP && instruction->expected) ||
            (instruction->opcode == OP_CALL && instruction->call->form->arity == 0 &&
-            instruction->result);
+            instruction->call->form->reach == REACH_ARGUMENTS && instruction->result);
 }
 
 void drop_levels(Tracer *tracer, size_t count) {
@@ -189,7 +192,14 @@ void drop_levels(Tracer *tracer, size_t count) {
     }
 }
 
-bool assume_defined(Variable *variable) {
+bool is_sure_to_be_defined(Tracer *tracer, Variable *variable) {
+    for (size_t i = tracer->size; i-- > 0 && tracer->code[i].opcode != OP_RESTORE;) {
+        Instruction *earlier = &tracer->code[i];
+        if (written_by(earlier, &variable->value) ||
+            (earlier->opcode == OP_DEFINED && earlier->a == &variable->value)) {
+            return true;
+        }
+    }
     bool defined = !is_absent(variable->value) && !variable->unstable;
     variable->assumed |= defined;
     return defined;
@@ -235,7 +245,7 @@ static bool is_shadowed(const Form *form, const TypeSet *types) {
     return false;
 }
 
-void emit_call(Tracer *tracer, const Call *call) {
+static void emit_call(Tracer *tracer, const Call *call) {
     const Form *form = call->form;
     Instruction *instruction =
         emit(tracer, OP_CALL + (form->declared_arity <= 3 ? form->declared_arity : 0));
@@ -247,10 +257,10 @@ void emit_call(Tracer *tracer, const Call *call) {
     }
 }
 
-static Step *trace_plain_call(Tracer *tracer, Step *step) {
+Step *trace_form(Tracer *tracer, Step *step) {
     static const Value omitted = {.tag = TYPE_ABSENT};
     const Form *form = step->form;
-    if (form->reach != REACH_ARGUMENTS || form->results > MOST_OPERANDS) {
+    if (form->results > MOST_OPERANDS) {
         return NULL;
     }
     Call call = {.form = form};
@@ -266,7 +276,7 @@ static Step *trace_plain_call(Tracer *tracer, Step *step) {
     if (is_shadowed(form, call.types)) {
         return NULL;
     }
-    if (!fold(tracer, &call)) {
+    if (form->reach != REACH_ARGUMENTS || !fold(tracer, &call)) {
         emit_call(tracer, &call);
     }
     return step + 1;
@@ -276,10 +286,8 @@ static Step *trace_call(Tracer *tracer, Step *step) {
     if (!step->form) {
         return NULL;
     }
-    // A rule bets on what the step has met. Where a bet has been lost, the function is called.
-    const Rule *rule = tracer->attempts == 0 ? step->operand.function->rule : NULL;
-    Step *next = rule ? rule->trace(tracer, rule->detail) : NULL;
-    return next ? next : trace_plain_call(tracer, step);
+    Step *next = trace_by_rule(tracer);
+    return next || step->form->reach != REACH_ARGUMENTS ? next : trace_form(tracer, step);
 }
 
 static Step *trace_branch(Tracer *tracer, Step *step) {
@@ -311,23 +319,39 @@ static Step *trace_branch(Tracer *tracer, Step *step) {
 static Step *trace_loop_enter(Tracer *tracer, Step *step) {
     hold(tracer, step->operands);
     Instruction *enter = emit(tracer, OP_LOOP_ENTER);
-    enter->expected = step->counted;
     read_operands(tracer, enter, step->operands);
     tracer->depth -= step->operands;
     return step + 1;
 }
 
 static Step *trace_loop_next(Tracer *tracer, Step *step) {
-    bool only_items = step->loop_kind == LOOP_LIST && step->size == 1;
-    Instruction *next = emit(tracer, step->loop_kind == LOOP_LONGS ? OP_NEXT_LONG
-                                     : only_items                  ? OP_NEXT_ITEM
-                                                                   : OP_NEXT);
+    Opcode opcode = step->loop_kind == LOOP_LONGS                     ? OP_NEXT_LONG
+                    : step->loop_kind == LOOP_FIRST_ITEMS             ? OP_NEXT_FIRST_ITEM
+                    : step->loop_kind == LOOP_LIST && step->size == 1 ? OP_NEXT_ITEM
+                                                                      : OP_NEXT;
+    Instruction *next = emit(tracer, opcode);
     next->otherwise = exit_to(tracer, step_target(step), 0);
-    if (next->opcode != OP_NEXT) {
+    size_t depth = tracer->depth + step->size; // without a counter that the loop does not give
+    if (opcode == OP_NEXT_LONG || opcode == OP_NEXT_ITEM) {
         hold_result(tracer, next, 0);
-        tracer->depth -= 1 - step->size;
     } else {
-        hold_results(tracer, next, 0, step->size);
+        hold_results(tracer, next, 0, opcode == OP_NEXT ? step->size : 2);
+    }
+    tracer->depth = depth;
+    return step + 1;
+}
+
+static Step *trace_loop_gather(Tracer *tracer, Step *step) {
+    hold(tracer, 1);
+    emit(tracer, OP_GATHER)->a = level(tracer, 1)->place;
+    tracer->depth--;
+    return step + 1;
+}
+
+static Step *trace_loop_leave(Tracer *tracer, Step *step) {
+    Instruction *leave = emit_unguarded(tracer, OP_LOOP_LEAVE);
+    if (step->gather) {
+        hold_result(tracer, leave, 0);
     }
     return step + 1;
 }
@@ -351,14 +375,8 @@ static bool is_inside(const Tracer *tracer, const Step *call) {
     return times > 0;
 }
 
-// Goes on into the macro that the name means now, behind a check that it still does.
-static Step *trace_run_macro(Tracer *tracer, Step *step) {
-    const Variable *variable = vm_macro_variable(tracer->vm, step->operand);
-    if (!variable) {
-        return NULL;
-    }
-    const Value *place = &variable->value;
-    Value macro = is_absent(*place) ? vm_loaded_macro(tracer->vm, variable->name) : *place;
+// Goes on into a macro, behind a check that `place` holds what it does now.
+static Step *trace_into(Tracer *tracer, Step *step, const Value *place, Value macro) {
     if (!is_macro(macro) || !macro.bundle->cache || !traces_pin(tracer->vm, macro)) {
         return NULL;
     }
@@ -366,6 +384,7 @@ static Step *trace_run_macro(Tracer *tracer, Step *step) {
     enter->a = place;
     enter->b = keep(tracer, &macro, sizeof macro);
     enter->c = keep(tracer, place, sizeof *place);
+    tracer->depth -= step->kind == STEP_EVAL;
     Step *first = ((Program *)macro.bundle->cache)->steps;
     if (tracer->call_count == MOST_INLINED || is_inside(tracer, step)) {
         end_with(tracer, OP_JUMP, first);
@@ -373,6 +392,22 @@ static Step *trace_run_macro(Tracer *tracer, Step *step) {
         tracer->calls[tracer->call_count++] = step;
     }
     return first;
+}
+
+static Step *trace_run_macro(Tracer *tracer, Step *step) {
+    const Variable *variable = vm_macro_variable(tracer->vm, step->operand);
+    if (!variable) {
+        return NULL;
+    }
+    const Value *place = &variable->value;
+    Value macro = is_absent(*place) ? vm_loaded_macro(tracer->vm, variable->name) : *place;
+    return trace_into(tracer, step, place, macro);
+}
+
+// What a temporary will hold cannot be told.
+static Step *trace_eval(Tracer *tracer, Step *step) {
+    const Value *place = tracer->depth > 0 ? level(tracer, 1)->place : NULL;
+    return place && !is_temporary(tracer, place) ? trace_into(tracer, step, place, *place) : NULL;
 }
 
 static Step *trace_return(Tracer *tracer, Step *step) {
@@ -385,6 +420,10 @@ static Step *trace_return(Tracer *tracer, Step *step) {
 }
 
 static Step *trace_step(Tracer *tracer, Step *step) {
+    Step *past = skip_needless_default(tracer, step);
+    if (past) {
+        return past;
+    }
     switch (step->kind) {
     case STEP_PUSH:
         hold_place(tracer, &step->operand, true);
@@ -392,7 +431,7 @@ static Step *trace_step(Tracer *tracer, Step *step) {
     case STEP_CALL:
         return trace_call(tracer, step);
     case STEP_LOAD:
-        if (!assume_defined(step->variable)) {
+        if (!is_sure_to_be_defined(tracer, step->variable)) {
             emit(tracer, OP_DEFINED)->a = &step->variable->value;
         }
         hold_place(tracer, &step->variable->value, false);
@@ -403,6 +442,8 @@ static Step *trace_step(Tracer *tracer, Step *step) {
         break;
     case STEP_RUN:
         return trace_run_macro(tracer, step);
+    case STEP_EVAL:
+        return trace_eval(tracer, step);
     case STEP_JUMP:
         return step_target(step);
     case STEP_IF:
@@ -413,9 +454,10 @@ static Step *trace_step(Tracer *tracer, Step *step) {
         return trace_loop_enter(tracer, step);
     case STEP_LOOP_NEXT:
         return step->runs > 0 ? trace_loop_next(tracer, step) : NULL;
+    case STEP_LOOP_GATHER:
+        return trace_loop_gather(tracer, step);
     case STEP_LOOP_LEAVE:
-        emit_unguarded(tracer, OP_LOOP_LEAVE);
-        break;
+        return trace_loop_leave(tracer, step);
     case STEP_FEED:
         return trace_feed(tracer, step);
     case STEP_RETURN:

@@ -35,6 +35,13 @@ typedef struct Rule {
 
 void rules_init(void);
 
+// As a Rule, for the call that is being traced, whether it has one or not.
+Step *trace_by_rule(Tracer *tracer);
+
+// If the steps from this one make a value of literals alone, for a CSTORE that has no use for it,
+// the step after that. Otherwise NULL.
+Step *skip_needless_default(Tracer *tracer, Step *step);
+
 // Pops until `count` levels are held. False if that is too many.
 bool hold(Tracer *tracer, size_t count);
 
@@ -53,8 +60,8 @@ void read_operands(Tracer *tracer, Instruction *instruction, size_t count);
 void hold_result(Tracer *tracer, Instruction *instruction, size_t consumed);
 void hold_results(Tracer *tracer, Instruction *instruction, size_t consumed, size_t count);
 
-// The call's operands are the top levels.
-void emit_call(Tracer *tracer, const Call *call);
+// Calls the form that a step last met, on the top levels. Returns as a Rule does.
+Step *trace_form(Tracer *tracer, Step *step);
 
 // For an instruction that may change any variable.
 void detach_from_variables(Tracer *tracer);
@@ -65,5 +72,5 @@ void store_top(Tracer *tracer, Variable *variable);
 // Drops levels, and with them the latest instructions if they only built what is dropped.
 void drop_levels(Tracer *tracer, size_t count);
 
-// Whether the trace may take it for granted that a variable is defined.
-bool assume_defined(Variable *variable);
+// Whether the trace has seen to it that a variable is defined, or may take that for granted.
+bool is_sure_to_be_defined(Tracer *tracer, Variable *variable);

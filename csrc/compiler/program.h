@@ -12,6 +12,7 @@ typedef enum StepKind {
     STEP_LOAD,  // `variable`
     STEP_STORE, // `variable`
     STEP_RUN,   // the macro that `operand` names
+    STEP_EVAL,  // pops a macro and runs it, or else is a STEP_CALL
     STEP_JUMP,
     // The next three pop a condition and go to `target` unless it is true. They differ if it is not
     // a BOOLEAN.
@@ -20,8 +21,9 @@ typedef enum StepKind {
     STEP_CASE, // take it for false
     STEP_LOOP_ENTER,
     STEP_LOOP_NEXT, // pushes the next turn's values, or goes to `target`
-    STEP_LOOP_LEAVE,
-    STEP_FEED, // emits the stack and pushes the next record, or goes to `target`
+    STEP_LOOP_GATHER,
+    STEP_LOOP_LEAVE, // pushes what the loop has gathered, if anything
+    STEP_FEED,       // emits the stack and pushes the next record, or goes to `target`
     STEP_RETURN,
 } StepKind;
 
@@ -30,6 +32,7 @@ typedef enum ScopeKind {
     SCOPE_MACRO,     // RETURN goes to `end`
     SCOPE_LOOP,      // any way out ends the loop
     SCOPE_LOOP_BODY, // BREAK goes to `end` and CONTINUE to `again`
+    SCOPE_PLAIN,     // the body of a loop that BREAK and CONTINUE pass through, as LMAP's
     SCOPE_TRY,       // whatever TRY catches goes to `end`
     SCOPE_CATCH,     // any way out first runs `finally`
     SCOPE_RECORD,    // STOP goes to `end`
@@ -51,6 +54,7 @@ typedef struct Step {
     bool is_loop_head; // and from a later step
     bool counted;      // a loop that gives its counter
     uint8_t operands;  // levels that a loop takes from the stack
+    uint8_t gather;    // a Gather, where a loop is entered and left
     uint32_t index, target;
     uint32_t after; // of STEP_IF and STEP_LOOP_ENTER: the step after the whole construct
     Value operand;  // borrowed from the macro
@@ -82,6 +86,16 @@ typedef struct Program {
 
 INLINE Step *step_at(Step *step, uint32_t index) { return step - step->index + index; }
 INLINE Step *step_target(Step *step) { return step_at(step, step->target); }
+
+// These two are for a STEP_LOOP_ENTER.
+INLINE bool step_accepts_loop(const Step *step, const Value *operands) {
+    return step->gather ? is_list(*operands) : loop_accepts(operands, step->operands);
+}
+
+MUST_CHECK INLINE bool step_enter_loop(Vm *vm, const Step *step, const Value *operands) {
+    return step->gather ? loop_enter_gathering(vm, *operands, step->gather, step->counted)
+                        : loop_enter(vm, operands, step->operands, step->counted);
+}
 
 // NULL if memory runs out.
 Program *program_compile(Vm *vm, Value macro);

@@ -85,6 +85,20 @@ static Step *shuffle(Tracer *tracer, int detail) {
     return tracer->step + 1;
 }
 
+// These two bet that every level is held.
+
+static Step *clear(Tracer *tracer, MAYBE_UNUSED int detail) {
+    emit(tracer, OP_BARE);
+    tracer->depth = 0;
+    return tracer->step + 1;
+}
+
+static Step *depth(Tracer *tracer, MAYBE_UNUSED int detail) {
+    emit(tracer, OP_BARE);
+    hold_constant(tracer, long_value((int64_t)tracer->depth));
+    return tracer->step + 1;
+}
+
 // Numbers and truth
 
 static Step *arithmetic(Tracer *tracer, int opcode) {
@@ -178,10 +192,13 @@ static Step *store_from_list(Tracer *tracer, MAYBE_UNUSED int detail) {
     return tracer->step + 1;
 }
 
+static bool names_defined_variable(Tracer *tracer, Value name) {
+    Variable *variable = is_string(name) ? vm_variable(tracer->vm, name) : NULL;
+    return variable && is_sure_to_be_defined(tracer, variable);
+}
+
 static Step *store_if_undefined(Tracer *tracer, MAYBE_UNUSED int detail) {
-    Variable *variable =
-        is_string(constant(tracer, 1)) ? vm_variable(tracer->vm, constant(tracer, 1)) : NULL;
-    if (!variable || !assume_defined(variable)) {
+    if (!names_defined_variable(tracer, constant(tracer, 1))) {
         return NULL;
     }
     hold(tracer, 2);
@@ -189,9 +206,18 @@ static Step *store_if_undefined(Tracer *tracer, MAYBE_UNUSED int detail) {
     return tracer->step + 1;
 }
 
-// Stores are never put off, so SAVE finds the variables as they should be.
-static Step *save(Tracer *tracer, MAYBE_UNUSED int detail) {
-    emit_call(tracer, &(Call){.form = tracer->step->form});
+// For a function that runs no macro and changes no variable. Stores are never put off, so it finds
+// the variables as they should be.
+static Step *call_as_it_is(Tracer *tracer, MAYBE_UNUSED int detail) {
+    return trace_form(tracer, tracer->step);
+}
+
+static Step *defined(Tracer *tracer, int detail) {
+    if (!names_defined_variable(tracer, constant(tracer, 1))) {
+        return call_as_it_is(tracer, detail);
+    }
+    tracer->depth--;
+    hold_constant(tracer, boolean_value(true));
     return tracer->step + 1;
 }
 
@@ -227,9 +253,10 @@ static bool has_distinct_keys(Tracer *tracer, size_t count) {
 
 // Builds from `count` items that lie `above` levels down, and consumes one level besides them.
 static Step *build(Tracer *tracer, Opcode opcode, size_t count, size_t above) {
-    Step *record_end = opcode == OP_MAKE_LIST && count == 2 && tracer->depth == 3
-                           ? record_end_after(tracer->step)
-                           : NULL;
+    Step *record_end =
+        opcode == OP_MAKE_LIST && count == 2 && tracer->depth == 3 && !tracer->attempts
+            ? record_end_after(tracer->step)
+            : NULL;
     Instruction *instruction = emit(tracer, record_end ? OP_EMIT : opcode);
     tracer->depth -= above;
     if (record_end) {
@@ -244,15 +271,20 @@ static Step *build(Tracer *tracer, Opcode opcode, size_t count, size_t above) {
     return tracer->step + 1;
 }
 
+static Step *add_listed_point(Tracer *tracer, size_t count);
+
 // An item that turns out to be a MARK itself sends the instruction to its exit.
 static Step *close_bracket(Tracer *tracer, int opcode) {
     size_t count = 0;
     while (count < tracer->depth && type_of(constant(tracer, count + 1)) != TYPE_MARK) {
         count++;
     }
-    return count < tracer->depth && (opcode == OP_MAKE_LIST || count % 2 == 0)
-               ? build(tracer, opcode, count, 0)
-               : NULL;
+    if (count == tracer->depth || (opcode == OP_MAKE_MAP && count % 2 != 0)) {
+        return NULL;
+    }
+    Step *next =
+        opcode == OP_MAKE_LIST && !tracer->attempts ? add_listed_point(tracer, count) : NULL;
+    return next ? next : build(tracer, opcode, count, 0);
 }
 
 static Step *to_list(Tracer *tracer, int opcode) {
@@ -304,7 +336,12 @@ static bool note_key(Tracer *tracer) {
 
 static Step *get(Tracer *tracer, MAYBE_UNUSED int detail) {
     if (seen(tracer, 2) == TYPE_MAP) {
-        return replace_with(tracer, note_key(tracer) ? OP_MAP_GET_AGAIN : OP_MAP_GET, 2);
+        bool again = note_key(tracer), field = is_string(constant(tracer, 1));
+        return replace_with(tracer,
+                            field   ? OP_MAP_GET_FIELD
+                            : again ? OP_MAP_GET_AGAIN
+                                    : OP_MAP_GET,
+                            2);
     }
     return seen(tracer, 2) == TYPE_LIST && seen(tracer, 1) == TYPE_LONG
                ? replace_with(tracer, OP_LIST_GET, 2)
@@ -331,17 +368,89 @@ static Step *put(Tracer *tracer, int opcode) {
 
 static bool is_nan(Value value) { return is_double(value) && isnan(value.real); }
 
-static Step *add_value(Tracer *tracer, int opcode) {
-    if (seen(tracer, 6) != TYPE_GTS || seen(tracer, 5) != TYPE_LONG ||
-        seen(tracer, 1) > TYPE_DOUBLE || !is_nan(constant(tracer, 4)) ||
-        !is_nan(constant(tracer, 3)) || !is_nan(constant(tracer, 2))) {
+// Whether the three levels under the top say that a point has no location or elevation.
+static bool is_nowhere(Tracer *tracer) {
+    return is_nan(constant(tracer, 4)) && is_nan(constant(tracer, 3)) &&
+           is_nan(constant(tracer, 2));
+}
+
+// The value is on top, and the series and the tick at these levels.
+static void add_point(Tracer *tracer, size_t series, size_t tick) {
+    Instruction *instruction = emit_on(tracer, OP_ADD_VALUE, series);
+    instruction->b = level(tracer, tick)->place;
+    instruction->c = level(tracer, 1)->place;
+    tracer->depth -= series - 1;
+}
+
+static Step *add_value(Tracer *tracer, MAYBE_UNUSED int detail) {
+    if (seen(tracer, 5) != TYPE_LONG || seen(tracer, 1) > TYPE_DOUBLE || !is_nowhere(tracer)) {
         return NULL;
     }
-    Instruction *instruction = emit_on(tracer, opcode, 6);
-    instruction->b = level(tracer, 5)->place;
-    instruction->c = level(tracer, 1)->place;
-    tracer->depth -= 5;
+    add_point(tracer, 6, 5);
     return tracer->step + 1;
+}
+
+// At a `]` with `count` items, whose list is never built if ADDVALUE takes it.
+static Step *add_listed_point(Tracer *tracer, size_t count) {
+    const Rule *taker = rule_of(tracer->step + 1);
+    if (!taker || taker->trace != add_value ||
+        !(count == 2 || (count == 5 && is_nowhere(tracer)))) {
+        return NULL;
+    }
+    add_point(tracer, count + 2, count);
+    return tracer->step + 2;
+}
+
+// Defaults
+
+// The levels that a run of steps has made from literals alone, between its open brackets.
+typedef struct Literals {
+    size_t counts[8];
+    size_t brackets;
+} Literals;
+
+// False unless the step is sure to act on those levels alone.
+static bool follow(Literals *literals, const Step *step) {
+    size_t *count = &literals->counts[literals->brackets];
+    const Form *form = step->kind == STEP_CALL ? step->form : NULL;
+    const Rule *rule = rule_of(step);
+    if (form && strcmp(form->signature, "-> MARK") == 0) {
+        if (++literals->brackets == COUNT_OF(literals->counts)) {
+            return false;
+        }
+        count[1] = 0;
+    } else if (rule && rule->trace == close_bracket && literals->brackets > 0) {
+        literals->counts[--literals->brackets]++;
+    } else if (form && form->reach == REACH_ARGUMENTS && form->arity <= *count) {
+        *count += form->results - form->arity;
+    } else if (step->kind == STEP_PUSH && type_of(step->operand) <= TYPE_STRING &&
+               step->operand.tag != TYPE_MARK) {
+        ++*count;
+    } else {
+        return false;
+    }
+    return literals->counts[0] <= MAX_ARITY;
+}
+
+// A CSTORE that has been reached shows that the steps before it succeed, and so they always will.
+Step *skip_needless_default(Tracer *tracer, Step *first) {
+    Literals literals = {0};
+    uint32_t ops = 0;
+    for (Step *step = first; follow(&literals, step); step++) {
+        const Step *next = step + 1;
+        if (next->is_target || next->scope != first->scope) {
+            break;
+        }
+        ops += next->ops;
+        const Rule *rule = rule_of(next);
+        if (rule && rule->trace == store_if_undefined && step->kind == STEP_PUSH &&
+            literals.brackets == 0 && literals.counts[0] == 2 &&
+            names_defined_variable(tracer, step->operand)) {
+            tracer->ops += ops;
+            return step + 2;
+        }
+    }
+    return NULL;
 }
 
 static const Rule rules[] = {
@@ -354,6 +463,8 @@ static const Rule rules[] = {
     {"DUPN", shuffle, SHUFFLE_COPY},
     {"ROLL", shuffle, SHUFFLE_ROLL},
     {"ROLLD", shuffle, SHUFFLE_ROLL_DOWN},
+    {"CLEAR", clear, 0},
+    {"DEPTH", depth, 0},
     {"+", arithmetic, OP_ADD},
     {"-", arithmetic, OP_SUBTRACT},
     {"*", arithmetic, OP_MULTIPLY},
@@ -373,7 +484,11 @@ static const Rule rules[] = {
     {"STORE", store, 0},
     {"LSTORE", store_from_list, 0},
     {"CSTORE", store_if_undefined, 0},
-    {"SAVE", save, 0},
+    {"DEFINED", defined, 0},
+    {"LOAD", call_as_it_is, 0},
+    {"SAVE", call_as_it_is, 0},
+    {"NOW", call_as_it_is, 0},
+    {"RAND", call_as_it_is, 0},
     {"RESTORE", restore, OP_RESTORE},
     {"]", close_bracket, OP_MAKE_LIST},
     {"}", close_bracket, OP_MAKE_MAP},
@@ -390,4 +505,12 @@ void rules_init(void) {
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         function_find(rules[i].name, strlen(rules[i].name))->rule = &rules[i];
     }
+}
+
+// A rule bets on what the step has met. Where it has lost, the function is called, except that a
+// list which could not be done without is built.
+Step *trace_by_rule(Tracer *tracer) {
+    const Rule *rule = tracer->step->operand.function->rule;
+    bool builds = rule && (rule->trace == close_bracket || rule->trace == to_list);
+    return rule && tracer->attempts <= builds ? rule->trace(tracer, rule->detail) : NULL;
 }

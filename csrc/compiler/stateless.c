@@ -131,6 +131,7 @@ static bool check_step(Analysis *analysis, const Step *step, VariableSet *stored
                    ? check_macro(analysis, step->operand, *stored)
                    : type_of(step->operand) <= TYPE_STRING || pushes_names(analysis, step);
     case STEP_CALL:
+    case STEP_EVAL:
         analysis->may_change_collection |= is_builtin(step->operand) && !only_reads(step);
         return is_builtin(step->operand) && !reaches_state(step->operand.function);
     case STEP_LOAD:

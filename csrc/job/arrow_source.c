@@ -271,7 +271,7 @@ static COLD void name_cell(Vm *vm, const Field *column, int64_t row) {
 // The names of the columns differ, so they need no search.
 INLINE Value read_row(const ArrowSource *rows, Vm *vm, bool as_list) {
     size_t count = rows->row.child_count;
-    OWNED Value row = as_list ? list_new(vm->heap, count) : map_new(vm->heap, count);
+    OWNED Value row = as_list ? list_new(vm->heap, count) : map_new_record(vm->heap, count);
     for (size_t i = rows->options.has_keys; !is_absent(row) && i < count; i++) {
         const Field *column = &rows->row.children[i];
         Value cell =

@@ -12,14 +12,16 @@ void *column_share(void *column) {
     return column;
 }
 
-void column_release(void *column) {
-    if (column && atomic_fetch_sub(&column_header(column)->references, 1) == 1) {
-        column_memory_free(column_header(column), memory_size(column_header(column)->capacity));
-    }
-}
-
 static bool is_unshared(const void *column) {
     return column && atomic_load(&column_header(column)->references) == 1;
+}
+
+// The only holder need not pay for an atomic change.
+void column_release(void *column) {
+    if (is_unshared(column) ||
+        (column && atomic_fetch_sub(&column_header(column)->references, 1) == 1)) {
+        column_memory_free(column_header(column), memory_size(column_header(column)->capacity));
+    }
 }
 
 static void *resize(void *column, size_t capacity) {

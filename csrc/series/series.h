@@ -113,13 +113,20 @@ Value series_value(const Series *series, size_t index);
 // The LIST [ tick latitude longitude elevation value ], with NaN for what is missing.
 Value series_point_list(const Series *series, size_t index);
 
-// Appends a number or boolean of the GTS's own type, if that takes no more than a few stores.
+// Appends a number or boolean, of its own type to a GTS, if that takes no more than a few stores.
 INLINE bool series_add_in_place(Series *series, Point point) {
     size_t index = series->size;
-    if (UNLIKELY(index >= series->room || point.value.tag != series->type ||
-                 is_absent(point.value) || (point.location != NO_LOCATION && !series->locations) ||
+    if (UNLIKELY(index >= series->room || is_absent(point.value) ||
+                 (point.location != NO_LOCATION && !series->locations) ||
                  (point.elevation != NO_ELEVATION && !series->elevations))) {
         return false;
+    }
+    if (UNLIKELY(point.value.tag != series->type)) {
+        if (!series->types || !(is_number(point.value) || is_boolean(point.value))) {
+            return false;
+        }
+        __builtin_prefetch(series->types + index + 8, 1);
+        series->types[index] = (int64_t)point.value.tag;
     }
     // With a thousand series being filled at once, the processor's own prefetcher sees no pattern.
     __builtin_prefetch(series->ticks + index + 8, 1);

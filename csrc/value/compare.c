@@ -194,7 +194,7 @@ static uint64_t hash_within(Value value, Walk *walk) {
         }
         uint64_t bits =
             is_double(value) && isnan(value.real) ? UINT64_MAX : (uint64_t)value.integer;
-        return hash_mix(hash_mix(bits, value.tag), 0);
+        return word_hash(bits, value.tag);
     }
 }
 

@@ -20,6 +20,8 @@ INLINE uint64_t hash_mix(uint64_t a, uint64_t b) {
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+INLINE uint64_t word_hash(uint64_t word, uint64_t tag) { return hash_mix(hash_mix(word, tag), 0); }
+
 INLINE uint64_t string_hash(Value string) {
     const char *bytes = string.bytes;
     size_t size = size_of(string);

@@ -6,8 +6,8 @@
 
 enum {
     HEAP_PAGE_SIZE = 32 << 10, // pages are aligned to their size, so a block can find its heap
-    HEAP_GRAIN = 16,
-    HEAP_SIZE_CLASSES = 33, // class n holds blocks of n grains; 0 stands for blocks from malloc
+    HEAP_GRAIN = 8,
+    HEAP_SIZE_CLASSES = 65, // class n holds blocks of n grains; 0 stands for blocks from malloc
     // Bytes that may be read, though they mean nothing, after the end of any string or input
     // block. Scanners load whole words and vectors without a loop for the tail.
     READ_SLACK = 64,

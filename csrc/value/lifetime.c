@@ -22,7 +22,9 @@ static void free_container(Heap *heap, Ring *container) {
                       (list->skipped + list->capacity) * sizeof(Value));
         }
     } else if (header->type == TYPE_MAP || header->type == TYPE_SET) {
-        map_free_tables(heap, (Map *)container);
+        if (!((Map *)container)->is_in_place) {
+            map_free_tables(heap, (Map *)container);
+        }
     } else if (((Bundle *)container)->cache) {
         ((Bundle *)container)->cache->free(((Bundle *)container)->cache);
     }

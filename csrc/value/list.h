@@ -7,12 +7,15 @@ enum { MAX_LIST_SIZE = 1 << 28 }; // 4 GiB, so that an absurd size fails before 
 
 typedef struct List {
     Ring ring;
-    Value *items; // just after the List, until it outgrows the room that it was made with
+    Value *items; // `in_place`, until the list outgrows the room that it was made with
     uint32_t size, capacity;
-    uint32_t skipped; // places before `items` that list_remove has left; not set while in place
+    union {
+        Value in_place[0];
+        uint32_t skipped; // places before `items` that list_remove has left
+    };
 } List;
 
-INLINE bool list_is_in_place(const List *list) { return list->items == (const Value *)(list + 1); }
+INLINE bool list_is_in_place(const List *list) { return list->items == list->in_place; }
 
 Value list_new_large(Heap *heap, Type type, size_t capacity);
 
@@ -21,11 +24,12 @@ INLINE Value list_new_typed(Heap *heap, Type type, size_t capacity) {
     if (capacity > MOST_ITEMS_IN_PLACE) {
         return list_new_large(heap, type, capacity);
     }
-    List *list = container_new(heap, type, sizeof(List) + capacity * sizeof(Value));
+    size_t size = MAX(offsetof(List, in_place) + capacity * sizeof(Value), sizeof(List));
+    List *list = container_new(heap, type, size);
     if (UNLIKELY(!list)) {
         return ABSENT;
     }
-    list->items = (Value *)(list + 1);
+    list->items = list->in_place;
     list->size = 0;
     list->capacity = (uint32_t)capacity;
     return (Value){.tag = type | TAG_COUNTED, .list = list};

@@ -2,17 +2,19 @@
 
 #include "value/list.h"
 
-enum { MOST_UNINDEXED = 8, MAX_MAP_CAPACITY = 1 << 30 };
+enum { MAX_MAP_CAPACITY = 1 << 30 };
 
 static size_t slots_size(size_t capacity) { return slot_count(capacity) * sizeof(Slot); }
 
+static void free_slots(Heap *heap, Slot *slots, size_t capacity) {
+    if (slots) {
+        heap_free(heap, slots, slots_size(capacity));
+    }
+}
+
 void map_free_tables(Heap *heap, const Map *map) {
-    if (map->entries) {
-        heap_free(heap, map->entries, map->capacity * sizeof(Entry));
-    }
-    if (map->slots) {
-        heap_free(heap, map->slots, slots_size(map->capacity));
-    }
+    heap_free(heap, map->entries, map->capacity * sizeof(Entry));
+    free_slots(heap, map->slots, map->capacity);
 }
 
 static void add_slot(Slot *slots, size_t capacity, Slot slot) {
@@ -47,39 +49,46 @@ static void reindex(Map *map, Slot *slots, size_t capacity) {
     map->used = kept;
 }
 
-static bool make_room(Map *map, size_t wanted) {
-    size_t capacity = MAX(map->capacity, 2);
-    while (capacity < wanted && capacity <= MAX_MAP_CAPACITY) {
-        capacity *= 2;
-    }
+static bool resize(Map *map, size_t capacity, bool indexed) {
     Heap *heap = heap_of(map);
     Slot *slots = NULL;
-    if (capacity > MAX_MAP_CAPACITY ||
-        (capacity > MOST_UNINDEXED && !(slots = heap_allocate(heap, slots_size(capacity))))) {
+    if (indexed && !(slots = heap_allocate(heap, slots_size(capacity)))) {
         return false;
     }
-    Entry *entries = heap_reallocate(heap, map->entries, map->capacity * sizeof(Entry),
-                                     capacity * sizeof(Entry));
+    size_t old_size = map->is_in_place ? 0 : map->capacity * sizeof(Entry);
+    Entry *entries = heap_reallocate(heap, map->entries, old_size, capacity * sizeof(Entry));
     if (!entries) {
-        map_free_tables(heap, &(Map){.slots = slots, .capacity = (uint32_t)capacity});
+        free_slots(heap, slots, capacity);
         return false;
+    }
+    if (map->is_in_place) {
+        memcpy(entries, map->entries, map->used * sizeof(Entry));
     }
     map->entries = entries;
+    map->is_in_place = false;
     reindex(map, slots, capacity);
-    map_free_tables(heap, &(Map){.slots = map->slots, .capacity = map->capacity});
+    free_slots(heap, map->slots, map->capacity);
     map->slots = slots;
     map->capacity = (uint32_t)capacity;
     return true;
 }
 
-Value map_new_typed(Heap *heap, Type type, size_t capacity) {
-    Map *map = container_new(heap, type, sizeof(Map));
-    if (!map) {
-        return ABSENT;
+static bool make_room(Map *map, size_t wanted) {
+    size_t capacity = 2;
+    while (capacity < MAX(wanted, map->capacity) && capacity <= MAX_MAP_CAPACITY) {
+        capacity *= 2;
     }
-    *map = (Map){.ring = map->ring};
-    OWNED Value result = object_value(map);
-    return capacity == 0 || make_room(map, capacity) ? take(&result) : ABSENT;
+    return capacity <= MAX_MAP_CAPACITY && resize(map, capacity, capacity > MOST_UNINDEXED);
+}
+
+bool map_widen_record(Map *map) { return resize(map, MOST_FIELDS, false); }
+
+Value map_new_typed(Heap *heap, Type type, size_t capacity) {
+    if (capacity <= MOST_UNINDEXED) {
+        return map_new_in_place(heap, type, capacity);
+    }
+    OWNED Value map = map_new_in_place(heap, type, 0);
+    return !is_absent(map) && make_room(map.map, capacity) ? take(&map) : ABSENT;
 }
 
 Value map_shared_empty(Heap *heap) {
@@ -157,7 +166,10 @@ void map_clear(Map *map) {
     reindex(map, map->slots, map->capacity);
 }
 
-Value *map_find(const Map *map, Value key) { return map_search(map, key); }
+// The search is written out for LONGs too, as it then has no call in it.
+Value *map_find(const Map *map, Value key) {
+    return is_long(key) ? map_search(map, long_value(key.integer)) : map_search(map, key);
+}
 
 Value *map_find_text(const Map *map, const char *key) {
     // It allocates nothing, as a caller could not tell a failure from a missing key.

@@ -13,12 +13,18 @@ typedef struct Slot {
     uint32_t entry; // its index plus one; 0 in an empty slot
 } Slot;
 
+enum {
+    MOST_UNINDEXED = 8,
+    MOST_FIELDS = 32, // of a record: see map_new_record
+};
+
 typedef struct Map {
     Ring ring;
     Entry *entries;
     Slot *slots;   // NULL while searching the entries is quicker
     uint32_t size; // entries that have not been removed
     uint32_t used, capacity;
+    bool is_in_place; // `entries` follow the Map, until it outgrows them
 } Map;
 
 // The body must not add to the map, remove from it or run a macro; for that, use map_next.
@@ -26,9 +32,7 @@ typedef struct Map {
     for (Entry *entry = (map)->entries; entry != map_end(map); entry++)                            \
         if (!is_absent(entry->key))
 
-INLINE Entry *map_end(const Map *map) {
-    return map->used ? map->entries + map->used : map->entries;
-}
+INLINE Entry *map_end(const Map *map) { return map->entries + map->used; }
 
 // The first entry at or after `*position`, which moves past it, or NULL.
 INLINE Entry *map_next(const Map *map, size_t *position) {
@@ -41,6 +45,19 @@ INLINE Entry *map_next(const Map *map, size_t *position) {
     return NULL;
 }
 
+INLINE Value map_new_in_place(Heap *heap, Type type, size_t capacity) {
+    Map *map = container_new(heap, type, sizeof(Map) + capacity * sizeof(Entry));
+    if (UNLIKELY(!map)) {
+        return ABSENT;
+    }
+    map->entries = (Entry *)(map + 1);
+    map->slots = NULL;
+    map->size = map->used = 0;
+    map->capacity = (uint32_t)capacity;
+    map->is_in_place = true;
+    return (Value){.tag = type | TAG_COUNTED, .map = map};
+}
+
 Value map_new_typed(Heap *heap, Type type, size_t capacity);
 INLINE Value map_new(Heap *heap, size_t capacity) {
     return map_new_typed(heap, TYPE_MAP, capacity);
@@ -48,6 +65,16 @@ INLINE Value map_new(Heap *heap, size_t capacity) {
 INLINE Value set_new(Heap *heap, size_t capacity) {
     return map_new_typed(heap, TYPE_SET, capacity);
 }
+
+// For a map that is made for each record and read a few times, so that an index would cost more
+// than it saved.
+INLINE Value map_new_record(Heap *heap, size_t capacity) {
+    return capacity <= MOST_FIELDS ? map_new_in_place(heap, TYPE_MAP, capacity)
+                                   : map_new(heap, capacity);
+}
+
+// Gives a record that has no index room for MOST_FIELDS, and still none.
+MUST_CHECK bool map_widen_record(Map *map);
 
 // The heap's one empty map, for holders that never change or expose it.
 Value map_shared_empty(Heap *heap);
@@ -73,13 +100,17 @@ INLINE size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 
 
 INLINE bool key_matches(Value candidate, Value key) {
     const uint64_t type_and_size = 0xFFFFFFFF000000FF;
-    return is_string(key)
-               ? !((candidate.tag ^ key.tag) & type_and_size) && string_equal(candidate, key)
-               : values_equal(candidate, key);
+    if (is_string(key)) {
+        return !((candidate.tag ^ key.tag) & type_and_size) && string_equal(candidate, key);
+    }
+    return is_long(key) ? is_long(candidate) && candidate.integer == key.integer
+                        : values_equal(candidate, key);
 }
 
 INLINE uint32_t key_hash(Value key) {
-    return (uint32_t)(is_string(key) ? string_hash(key) : value_hash(key));
+    return (uint32_t)(is_string(key) ? string_hash(key)
+                      : is_long(key) ? word_hash((uint64_t)key.integer, key.tag)
+                                     : value_hash(key));
 }
 
 INLINE Value *map_search(const Map *map, Value key) {
@@ -149,5 +180,5 @@ void map_clear(Map *map);
 // Hands over the value that the key had, or returns ABSENT.
 Value map_remove(Map *map, Value key);
 
-// Frees the tables of a map whose keys and values have been released.
+// Frees the tables of a map that is not in place, whose keys and values have been released.
 void map_free_tables(Heap *heap, const Map *map);

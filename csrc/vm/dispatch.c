@@ -65,10 +65,22 @@ INLINE Value make_list(Vm *vm, const Instruction *in) {
     return take(&list);
 }
 
-static Value make_map(Vm *vm, const Instruction *in) {
+static Value make_any_map(Vm *vm, const Instruction *in) {
     Value items[MOST_HELD + MOST_OPERANDS];
     OWNED Value map = gather(in, items) ? map_of(vm->heap, items, in->count) : ABSENT;
     return is_absent(map) || map.map->size < in->count / 2U ? ABSENT : take(&map);
+}
+
+static Value make_record(Vm *vm, const Instruction *in) {
+    OWNED Value map = map_new_record(vm->heap, in->count / 2U);
+    for (size_t i = 0; !is_absent(map) && i < in->count; i += 2) {
+        Value key = load(in->operands[i]), value = load(in->operands[i + 1]);
+        if (UNLIKELY(value.tag == TYPE_MARK ||
+                     !map_append_inline(map.map, share(key), share(value)))) {
+            return ABSENT;
+        }
+    }
+    return take(&map);
 }
 
 static bool unpack(const Instruction *in) {
@@ -122,8 +134,8 @@ INLINE bool split(const Instruction *in) {
 
 static bool enter_loop(Vm *vm, const Instruction *in) {
     Value operands[2];
-    return gather(in, operands) && loop_accepts(operands, in->count) &&
-           loop_enter(vm, operands, in->count, in->expected);
+    return gather(in, operands) && step_accepts_loop(in->exit->step, operands) &&
+           step_enter_loop(vm, in->exit->step, operands);
 }
 
 static Turn turn_loop(Vm *vm, const Instruction *in) {
@@ -166,6 +178,12 @@ COLD static bool fail_call(Vm *vm, const Instruction *in, const Value *args, siz
 INLINE const Value *find_key(const Instruction *in, size_t *latest_entry) {
     const Value *found = map_find_inline(in->a->map, load(in->b));
     *latest_entry = found ? map_index_of(in->a->map, found) : 0;
+    return found;
+}
+
+INLINE const Value *find_field(Instruction *in, size_t *latest_entry) {
+    const Value *found = map_find_again(in->a->map, load(in->b), in->entry);
+    *latest_entry = in->entry = found ? (uint32_t)map_index_of(in->a->map, found) : 0;
     return found;
 }
 
@@ -239,6 +257,9 @@ POP:
     REQUIRE(vm->top > vm->base);
     assign(in->result, load(--vm->top));
     NEXT();
+BARE:
+    REQUIRE(vm->top == vm->base);
+    NEXT();
 DEFINED:
     REQUIRE(!is_absent(*in->a));
     NEXT();
@@ -268,7 +289,7 @@ MAKE_LIST:
     REQUIRE(give(in->result, make_list(vm, in)));
     NEXT();
 MAKE_MAP:
-    REQUIRE(give(in->result, make_map(vm, in)));
+    REQUIRE(give(in->result, in->expected ? make_record(vm, in) : make_any_map(vm, in)));
     NEXT();
 UNPACK:
     REQUIRE(unpack(in));
@@ -291,6 +312,10 @@ MAP_GET_AGAIN:
     REQUIRE(is_map(*in->a));
     give_found(in->result, map_find_again(in->a->map, load(in->b), latest_entry));
     NEXT();
+MAP_GET_FIELD:
+    REQUIRE(is_map(*in->a));
+    give_found(in->result, find_field((Instruction *)in, &latest_entry));
+    NEXT();
 MAP_PUT:
     REQUIRE(is_map(*in->a) && !header_of(in->a->map)->frozen && put(vm, in, latest_entry));
     NEXT();
@@ -307,7 +332,7 @@ TO_DOUBLE: {
     NEXT();
 }
 ADD_VALUE:
-    REQUIRE(is_gts(*in->a) && is_long(*in->b) &&
+    REQUIRE(is_series(*in->a) && is_long(*in->b) &&
             series_add_in_place(in->a->series,
                                 (Point){in->b->integer, NO_LOCATION, NO_ELEVATION, load(in->c)}));
     NEXT();
@@ -325,12 +350,30 @@ NEXT_ITEM: {
     REQUIRE(vm->loop->kind == LOOP_LIST && loop_is_intact(vm->loop));
     BRANCH(loop_next_item(vm->loop, &item) && give(in->result, item));
 }
+NEXT_FIRST_ITEM: {
+    Value item;
+    Loop *loop = vm->loop;
+    bool more = loop->position < loop->size;
+    if (LIKELY(more)) {
+        REQUIRE(loop_next_first_item(loop, &item));
+        assign(in->results[0], item);
+        assign(in->results[1], long_value(loop->counter.integer++));
+    }
+    BRANCH(more);
+}
 NEXT: {
     Turn turn = turn_loop(vm, in);
     REQUIRE(turn != TURN_FAILED);
     BRANCH(turn == TURN_TAKEN);
 }
+GATHER:
+    REQUIRE((vm->loop->gather == GATHER_VALUES || is_boolean(*in->a)) &&
+            loop_gather_item(vm->loop, load(in->a)));
+    NEXT();
 LOOP_LEAVE:
+    if (in->result) {
+        assign(in->result, take(&vm->loop->gathered));
+    }
     loop_leave(vm);
     NEXT();
 

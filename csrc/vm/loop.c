@@ -58,10 +58,27 @@ bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted) {
     return true;
 }
 
+bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted) {
+    bool makes_map = is_map(list_or_map) || gather == GATHER_GROUPS;
+    OWNED Value gathered =
+        makes_map ? map_new(vm->heap, 0)
+                  : list_new(vm->heap, gather == GATHER_VALUES ? list_or_map.list->size : 2);
+    if (is_absent(gathered) || !loop_enter(vm, &list_or_map, 1, counted)) {
+        return false;
+    }
+    vm->loop->kind = is_map(list_or_map) ? LOOP_MAP : LOOP_FIRST_ITEMS;
+    vm->loop->gather = gather;
+    vm->loop->gathered = take(&gathered);
+    return true;
+}
+
 void loop_leave(Vm *vm) {
     Loop *loop = vm->loop;
     vm->loop = loop->outer;
     release(loop->subject);
+    release(loop->gathered);
+    release(loop->item);
+    release(loop->value);
     heap_free(vm->heap, loop, sizeof *loop);
 }
 
@@ -90,6 +107,10 @@ static Turn next_entry(Vm *vm, Loop *loop, Value *values) {
     values[0] = share(entry->key);
     if (loop->kind == LOOP_MAP) {
         values[1] = share(entry->value);
+    }
+    if (loop->gather == GATHER_KEPT) {
+        assign(&loop->item, share(entry->key));
+        assign(&loop->value, share(entry->value));
     }
     return TURN_TAKEN;
 }
@@ -126,6 +147,11 @@ Turn loop_turn_slowly(Vm *vm, Loop *loop, Value *values) {
     case LOOP_LIST:
         turn = next_item(vm, loop, values);
         break;
+    case LOOP_FIRST_ITEMS:
+        turn = loop->position == loop->size         ? TURN_NONE_LEFT
+               : loop_next_first_item(loop, values) ? TURN_TAKEN
+                                                    : fail_changed(vm, loop);
+        break;
     case LOOP_MAP:
     case LOOP_SET:
         turn = next_entry(vm, loop, values);
@@ -152,4 +178,40 @@ Turn loop_push_turn(Vm *vm) {
         ok &= push(vm, values[i]);
     }
     return ok ? turn : TURN_FAILED;
+}
+
+static bool keep_if_true(Vm *vm, Loop *loop) {
+    bool kept;
+    if (!vm_pop_condition(vm, &kept)) {
+        return false;
+    }
+    return is_list(loop->gathered)
+               ? loop_gather_item(loop, boolean_value(kept))
+               : !kept || map_put(loop->gathered.map, take(&loop->item), take(&loop->value));
+}
+
+static bool add_to_group(Vm *vm, const Loop *loop, Value key) {
+    const Value *group = map_find_inline(loop->gathered.map, key);
+    return group ? list_push_fresh(group->list, share(loop->item))
+                 : map_put_fresh(loop->gathered.map, share(key), list_of(vm->heap, &loop->item, 1));
+}
+
+bool loop_gather(Vm *vm) {
+    Loop *loop = vm->loop;
+    if (loop->gather == GATHER_KEPT) {
+        return keep_if_true(vm, loop);
+    }
+    OWNED Value left = vm_require(vm, 1 + (loop->gather == GATHER_ENTRIES)) ? pop(vm) : ABSENT;
+    if (is_absent(left)) {
+        return false;
+    }
+    if (loop->gather == GATHER_ENTRIES) {
+        return map_put(loop->gathered.map, pop(vm), take(&left));
+    }
+    if (loop->gather == GATHER_GROUPS) {
+        return add_to_group(vm, loop, left);
+    }
+    return loop->gather == GATHER_PARTS && is_list(left)
+               ? list_extend(loop->gathered.list, left.list)
+               : loop_gather_item(loop, left);
 }

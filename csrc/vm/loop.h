@@ -1,5 +1,5 @@
-// The state of a loop, shared by the functions FOR, FOREACH, WHILE and UNTIL and by the jumps that
-// the compiler turns them into.
+// The state of a loop, shared by FOR, FOREACH, WHILE, LMAP and their kin and by the jumps that the
+// compiler turns them into.
 #pragma once
 
 #include "vm/vm.h"
@@ -11,11 +11,22 @@ typedef enum LoopKind {
     LOOP_LONGS,
     LOOP_DOUBLES,
     LOOP_LIST,
+    LOOP_FIRST_ITEMS, // as many as a list had when the loop began, though it may grow
     LOOP_MAP,
     LOOP_SET,
     LOOP_STRING,
     LOOP_SERIES,
 } LoopKind;
+
+// What a loop makes of the level that each turn leaves.
+typedef enum Gather {
+    GATHER_NOTHING,
+    GATHER_VALUES,
+    GATHER_KEPT,    // the turn's own item or entry, if the level is true
+    GATHER_PARTS,   // each item, if it is a list
+    GATHER_ENTRIES, // with the level below as its key
+    GATHER_GROUPS,  // a MAP of lists of the turns' items, by the level
+} Gather;
 
 typedef struct Loop {
     struct Loop *outer;
@@ -25,6 +36,9 @@ typedef struct Loop {
     bool finished;
     Value counter, last; // of a range; otherwise `counter` is the index
     Value subject;
+    Gather gather;
+    Value gathered;
+    Value item, value;     // of the turn, if the loop gathers them; an entry's key is its item
     size_t position, size; // in the subject, and its size when the loop began
     int64_t first_seen;    // by vm_poll, in nanoseconds
 } Loop;
@@ -33,6 +47,7 @@ typedef struct Loop {
 // or nothing for an endless loop; loop_accepts says whether they will do.
 bool loop_accepts(const Value *operands, size_t count);
 MUST_CHECK bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted);
+MUST_CHECK bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted);
 void loop_leave(Vm *vm);
 
 typedef enum Turn { TURN_TAKEN, TURN_NONE_LEFT, TURN_FAILED } Turn;
@@ -60,6 +75,31 @@ INLINE bool loop_next_item(Loop *loop, Value *item) {
     *item = more ? share(loop->subject.list->items[loop->position++]) : ABSENT;
     return more;
 }
+
+// For LOOP_FIRST_ITEMS, with a turn left. False if the list has shrunk.
+INLINE bool loop_next_first_item(Loop *loop, Value *item) {
+    const List *list = loop->subject.list;
+    if (UNLIKELY(loop->position >= list->size)) {
+        return false;
+    }
+    prefetch_ahead(list->items, loop->position, list->size);
+    *item = share(list->items[loop->position++]);
+    if (loop->gather != GATHER_VALUES) {
+        assign(&loop->item, share(*item));
+    }
+    return true;
+}
+
+// For GATHER_VALUES, or GATHER_KEPT with a BOOLEAN, over a list. The list that they make is no
+// older than the record, so it may hold views.
+MUST_CHECK INLINE bool loop_gather_item(Loop *loop, Value left) {
+    bool filters = loop->gather == GATHER_KEPT;
+    return (filters && !left.integer) ||
+           list_push_fresh(loop->gathered.list, share(filters ? loop->item : left));
+}
+
+// Pops what the innermost loop's turn has left, and gathers it.
+MUST_CHECK bool loop_gather(Vm *vm);
 
 // Pushes the values of the innermost loop's next turn.
 Turn loop_push_turn(Vm *vm);

@@ -92,12 +92,18 @@ static Step *branch(Vm *vm, Step *step) {
 
 static Step *enter_loop(Vm *vm, Step *step) {
     size_t count = step->operands;
-    if (vm_depth(vm) < count || !loop_accepts(vm->top - count, count)) {
+    if (vm_depth(vm) < count || !step_accepts_loop(step, vm->top - count)) {
         return call_construct(vm, step) ? step_at(step, step->after) : NULL;
     }
-    bool ok = loop_enter(vm, vm->top - count, count, step->counted);
+    bool ok = step_enter_loop(vm, step, vm->top - count);
     vm_drop(vm, count);
     return ok ? step + 1 : NULL;
+}
+
+static bool leave_loop(Vm *vm, const Step *step) {
+    Value gathered = take(&vm->loop->gathered);
+    loop_leave(vm);
+    return !step->gather || push(vm, gathered);
 }
 
 static Step *turn_loop(Vm *vm, Step *step) {
@@ -125,6 +131,14 @@ static Step *run_macro(Vm *vm, Step *step) {
     return is_absent(macro) ? NULL : enter(vm, macro, step);
 }
 
+static Step *evaluate(Vm *vm, Step *step) {
+    if (vm_depth(vm) == 0 || !is_macro(vm->top[-1])) {
+        return call(vm, step) ? step + 1 : NULL;
+    }
+    OWNED Value macro = pop(vm);
+    return enter(vm, macro, step);
+}
+
 INLINE Step *perform(Vm *vm, Step *step) {
     bool ok = true;
     switch (step->kind) {
@@ -142,6 +156,8 @@ INLINE Step *perform(Vm *vm, Step *step) {
         break;
     case STEP_RUN:
         return run_macro(vm, step);
+    case STEP_EVAL:
+        return evaluate(vm, step);
     case STEP_JUMP:
         return step_target(step);
     case STEP_IF:
@@ -152,8 +168,11 @@ INLINE Step *perform(Vm *vm, Step *step) {
         return enter_loop(vm, step);
     case STEP_LOOP_NEXT:
         return turn_loop(vm, step);
+    case STEP_LOOP_GATHER:
+        ok = loop_gather(vm);
+        break;
     case STEP_LOOP_LEAVE:
-        loop_leave(vm);
+        ok = leave_loop(vm, step);
         break;
     case STEP_FEED:
         return feed(vm, step);
@@ -190,6 +209,8 @@ static bool leave_scope(Vm *vm, const Scope *scope, uint32_t *resume) {
         return false;
     case SCOPE_LOOP_BODY:
         return signal == SIGNAL_BREAK || signal == SIGNAL_CONTINUE;
+    case SCOPE_PLAIN:
+        return false;
     case SCOPE_TRY:
         return vm_catch(vm);
     case SCOPE_CATCH:

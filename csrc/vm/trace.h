@@ -13,6 +13,7 @@
 #define OPCODES(X)                                                                                 \
     X(MOVE)                                                                                        \
     X(POP)                                                                                         \
+    X(BARE)    /* the stack has no level that is not held */                                       \
     X(DEFINED) /* a is not ABSENT */                                                               \
     X(ADD)     /* these five are in the order of Arithmetic */                                     \
     X(SUBTRACT)                                                                                    \
@@ -41,14 +42,17 @@
     X(LIST_GET)                                                                                    \
     X(MAP_GET)                                                                                     \
     X(MAP_GET_AGAIN) /* the key is likely to be the one last found */                              \
+    X(MAP_GET_FIELD) /* the key is likely to be in the entry where it was last time */             \
     X(MAP_PUT)       /* map a, key b, value c */                                                   \
     X(TO_LONG)                                                                                     \
     X(TO_DOUBLE)                                                                                   \
     X(ADD_VALUE) /* series a, tick b, value c, with no location or elevation */                    \
     X(LOOP_ENTER)                                                                                  \
-    X(NEXT_LONG) /* these three go to `otherwise` when the loop is over */                         \
+    X(NEXT_LONG) /* these four go to `otherwise` when the loop is over */                          \
     X(NEXT_ITEM)                                                                                   \
+    X(NEXT_FIRST_ITEM) /* and its index */                                                         \
     X(NEXT)                                                                                        \
+    X(GATHER)                                                                                      \
     X(LOOP_LEAVE)                                                                                  \
     X(RECORD)                                                                                      \
     X(EMIT)                                                                                        \
@@ -100,7 +104,8 @@ typedef struct Instruction {
     const void *handler; // set by trace_link
     uint8_t opcode;
     uint8_t count;
-    bool expected; // the outcome of a test; for OP_MAKE_MAP, that no key can be repeated
+    bool expected;  // the outcome of a test; for OP_MAKE_MAP, that no key can be repeated
+    uint32_t entry; // of OP_MAP_GET_FIELD, which changes it
     Value *result;
     const Value *a, *b;
     union {

@@ -129,7 +129,7 @@ void vm_set_limit(Vm *vm, int64_t *limit, int64_t value) {
 static bool check_loop_durations(Vm *vm, int64_t now) {
     for (Loop *loop = vm->loop; loop; loop = loop->outer) {
         loop->first_seen = loop->first_seen ? loop->first_seen : now;
-        if ((now - loop->first_seen) / 1000000 > vm->limits.loop_milliseconds) {
+        if (!loop->gather && (now - loop->first_seen) / 1000000 > vm->limits.loop_milliseconds) {
             return fail(vm, "a loop ran for more than the %" PRId64 " ms that MAXLOOP allows",
                         vm->limits.loop_milliseconds);
         }

@@ -273,6 +273,9 @@ INLINE const char *read_key(const Reader *reader, const char *at, Value *key) {
 INLINE const char *read_members(Reader *reader, const char *at, Map *map) {
     for (uint64_t seen = 0;; at++) {
         Value key = ABSENT, value = ABSENT;
+        if (UNLIKELY(map->is_in_place && map->size == map->capacity) && !map_widen_record(map)) {
+            return NULL;
+        }
         if (UNLIKELY(!(at = read_key(reader, at, &key)) ||
                      !(at = read_item(reader, at, ',', &value)))) {
             release(key);
@@ -297,7 +300,7 @@ static const char *read_container(Reader *reader, const char *at, Value *contain
     bool is_object = *at == '{';
     at = skip_space(reader, at + 1);
     bool empty = peek(reader, at) == (is_object ? '}' : ']');
-    OWNED Value made = is_object ? map_new(reader->heap, empty ? 0 : FIRST_MAP_CAPACITY)
+    OWNED Value made = is_object ? map_new_record(reader->heap, empty ? 0 : FIRST_MAP_CAPACITY)
                                  : list_new(reader->heap, empty ? 0 : FIRST_LIST_CAPACITY);
     if (UNLIKELY(is_absent(made))) {
         return NULL;
