@@ -33,8 +33,8 @@ INLINE uint64_t string_hash(Value string) {
         hash = hash_mix(load64(bytes), load64(bytes + 8) ^ hash);
     }
     // Three overlapping words cover 8 to 24 bytes with no branch on the size.
-    hash = hash_mix(load64(bytes), load64(bytes + size / 2 - 4) ^ hash);
-    return hash_mix(load64(bytes + size - 8), hash);
+    return hash_mix(load64(bytes), load64(bytes + size / 2 - 4) ^ hash) +
+           hash_mix(~hash, load64(bytes + size - 8));
 }
 
 typedef enum Order { ORDER_LESS, ORDER_EQUAL, ORDER_GREATER, ORDER_NONE } Order;
