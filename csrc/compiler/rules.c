@@ -221,6 +221,14 @@ static Step *defined(Tracer *tracer, int detail) {
     return tracer->step + 1;
 }
 
+static Step *save(Tracer *tracer, int opcode) {
+    Traces *traces = tracer->vm->traces;
+    Instruction *instruction = emit(tracer, opcode);
+    instruction->context = &traces->contexts[traces->saves++ % CONTEXT_COUNT];
+    hold_result(tracer, instruction, 0);
+    return tracer->step + 1;
+}
+
 static Step *restore(Tracer *tracer, int opcode) {
     hold(tracer, 1);
     detach_from_variables(tracer);
@@ -486,7 +494,7 @@ static const Rule rules[] = {
     {"CSTORE", store_if_undefined, 0},
     {"DEFINED", defined, 0},
     {"LOAD", call_as_it_is, 0},
-    {"SAVE", call_as_it_is, 0},
+    {"SAVE", save, OP_SAVE},
     {"NOW", call_as_it_is, 0},
     {"RAND", call_as_it_is, 0},
     {"RESTORE", restore, OP_RESTORE},

@@ -88,9 +88,9 @@ static bool order_by_macro_answers(Sorting *sorting, uint32_t *order) {
     return order_by(compare_by_macro, sorting, order);
 }
 
-// Takes the items out of `items`.
+// Takes the items out of `items`. They came from the list, so it may hold any views among them.
 static bool refill_list(List *list, List *items, const uint32_t *order) {
-    if (!list_reserve(list, items->size) || !settle_all(heap_of(list), items->items, items->size)) {
+    if (!list_reserve(list, items->size)) {
         return false;
     }
     while (list->size > 0) {

@@ -139,7 +139,8 @@ STATEFUL_FUNCTION(clear_symbols, "CLEARSYMBOLS", "->", "Removes every variable."
 STATEFUL_FUNCTION(save, "SAVE", "-> CONTEXT",
                   "Notes what the variables and registers hold and what DEF has made, without "
                   "copying the values.") {
-    return push(vm, vm_save(vm));
+    Value context = ABSENT;
+    return vm_save(vm, &context) && push(vm, context);
 }
 
 STATEFUL_FUNCTION(restore, "RESTORE", "context:CONTEXT ->", "Puts back what SAVE noted.") {

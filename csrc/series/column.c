@@ -5,21 +5,13 @@
 
 static size_t memory_size(size_t capacity) { return sizeof(ColumnHeader) + capacity + READ_SLACK; }
 
-void *column_share(void *column) {
-    if (column) {
-        atomic_fetch_add_explicit(&column_header(column)->references, 1, memory_order_relaxed);
-    }
-    return column;
-}
-
 static bool is_unshared(const void *column) {
     return column && atomic_load(&column_header(column)->references) == 1;
 }
 
 // The only holder need not pay for an atomic change.
-void column_release(void *column) {
-    if (is_unshared(column) ||
-        (column && atomic_fetch_sub(&column_header(column)->references, 1) == 1)) {
+void column_release_slowly(void *column) {
+    if (is_unshared(column) || atomic_fetch_sub(&column_header(column)->references, 1) == 1) {
         column_memory_free(column_header(column), memory_size(column_header(column)->capacity));
     }
 }
@@ -49,7 +41,8 @@ void *column_own(void *column, size_t used, size_t capacity) {
 }
 
 void *column_trim(void *column, size_t used) {
-    bool wasteful = is_unshared(column) && used < column_header(column)->capacity;
+    enum { LEAST_WASTE = 64 }; // that malloc could use again
+    bool wasteful = is_unshared(column) && used + LEAST_WASTE <= column_header(column)->capacity;
     void *trimmed = wasteful ? resize(column, used) : NULL;
     return trimmed ? trimmed : column;
 }

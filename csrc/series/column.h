@@ -14,8 +14,19 @@ typedef struct ColumnHeader {
 
 INLINE ColumnHeader *column_header(const void *column) { return (ColumnHeader *)column - 1; }
 
-void *column_share(void *column);
-void column_release(void *column);
+INLINE void *column_share(void *column) {
+    if (column) {
+        atomic_fetch_add_explicit(&column_header(column)->references, 1, memory_order_relaxed);
+    }
+    return column;
+}
+
+void column_release_slowly(void *column);
+INLINE void column_release(void *column) {
+    if (column) {
+        column_release_slowly(column);
+    }
+}
 
 // Takes a column and returns one that nothing else holds, with the same first `used` bytes and room
 // for at least `capacity`. If memory runs out it returns NULL, and the caller keeps the old one.

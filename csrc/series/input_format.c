@@ -6,13 +6,15 @@
 #include "series/wrapper.h"
 #include "time/clock.h"
 #include "value/codec.h"
+#include "value/digits.h"
 
 #include <strings.h>
 
 // The `read_` functions return false, with no message, on text that is not what they read.
 
 static bool read_long(Text text, int64_t *number) {
-    return parse_long(text.bytes, text.size, 10, number);
+    return parse_plain_long(text.bytes, text.size, number) ||
+           parse_long(text.bytes, text.size, 10, number);
 }
 
 // Numbers with colons between them.
@@ -58,7 +60,7 @@ static bool is_word(Text text, const char *word) {
            strncasecmp(text.bytes, word, text.size) == 0;
 }
 
-static bool has_only(Text text, const char *others) {
+INLINE bool has_only(Text text, const char *others) {
     for (size_t i = 0; i < text.size; i++) {
         if (digit_value(text.bytes[i]) > 9 && (!text.bytes[i] || !strchr(others, text.bytes[i]))) {
             return false;
@@ -71,6 +73,10 @@ static bool read_scalar(Text text, Value *value) {
     *value = long_value(0);
     if (has_only(text, "+-")) {
         return read_long(text, &value->integer);
+    }
+    if (parse_plain_double(text.bytes, text.size, &value->real)) {
+        value->tag = TYPE_DOUBLE;
+        return true;
     }
     if (is_word(text, "true") || is_word(text, "false")) {
         *value = boolean_value(is_word(text, "true"));
@@ -297,7 +303,7 @@ static bool parse_line(Parser *parser, Text line) {
 }
 
 static Value parse_lines(Vm *vm, Text text, Map *by_heading) {
-    OWNED Value all = list_new(vm->heap, 0);
+    OWNED Value all = list_new(vm->heap, 1);
     Parser parser = {.vm = vm, .all = all.list, .by_heading = by_heading};
     while (!is_absent(all) && text.size > 0) {
         for (Text lines = text_next(&text, '\n'); lines.size > 0;) {

@@ -33,7 +33,7 @@ static bool add_label(Vm *vm, Map *labels, Text text, bool conditions) {
 }
 
 Value parse_labels(Vm *vm, Text text, bool conditions) {
-    OWNED Value labels = map_new(vm->heap, 0);
+    OWNED Value labels = map_new(vm->heap, text.size > 0 ? 2 : 0);
     while (!is_absent(labels) && text.size > 0) {
         Text label = text_trimmed(text_next(&text, ','));
         if (label.size > 0 && !add_label(vm, labels.map, label, conditions)) {

@@ -19,15 +19,19 @@ static const NativeClass series_class = {.finalize = finalize, .copy = copy};
 
 // Takes the three values.
 static Value assemble(Heap *heap, Type type, Value name, Value labels, Value attributes) {
-    Series header = {
-        .native = {&series_class}, .name = name, .labels = labels, .attributes = attributes};
     bool complete = !is_absent(name) && !is_absent(labels) && !is_absent(attributes);
     Series *series = complete ? object_new(heap, type, sizeof(Series)) : NULL;
     if (!series) {
-        finalize(&header.native);
+        release(name);
+        release(labels);
+        release(attributes);
         return ABSENT;
     }
-    *series = header;
+    clear_quickly(series, offsetof(Series, name));
+    series->native.class = &series_class;
+    series->name = name;
+    series->labels = labels;
+    series->attributes = attributes;
     return object_value(series);
 }
 
@@ -283,6 +287,16 @@ static bool add_one_by_one(Series *series, const Series *source, size_t start, s
     return ok;
 }
 
+// The type of all the points in a range that is not empty, or ABSENT if they have several.
+static Type type_throughout(const Series *series, size_t start, size_t count) {
+    Type type = series_type_at(series, start);
+    bool same = true;
+    for (size_t i = start; series->types && i < start + count; i++) {
+        same &= (uint8_t)series->types[i] == type;
+    }
+    return same ? type : TYPE_ABSENT;
+}
+
 bool series_add_range(Series *series, const Series *source, size_t start, size_t count) {
     if (count == 0) {
         return true;
@@ -290,15 +304,15 @@ bool series_add_range(Series *series, const Series *source, size_t start, size_t
     if (!make_room(series, series->size + count, source->locations, source->elevations)) {
         return false;
     }
-    bool same_type =
-        !source->types && (series->type == source->type || series->type == TYPE_ABSENT);
+    Type type = series->types ? TYPE_ABSENT : type_throughout(source, start, count);
+    bool same_type = type != TYPE_ABSENT && (series->type == type || series->type == TYPE_ABSENT);
     if (source->text || !(series->types || same_type)) {
         return add_one_by_one(series, source, start, count);
     }
     const int64_t missing[] = {0, 0, NO_LOCATION, NO_ELEVATION, source->type};
     for (size_t c = 0; c < COUNT_OF(series->columns); c++) {
         int64_t *column = series->columns[c];
-        if (source->columns[c]) {
+        if (column && source->columns[c]) {
             memcpy(column + series->size, source->columns[c] + start, count * sizeof(Cell));
         } else if (column) {
             for (size_t i = series->size; i < series->size + count; i++) {
@@ -310,7 +324,7 @@ bool series_add_range(Series *series, const Series *source, size_t start, size_t
         (series->size == 0 || series->ticks[series->size - 1] <= series->ticks[series->size])) {
         series->ascending += count; // so that a SORT after a MERGE need not look
     }
-    series->type = series->types ? TYPE_ABSENT : source->type;
+    series->type = type;
     series->size += count;
     return true;
 }

@@ -140,6 +140,12 @@ INLINE void ring_remove(const Ring *member) {
 
 INLINE void ring_init(Ring *ring) { ring->previous = ring->next = ring; }
 
+// Lets a container be refilled with views, as if it had just been made.
+INLINE void container_renew(Heap *heap, void *container) {
+    ring_remove(container);
+    ring_add(&heap->young, container);
+}
+
 INLINE void *container_new(Heap *heap, unsigned type, size_t size) {
     Ring *container = object_new(heap, type, size);
     if (LIKELY(container)) {

@@ -59,8 +59,26 @@ static Ranked *distribute(Ranked *from, Ranked *to, size_t size, uint64_t differ
     return from;
 }
 
+// Each key's place is the number of keys that go before it, which takes no branch and no memory.
+static void rank_few_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
+    for (size_t i = 0; i < size; i++) {
+        int64_t key = ranked(keys, i, descending).key;
+        size_t place = 0;
+        for (size_t j = 0; j < size; j++) {
+            int64_t other = ranked(keys, j, descending).key;
+            place += (other < key) | ((other == key) & (j < i));
+        }
+        order[place] = (uint32_t)i;
+    }
+}
+
 // `order` holds the runs' edges meanwhile.
 bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
+    enum { FEW = 16 };
+    if (size <= FEW) {
+        rank_few_keys(keys, size, descending, order);
+        return true;
+    }
     SCRATCH Ranked *both = allocate(2 * size, sizeof *both);
     if (!both) {
         return false;
@@ -170,7 +188,7 @@ bool rank_by_comparison(Comparison *compare, void *context, size_t size, uint32_
 
 // Strings are sorted by a key made of their first bytes, then those that tie by their next bytes.
 
-enum { KEY_BYTES = 7, MOST_KEYED_BYTES = 16 * KEY_BYTES, FEWEST_KEYED = 8 };
+enum { KEY_BYTES = 7, MOST_KEYED_BYTES = 16 * KEY_BYTES, FEWEST_KEYED = 4 };
 
 static int compare_strings(void *strings, uint32_t a, uint32_t b) {
     return string_compare(((const Value *)strings)[a], ((const Value *)strings)[b]);

@@ -35,6 +35,14 @@ INLINE void *allocate(size_t count, size_t item_size) { return reallocate(NULL, 
 INLINE void free_place(void *place) { free(*(void **)place); }
 #define SCRATCH __attribute__((cleanup(free_place)))
 
+// For a size that is a constant. GCC clears more than 64 bytes with an instruction that takes
+// longer to start than these stores take to end.
+INLINE void clear_quickly(void *memory, size_t size) {
+    for (size_t at = 0; at < size; at += 64) {
+        memset((char *)memory + at, 0, MIN(size - at, 64));
+    }
+}
+
 INLINE uint64_t load64(const void *bytes) {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);

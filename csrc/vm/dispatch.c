@@ -282,6 +282,10 @@ DEFINED:
     CALL_WITH(CALL_1, 1);
     CALL_WITH(CALL_2, 2);
     CALL_WITH(CALL_3, 3);
+SAVE:
+    REQUIRE(vm_save(vm, in->context));
+    assign(in->result, share(load(in->context)));
+    NEXT();
 RESTORE:
     REQUIRE(type_of(*in->a) == TYPE_CONTEXT && vm_restore_under_trace(vm, load(in->a)));
     NEXT();

@@ -10,7 +10,7 @@ void failure_clear(Failure *failure) {
     release(failure->top);
     release(failure->places);
     release(failure->cause);
-    *failure = (Failure){0};
+    clear_quickly(failure, sizeof *failure);
 }
 
 bool vm_raise(Vm *vm, Signal signal) {

@@ -47,15 +47,10 @@ bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted) {
     if (!loop) {
         return false;
     }
-    // Field by field, as GCC would clear the whole with an instruction that is slow to start.
+    clear_quickly(loop, sizeof *loop);
     loop->outer = vm->loop;
-    loop->kind = LOOP_ENDLESS;
-    loop->gather = GATHER_NOTHING;
     loop->width = loop->counted = counted;
     loop->counter = long_value(0);
-    loop->subject = loop->gathered = loop->item = loop->value = ABSENT;
-    loop->position = loop->size = 0;
-    loop->first_seen = 0;
     vm->loop = loop;
     if (count == 2) {
         start_range(loop, operands[0], operands[1]);

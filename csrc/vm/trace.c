@@ -42,6 +42,9 @@ void traces_release_values(Vm *vm) {
     for (size_t i = 0; vm->traces && i < vm->traces->temporaries_used; i++) {
         release(take(&vm->traces->temporaries[i]));
     }
+    for (size_t i = 0; vm->traces && i < MIN(vm->traces->saves, CONTEXT_COUNT); i++) {
+        release(take(&vm->traces->contexts[i]));
+    }
 }
 
 static void forget_traces(Program *program) {

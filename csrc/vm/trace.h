@@ -34,6 +34,7 @@
     X(CALL_1) /* with that many arguments, counting those left out */                              \
     X(CALL_2)                                                                                      \
     X(CALL_3)                                                                                      \
+    X(SAVE)                                                                                        \
     X(RESTORE)                                                                                     \
     X(MAKE_LIST)                                                                                   \
     X(MAKE_MAP)                                                                                    \
@@ -72,6 +73,7 @@ enum {
     MOST_HELD = 96,     // levels, before a step
     MOST_OPERANDS = 32, // that one step may pop or push
     TEMPORARY_COUNT = MOST_HELD + 2 * MOST_OPERANDS + 1,
+    CONTEXT_COUNT = 16,
     MOST_INLINED = 6, // calls that a trace may be inside
 };
 
@@ -110,6 +112,7 @@ typedef struct Instruction {
     const Value *a, *b;
     union {
         const Value *c;
+        Value *context;
         const Value *const *operands;
         const Call *call;
         Exit *otherwise;
@@ -125,6 +128,8 @@ typedef struct Traces {
     size_t size;
     size_t temporaries_used;
     Value temporaries[TEMPORARY_COUNT];
+    Value contexts[CONTEXT_COUNT]; // the latest of each OP_SAVE, to be used again
+    size_t saves;
 } Traces;
 
 // Runs from `(*step)->trace` and leaves in `*step` the next step to perform, or NULL if the macro

@@ -146,36 +146,47 @@ static Variable *variable_at(const Vm *vm, size_t place) {
     return address_in(&vm->variable_addresses.map->entries[place].value);
 }
 
-Value vm_save(Vm *vm) {
-    size_t count = count_names(vm), size = CONTEXT_VALUES + count + vm->registers_used;
-    Value context = bundle_new(vm->heap, TYPE_CONTEXT, NULL, NULL, size);
-    if (is_absent(context)) {
-        return ABSENT;
+INLINE bool is_same(Value a, Value b) {
+    return a.tag == b.tag && (a.integer == b.integer || is_absent(a));
+}
+
+INLINE void update(Value *place, Value value) {
+    if (UNLIKELY(!is_same(*place, value))) {
+        assign(place, share(value));
     }
-    Value *field = context.bundle->fields;
-    *field++ = share(vm->definitions);
-    *field++ = share(vm->variable_addresses);
-    *field++ = long_value((int64_t)count);
+}
+
+bool vm_save(Vm *vm, Value *context) {
+    size_t count = count_names(vm), size = CONTEXT_VALUES + count + vm->registers_used;
+    if (!is_absent(*context) && header_of(context->bundle)->references == 1 &&
+        context->bundle->size == size) {
+        container_renew(vm->heap, context->bundle);
+    } else {
+        assign(context, bundle_new(vm->heap, TYPE_CONTEXT, NULL, NULL, size));
+    }
+    if (is_absent(*context)) {
+        return false;
+    }
+    Value *field = context->bundle->fields;
+    update(field++, vm->definitions);
+    update(field++, vm->variable_addresses);
+    update(field++, long_value((int64_t)count));
     for (size_t i = 0; i < count; i++) {
-        *field++ = share(variable_at(vm, i)->value);
+        update(field++, variable_at(vm, i)->value);
     }
     for (size_t i = 0; i < vm->registers_used; i++) {
-        *field++ = share(vm->registers[i].value);
+        update(field++, vm->registers[i].value);
     }
-    return context;
+    return true;
 }
 
 // Under a trace it stops, returning false, at a variable whose loss would discard the trace.
-static bool restore_by_place(Vm *vm, const Value *values, size_t count, bool under_trace) {
+INLINE bool restore_by_place(Vm *vm, const Value *values, size_t count, bool under_trace) {
     for (size_t i = 0, all = count_names(vm); i < all; i++) {
         Variable *variable = variable_at(vm, i);
         Value saved = i < count ? values[i] : ABSENT;
-        if (saved.tag == variable->value.tag &&
-            (saved.integer == variable->value.integer || is_absent(saved))) {
-            continue;
-        }
         if (!is_absent(saved) || !variable->assumed) {
-            assign(&variable->value, share(saved));
+            update(&variable->value, saved);
         } else if (under_trace) {
             return false;
         } else {
@@ -198,7 +209,7 @@ static bool restore_by_name(Vm *vm, const Entry *names, const Value *values, siz
     return true;
 }
 
-static bool restore(Vm *vm, Value context, bool under_trace) {
+INLINE bool restore(Vm *vm, Value context, bool under_trace) {
     const Value *fields = context.bundle->fields, *values = fields + CONTEXT_VALUES;
     size_t count = (size_t)fields[CONTEXT_NAME_COUNT].integer;
     size_t registers = context.bundle->size - CONTEXT_VALUES - count;
@@ -206,9 +217,9 @@ static bool restore(Vm *vm, Value context, bool under_trace) {
         return false;
     }
     for (size_t i = 0; i < vm->registers_used; i++) {
-        assign(&vm->registers[i].value, i < registers ? share(values[count + i]) : NULL_VALUE);
+        update(&vm->registers[i].value, i < registers ? values[count + i] : NULL_VALUE);
     }
-    assign(&vm->definitions, share(fields[CONTEXT_DEFINITIONS]));
+    update(&vm->definitions, fields[CONTEXT_DEFINITIONS]);
     if (count > 0 && fields[CONTEXT_NAMES].map != vm->variable_addresses.map) {
         return !under_trace &&
                restore_by_name(vm, fields[CONTEXT_NAMES].map->entries, values, count);

@@ -267,8 +267,9 @@ void vm_forget_registers(Vm *vm);
 // A LIST of the names of the variables that are defined.
 Value vm_defined_names(Vm *vm);
 
-// A CONTEXT that shares what the variables and registers hold, and what DEF has made.
-Value vm_save(Vm *vm);
+// Makes `*context` a CONTEXT that shares what the variables and registers hold, and what DEF has
+// made. It starts ABSENT, or as an earlier one, which is quick to update if nothing else holds it.
+MUST_CHECK bool vm_save(Vm *vm, Value *context);
 MUST_CHECK bool vm_restore(Vm *vm, Value context);
 
 // False, perhaps halfway, if only vm_restore can do it.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import hmac
+from functools import partial
 
 from warpscript_if.errors import WarpScriptError
 from warpscript_if.library import builtin
@@ -11,9 +12,11 @@ from warpscript_if.library import builtin
 
 def _declare_digest(name: str) -> None:
     algorithm = name.lower().replace(".", "_")
+    # A constructor of its own is spared the search by name.
+    start = getattr(hashlib, algorithm, partial(hashlib.new, algorithm))
 
     def digest(data: bytes) -> bytes:
-        return hashlib.new(algorithm, data, usedforsecurity=False).digest()
+        return bytes(start(data, usedforsecurity=False).digest())
 
     digest.__doc__ = f"The {name.replace('.', '-')} digest."
     builtin(name, "data:BYTES -> BYTES")(digest)

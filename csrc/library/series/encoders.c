@@ -121,16 +121,28 @@ Value gts_of_type(Vm *vm, Series *series, Type type) {
     return ok ? take(&gts) : ABSENT;
 }
 
+static TypeSet types_in(const Series *series) {
+    TypeSet types = 0;
+    for (size_t i = 0; i < series->size; i++) {
+        types |= TYPE_BIT(series_type_at(series, i));
+    }
+    return types;
+}
+
 // A MAP of a GTS for each type.
 static Value typed_series(Vm *vm, Value encoded) {
     OWNED Value encoder = as_encoder(vm, encoded);
     OWNED Value parts = is_absent(encoder) ? ABSENT : map_new(vm->heap, 0);
-    for (size_t i = 0; !is_absent(parts) && i < COUNT_OF(VALUE_TYPES_IN_ORDER); i++) {
+    TypeSet types = is_absent(parts) ? 0 : types_in(encoder.series);
+    for (size_t i = 0; i < COUNT_OF(VALUE_TYPES_IN_ORDER); i++) {
         Type type = VALUE_TYPES_IN_ORDER[i];
-        OWNED Value part = points_of_type(encoder.series, type);
-        if (is_absent(part) ||
-            (part.series->size > 0 && !map_put_text(parts.map, value_type_name(type),
-                                                    series_convert(part.series, TYPE_GTS)))) {
+        if (!(types & TYPE_BIT(type))) {
+            continue;
+        }
+        OWNED Value part =
+            types == TYPE_BIT(type) ? share(encoder) : points_of_type(encoder.series, type);
+        if (is_absent(part) || !map_put_text(parts.map, value_type_name(type),
+                                             series_convert(part.series, TYPE_GTS))) {
             return ABSENT;
         }
     }
