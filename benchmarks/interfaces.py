@@ -61,7 +61,9 @@ def time_calls(readings):
     )
     show("csv_filter on a list of tuples, beside a Python loop", f"{ratio:.1f}x")
     for script, options in [(FILTER, {}), (MAIN_JOB, {"reduce": "MERGE SORT 2 ->LIST"})]:
-        one, two = (consume(ws.read(readings, script, threads=n, **options)) for n in (1, 2))
+        # By batches, or this thread would keep the second core busy beside the one worker.
+        jobs = (ws.read(readings, script, threads=n, **options) for n in (1, 2))
+        one, two = (best_seconds(lambda job=job: deque(job.batches(), 0), 5) for job in jobs)
         show(f"{script.stem} on two threads, beside one", f"{one / two:.2f}x")
 
 

@@ -148,6 +148,12 @@ class Programs:
             ),
             lambda: f"$line ',' SPLIT [ {self.names(self.pick(2, 3))} ] LSTORE",
             lambda: "$line ',' SPLIT 'list' STORE",
+            lambda: f"${self.name()} {self.number(0)} [ 'a' 'b' ] $i 2 % GET STORE",
+            lambda: f"${self.name()} $list [ {self.names(2)} ] DUP DROP LSTORE",
+            lambda: f"${self.name()} {{ {self.name_as_text()} {self.number(0)} }} MSTORE",
+            lambda: (
+                f"{self.pick('{ 1 [ 2 ] }', '$map', '1', '$i 20 == <% INFOMODE %> IFT { }')} INFO"
+            ),
             lambda: f"$map {self.pick(self.number, '$line', '$list')} {self.key()} PUT DROP",
             lambda: f"$series $i NaN NaN NaN {self.number(1)} ADDVALUE DROP",
             lambda: (
@@ -209,4 +215,5 @@ class Programs:
     def job(self):
         body = f"{self.guarded_block()} STACKTOLIST DUP SIZE [ $line $a $b $c $d ] 3 ->LIST"
         each = f"'line' STORE DROP $i 1 + 'i' STORE {body} $i SWAP 2 ->LIST"
-        return f"{PRELUDE} [] 'log' CSTORE <% [ $log [ $map $list $series $encoder ] ] %> <% {each} %> IFTE"
+        end = "[ $log [ $map $list $series $encoder ] ]"
+        return f"{PRELUDE} [] 'log' CSTORE <% {end} %> <% {each} %> IFTE"

@@ -34,6 +34,8 @@ def doubled(step="DUP 2 ->LIST", leaf="1"):
         (f"'{'[' * 1001}' JSON->", "more than 1000 levels"),
         ("[] 1 1001 <% DROP 1 ->LIST %> FOR SNAPSHOT", "more than 1000 deep"),
         (f"'{'(' * 201}{')' * 201}' MATCHER", "nested too deeply"),
+        ("'ab' 1 20 <% DROP DUP + %> FOR MATCHER", "at most 1048576 bytes"),
+        ("'' 0 1000 <% DROP '{{#a}}' + %> FOR {} TEMPLATE", "more than 1000 deep"),
         (doubled() + "FLATTEN", "more than 16 deep"),
     ],
     ids=lambda text: text[:30],

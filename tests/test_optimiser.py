@@ -101,3 +101,28 @@ def test_macros_made_afresh_for_each_turn_do_not_pile_up():
         "0 1 3000 <% TOSTRING '<%25 1 40 <%25 DROP ' SWAP + ' + %25> FOR %25> EVAL' + EVAL %> FOR"
     )
     assert ws.run(script) == [40 * 3000 * 3001 // 2]
+
+
+@pytest.mark.parametrize(
+    ("keep", "recall"),
+    [
+        ("$line ',' SPLIT <% DROP %> LMAP", "0 GET"),
+        ("$line ',' SPLIT <% 'x' != %> FILTERBY", "0 GET"),
+        ("$line ',' SPLIT <% %> GROUPBY", "0 GET 1 GET 0 GET"),
+        ("$line ',' SPLIT LSORT", "0 GET"),
+        ("{ 'line' $line }", "'line' GET ',' SPLIT 0 GET"),
+        ("SAVE", "SAVE SWAP RESTORE $line SWAP RESTORE ',' SPLIT 0 GET"),
+    ],
+)
+def test_what_is_kept_of_a_line_outlives_the_block_that_it_was_read_in(keep, recall, tmp_path):
+    path = tmp_path / "lines.txt"
+    path.write_text("".join(f"{number},{'x' * 50}\n" for number in range(20_000)))
+    each = f"'line' STORE DROP {keep} $n 997 % 0 == <% $kept SWAP +! %> IFT DROP $n 1 + 'n' STORE"
+    end = f"$kept <% {recall} NULL 2 ->LIST %> FOREACH"
+    records = ws.read(path, f"[] 'kept' CSTORE 0 'n' CSTORE <% {end} %> <% {each} %> IFTE")
+    assert [key for key, _ in records] == [str(number) for number in range(0, 20_000, 997)]
+
+
+def test_a_default_is_made_again_once_its_variable_is_forgotten():
+    script = "1 99 <% [ 1 ] 'x' CSTORE $x 2 +! DROP 90 == <% 'x' FORGET %> IFT %> FOR $x SIZE"
+    assert ws.run(script) == [10]

@@ -186,3 +186,21 @@ def test_a_fork_leaves_the_job_to_the_parent(lines):
     command = [sys.executable, "-c", FORKING_JOB, lines]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.stdout.endswith("by a fork [3] (0, 'line')\n0 True\n")
+
+
+def test_slow_steps_are_watched_however_quick_those_before_them_were():
+    stack = ws.Stack()
+    stack.variables["items"] = list(range(500_000))
+    slow = "0 9999 <% 'turn' STORE $items UNIQUE DROP %> FOR"
+    with pytest.raises(ws.WarpScriptError, match="TIMEBOX"):
+        stack.exec(f"<% 0 'turn' STORE 0 99999 <% DROP %> FOR {slow} %> 50 ms TIMEBOX")
+    assert stack.variables["turn"] < 100
+
+
+def test_a_sort_that_is_stopped_leaves_the_list_as_it_was():
+    items = [number * 0x9E3779B97F4A7C15 % 2**63 for number in range(2_000_000)]
+    stack = ws.Stack()
+    stack.variables["items"] = items
+    with pytest.raises(ws.WarpScriptError, match="TIMEBOX"):
+        stack.exec("<% $items LSORT %> 5 ms TIMEBOX")
+    assert stack.variables["items"] == items

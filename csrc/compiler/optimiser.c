@@ -205,6 +205,11 @@ bool is_sure_to_be_defined(Tracer *tracer, Variable *variable) {
     return defined;
 }
 
+bool names_defined_variable(Tracer *tracer, Value name) {
+    Variable *variable = is_string(name) ? vm_variable(tracer->vm, name) : NULL;
+    return variable && is_sure_to_be_defined(tracer, variable);
+}
+
 // Each trace_ function below returns the step to go on from, or NULL to leave its own to vm/run.c.
 
 // Calls a function now if its arguments are constants and its one result needs no owner.
@@ -420,7 +425,7 @@ static Step *trace_return(Tracer *tracer, Step *step) {
 }
 
 static Step *trace_step(Tracer *tracer, Step *step) {
-    Step *past = skip_needless_default(tracer, step);
+    Step *past = skip_needless_literals(tracer, step);
     if (past) {
         return past;
     }

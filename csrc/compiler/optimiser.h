@@ -8,7 +8,7 @@
 void trace_compile(Vm *vm, Step *step);
 void trace_extend(Vm *vm, Exit *exit);
 
-// The rest is for compiler/rules.c.
+// The rest is for the optimiser's own files.
 
 typedef struct Tracer {
     Vm *vm;
@@ -35,12 +35,19 @@ typedef struct Rule {
 
 void rules_init(void);
 
+// Of a call that has run, and that a trace may take together with the step before it.
+INLINE const Rule *rule_of(const Step *step) {
+    return step->kind == STEP_CALL && step->form && !step->is_loop_head
+               ? step->operand.function->rule
+               : NULL;
+}
+
 // As a Rule, for the call that is being traced, whether it has one or not.
 Step *trace_by_rule(Tracer *tracer);
 
-// If the steps from this one make a value of literals alone, for a CSTORE that has no use for it,
-// the step after that. Otherwise NULL.
-Step *skip_needless_default(Tracer *tracer, Step *step);
+// If the steps from this one make a value of literals alone, for a CSTORE or INFO that has no use
+// for it, the step after that. Otherwise NULL.
+Step *skip_needless_literals(Tracer *tracer, Step *step);
 
 // Pops until `count` levels are held. False if that is too many.
 bool hold(Tracer *tracer, size_t count);
@@ -74,3 +81,4 @@ void drop_levels(Tracer *tracer, size_t count);
 
 // Whether the trace has seen to it that a variable is defined, or may take that for granted.
 bool is_sure_to_be_defined(Tracer *tracer, Variable *variable);
+bool names_defined_variable(Tracer *tracer, Value name);

@@ -19,12 +19,6 @@ static Value constant(Tracer *tracer, size_t number) {
                : ABSENT;
 }
 
-static const Rule *rule_of(const Step *step) {
-    return step->kind == STEP_CALL && step->form && !step->is_loop_head
-               ? step->operand.function->rule
-               : NULL;
-}
-
 // Emits an instruction on the top one or two levels.
 static Instruction *emit_on(Tracer *tracer, Opcode opcode, size_t count) {
     hold(tracer, count);
@@ -170,31 +164,33 @@ static void store_all(Tracer *tracer, const List *names) {
     }
 }
 
-static Step *store(Tracer *tracer, MAYBE_UNUSED int detail) {
+// For a function that stores its arguments under names that are known only as it runs.
+static Step *call_storing(Tracer *tracer, MAYBE_UNUSED int detail) {
+    hold(tracer, tracer->step->form->arity);
+    detach_from_variables(tracer);
+    return trace_form(tracer, tracer->step);
+}
+
+static Step *store(Tracer *tracer, int detail) {
     Value names = constant(tracer, 1);
     size_t count = count_names(names);
     if (count == 0 || !hold(tracer, count + 1)) {
-        return NULL;
+        return seen(tracer, 1) == TYPE_STRING ? call_storing(tracer, detail) : NULL;
     }
     tracer->depth--;
     store_all(tracer, names.list);
     return tracer->step + 1;
 }
 
-static Step *store_from_list(Tracer *tracer, MAYBE_UNUSED int detail) {
+static Step *store_from_list(Tracer *tracer, int detail) {
     Value names = constant(tracer, 1);
     size_t count = count_names(names);
     if (count == 0) {
-        return NULL;
+        return call_storing(tracer, detail);
     }
     hold_results(tracer, emit_on(tracer, OP_UNPACK, 2), 2, count);
     store_all(tracer, names.list);
     return tracer->step + 1;
-}
-
-static bool names_defined_variable(Tracer *tracer, Value name) {
-    Variable *variable = is_string(name) ? vm_variable(tracer->vm, name) : NULL;
-    return variable && is_sure_to_be_defined(tracer, variable);
 }
 
 static Step *store_if_undefined(Tracer *tracer, MAYBE_UNUSED int detail) {
@@ -219,6 +215,10 @@ static Step *defined(Tracer *tracer, int detail) {
     tracer->depth--;
     hold_constant(tracer, boolean_value(true));
     return tracer->step + 1;
+}
+
+static Step *drop_documentation(Tracer *tracer, int detail) {
+    return tracer->vm->info_mode ? NULL : call_as_it_is(tracer, detail);
 }
 
 static Step *save(Tracer *tracer, int opcode) {
@@ -409,58 +409,6 @@ static Step *add_listed_point(Tracer *tracer, size_t count) {
     return tracer->step + 2;
 }
 
-// Defaults
-
-// The levels that a run of steps has made from literals alone, between its open brackets.
-typedef struct Literals {
-    size_t counts[8];
-    size_t brackets;
-} Literals;
-
-// False unless the step is sure to act on those levels alone.
-static bool follow(Literals *literals, const Step *step) {
-    size_t *count = &literals->counts[literals->brackets];
-    const Form *form = step->kind == STEP_CALL ? step->form : NULL;
-    const Rule *rule = rule_of(step);
-    if (form && strcmp(form->signature, "-> MARK") == 0) {
-        if (++literals->brackets == COUNT_OF(literals->counts)) {
-            return false;
-        }
-        count[1] = 0;
-    } else if (rule && rule->trace == close_bracket && literals->brackets > 0) {
-        literals->counts[--literals->brackets]++;
-    } else if (form && form->reach == REACH_ARGUMENTS && form->arity <= *count) {
-        *count += form->results - form->arity;
-    } else if (step->kind == STEP_PUSH && type_of(step->operand) <= TYPE_STRING &&
-               step->operand.tag != TYPE_MARK) {
-        ++*count;
-    } else {
-        return false;
-    }
-    return literals->counts[0] <= MAX_ARITY;
-}
-
-// A CSTORE that has been reached shows that the steps before it succeed, and so they always will.
-Step *skip_needless_default(Tracer *tracer, Step *first) {
-    Literals literals = {0};
-    uint32_t ops = 0;
-    for (Step *step = first; follow(&literals, step); step++) {
-        const Step *next = step + 1;
-        if (next->is_target || next->scope != first->scope) {
-            break;
-        }
-        ops += next->ops;
-        const Rule *rule = rule_of(next);
-        if (rule && rule->trace == store_if_undefined && step->kind == STEP_PUSH &&
-            literals.brackets == 0 && literals.counts[0] == 2 &&
-            names_defined_variable(tracer, step->operand)) {
-            tracer->ops += ops;
-            return step + 2;
-        }
-    }
-    return NULL;
-}
-
 static const Rule rules[] = {
     {"DROP", shuffle, FIXED(SHUFFLE_DROP, 1)},
     {"DUP", shuffle, FIXED(SHUFFLE_PICK, 1)},
@@ -492,6 +440,8 @@ static const Rule rules[] = {
     {"STORE", store, 0},
     {"LSTORE", store_from_list, 0},
     {"CSTORE", store_if_undefined, 0},
+    {"MSTORE", call_storing, 0},
+    {"INFO", drop_documentation, 0},
     {"DEFINED", defined, 0},
     {"LOAD", call_as_it_is, 0},
     {"SAVE", save, OP_SAVE},

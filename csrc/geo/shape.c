@@ -16,7 +16,7 @@ static void cells_sort(Buffer *buffer) {
     for (size_t i = 0; !buffer->failed && i < count; i++) {
         keys[i] = (int64_t)cells[i] ^ INT64_MIN;
     }
-    buffer->failed = buffer->failed || !rank_keys(keys, count, false, order);
+    buffer->failed = buffer->failed || !rank_keys(NULL, keys, count, false, order);
     for (size_t i = 0; !buffer->failed && i < count; i++) {
         cells[kept] = (GeoCell)(keys[order[i]] ^ INT64_MIN);
         kept += kept == 0 || cells[kept] != cells[kept - 1];

@@ -28,7 +28,8 @@ static int compare_entries(void *entries, uint32_t a, uint32_t b) {
 // Replaces what the buffer holds from `start` on with a LIST of BYTES, in byte order.
 static bool rewrite_sorted(Buffer *out, size_t start, const List *entries) {
     SCRATCH uint32_t *order = allocate(entries->size, sizeof *order);
-    if (!order || !rank_by_comparison(compare_entries, entries->items, entries->size, order)) {
+    if (!order || !rank_by_comparison(heap_of(entries), compare_entries, entries->items,
+                                      entries->size, order)) {
         return false;
     }
     out->size = start;

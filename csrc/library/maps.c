@@ -143,7 +143,7 @@ static bool hash_texts(const uint64_t secret[2], const Map *texts, uint64_t *has
         keys[i] = hash_text(secret, &bytes, texts->entries[i].key);
         values[i] = hash_text(secret, &bytes, texts->entries[i].value);
     }
-    if (!rank_keys(keys, count, false, order)) {
+    if (!rank_keys(heap_of(texts), keys, count, false, order)) {
         return false;
     }
     bytes.size = 0;

@@ -74,6 +74,11 @@ static pcre2_code *compile_translation(const Buffer *text, unsigned variant, int
 }
 
 static pcre2_code *compile(Vm *vm, Value pattern, unsigned variant) {
+    enum { MAX_PATTERN_SIZE = 1 << 20 };
+    if (size_of(pattern) > MAX_PATTERN_SIZE) {
+        vm_record_error(vm, "needs a regular expression of at most %d bytes", MAX_PATTERN_SIZE);
+        return NULL;
+    }
     OWNED_BUFFER Buffer text = {0};
     buffer_add_text(&text, "(?:");
     const char *problem = regex_translate(&text, pattern);

@@ -42,7 +42,8 @@ static int compare_decimals(void *context, uint32_t a, uint32_t b) {
 }
 
 static bool order_by(Comparison *compare, Sorting *sorting, uint32_t *order) {
-    return rank_by_comparison(compare, sorting, sorting->items->size, order) && !sorting->failed;
+    return rank_by_comparison(sorting->vm->heap, compare, sorting, sorting->items->size, order) &&
+           !sorting->failed;
 }
 
 static bool order_naturally(Sorting *sorting, uint32_t *order) {
@@ -55,7 +56,7 @@ static bool order_naturally(Sorting *sorting, uint32_t *order) {
     if (items->size > 0 && type_of(items->items[0]) == TYPE_BIGDECIMAL) {
         return order_by(compare_decimals, &(Sorting){.vm = sorting->vm, .items = items}, order);
     }
-    return rank_scalars(items->items, items->size, order);
+    return rank_scalars(sorting->vm->heap, items->items, items->size, order);
 }
 
 static bool order_by_macro_keys(Sorting *sorting, uint32_t *order) {
@@ -67,7 +68,7 @@ static bool order_by_macro_keys(Sorting *sorting, uint32_t *order) {
         ok = push_item(sorting, i) && vm_call(vm, sorting->macro) &&
              list_push(keys.list, pop(vm)) && require_one_type(vm, keys.list, i, KEY_TYPES);
     }
-    return ok && rank_scalars(keys.list->items, keys.list->size, order);
+    return ok && rank_scalars(sorting->vm->heap, keys.list->items, keys.list->size, order);
 }
 
 static int compare_by_macro(void *context, uint32_t a, uint32_t b) {

@@ -24,7 +24,34 @@ bool add_as_text(Vm *vm, Buffer *out, Value value) {
     return !out->failed;
 }
 
+// The size of ASCII strings when joined, or 0 if anything else is among them.
+static size_t plainly_joined_size(const List *items, Value separator) {
+    uint64_t tags = separator.tag;
+    size_t size = 0;
+    for (size_t i = 0; i < items->size; i++) {
+        tags &= items->items[i].tag;
+        size += size_of(items->items[i]) + (i > 0 ? size_of(separator) : 0);
+    }
+    return tags & TAG_ASCII ? size : 0;
+}
+
+static Value join_plainly(Heap *heap, const List *items, Value separator, size_t size) {
+    char *out;
+    Value joined = string_reserve(heap, TYPE_STRING | TAG_ASCII, size, &out);
+    for (size_t i = 0; out && i < items->size; i++) {
+        size_t gap = i > 0 ? size_of(separator) : 0;
+        memcpy(out, separator.bytes, gap);
+        memcpy(out + gap, items->items[i].bytes, size_of(items->items[i]));
+        out += gap + size_of(items->items[i]);
+    }
+    return joined;
+}
+
 static bool push_joined(Vm *vm, const List *items, Value separator) {
+    size_t size = plainly_joined_size(items, separator);
+    if (size > 0) {
+        return push(vm, join_plainly(vm->heap, items, separator, size));
+    }
     OWNED_BUFFER Buffer joined = {0};
     for (size_t i = 0; i < items->size; i++) {
         if (i > 0) {

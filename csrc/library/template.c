@@ -216,7 +216,7 @@ static size_t count_turns(Value value) {
 
 static bool fill_in(Vm *vm, Buffer *out, const Node *nodes, size_t start, size_t end,
                     const Scope *scope) {
-    bool ok = vm_may_descend(vm, 0);
+    bool ok = vm_pace(vm, 1 + end - start);
     for (size_t i = start; ok && i < end; i = nodes[i].end) {
         char sign = nodes[i].sign;
         Text text = nodes[i].text;

@@ -15,7 +15,8 @@ static bool store_each(Vm *vm, const List *names, const Value *values, size_t co
                        bool only_if_undefined) {
     bool ok = true;
     for (size_t i = 0; ok && i < names->size; i++) {
-        ok = is_null(names->items[i]) || vm_variable(vm, names->items[i]);
+        Value name = names->items[i];
+        ok = is_null(name) || is_string(name) || vm_variable(vm, name);
     }
     for (size_t i = 0; ok && i < MIN(count, names->size); i++) {
         ok = is_null(names->items[i]) ||

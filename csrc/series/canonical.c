@@ -57,14 +57,15 @@ static bool rank_backwards(Series *series, uint32_t *order) {
         int64_t *newest = &backwards.newest[series_type_at(series, i)];
         *newest = MAX(*newest, series->ticks[i]);
     }
-    return rank_by_comparison(compare_backwards, &backwards, series->size, order);
+    return rank_by_comparison(heap_of(series), compare_backwards, &backwards, series->size, order);
 }
 
 bool series_sort_fully(Series *series, bool descending) {
     SCRATCH uint32_t *order = allocate(series->size, sizeof *order);
     bool ok = order &&
               (descending ? rank_backwards(series, order)
-                          : rank_by_comparison(compare_points, series, series->size, order)) &&
+                          : rank_by_comparison(heap_of(series), compare_points, series,
+                                               series->size, order)) &&
               series_rearrange(series, order, series->size);
     series->reversed = descending;
     return ok;
@@ -73,7 +74,7 @@ bool series_sort_fully(Series *series, bool descending) {
 bool series_keep_latest(Series *series) {
     size_t size = series->size, count = 0;
     SCRATCH uint32_t *order = allocate(size, sizeof *order);
-    if (!order || !rank_keys(series->ticks, size, false, order)) {
+    if (!order || !rank_keys(heap_of(series), series->ticks, size, false, order)) {
         return false;
     }
     for (size_t i = 0; i < size; i++) {

@@ -75,7 +75,7 @@ static bool build_tree(Ranking *ranking, const Series *series, SortKey *key) {
     for (size_t i = 0; i < size; i++) {
         keys[i] = key(series, i);
     }
-    if (!rank_keys(keys, size, false, ranking->order)) {
+    if (!rank_keys(heap_of(series), keys, size, false, ranking->order)) {
         return false;
     }
     for (size_t rank = 0; rank < size; rank++) {

@@ -74,7 +74,7 @@ static bool rank_values(const Series *series, const uint32_t *indices, uint32_t 
         for (size_t i = 0; strings && i < series->size; i++) {
             strings[i] = series_peek(series, indices[i]);
         }
-        return strings && rank_scalars(strings, series->size, order);
+        return strings && rank_scalars(heap_of(series), strings, series->size, order);
     }
     SCRATCH int64_t *keys = allocate(series->size, sizeof *keys);
     for (size_t i = 0; keys && i < series->size; i++) {
@@ -82,7 +82,7 @@ static bool rank_values(const Series *series, const uint32_t *indices, uint32_t 
         // Adding 0 makes -0.0 tie with 0.0.
         keys[i] = series->type == TYPE_DOUBLE ? double_sort_key(cell.real + 0.0) : cell.integer;
     }
-    return keys && rank_keys(keys, series->size, false, order);
+    return keys && rank_keys(heap_of(series), keys, series->size, false, order);
 }
 
 bool series_sort_by_value(Series *series, bool descending) {
@@ -95,7 +95,7 @@ bool series_sort_by_value(Series *series, bool descending) {
         return false;
     }
     uint32_t *by_value = by_tick + size, *order = by_value + size;
-    if (!rank_keys(series->ticks, size, false, by_tick) ||
+    if (!rank_keys(heap_of(series), series->ticks, size, false, by_tick) ||
         !rank_values(series, by_tick, by_value)) {
         return false;
     }

@@ -45,10 +45,15 @@ static bool reverse(Series *series) {
     return true;
 }
 
-// Hoare's quicksort about the middle item. It gives up, with false, past `depth` levels.
-static bool quicksort(Ranked *items, ptrdiff_t low, ptrdiff_t high, int depth) {
+typedef enum Outcome { OUTCOME_SORTED, OUTCOME_TOO_DEEP, OUTCOME_STOPPED } Outcome;
+
+// Hoare's quicksort about the middle item. It gives up past `depth` levels.
+static Outcome quicksort(Heap *heap, Ranked *items, ptrdiff_t low, ptrdiff_t high, int depth) {
     if (low >= high || depth == 0) {
-        return low >= high;
+        return low >= high ? OUTCOME_SORTED : OUTCOME_TOO_DEEP;
+    }
+    if (!heap_may_go_on(heap, (size_t)(high - low))) {
+        return OUTCOME_STOPPED;
     }
     int64_t pivot = items[(low + high) / 2].key;
     ptrdiff_t left = low, right = high;
@@ -63,12 +68,14 @@ static bool quicksort(Ranked *items, ptrdiff_t low, ptrdiff_t high, int depth) {
             items[right--] = held;
         }
     }
-    return quicksort(items, low, right, depth - 1) && quicksort(items, left, high, depth - 1);
+    Outcome first = quicksort(heap, items, low, right, depth - 1);
+    return first == OUTCOME_SORTED ? quicksort(heap, items, left, high, depth - 1) : first;
 }
 
 // Warp 10 sorts by quicksort, and scripts see how that leaves the points of one tick: DEDUP keeps
 // the last of them. On an input where quicksort would be quadratic, `order` stays as it is.
-static bool break_ties(const int64_t *ticks, size_t size, bool descending, uint32_t *order) {
+static bool break_ties(Heap *heap, const int64_t *ticks, size_t size, bool descending,
+                       uint32_t *order) {
     enum { MOST_LEVELS = 128 };
     size_t distinct = 1;
     while (distinct < size && ticks[order[distinct - 1]] != ticks[order[distinct]]) {
@@ -81,12 +88,12 @@ static bool break_ties(const int64_t *ticks, size_t size, bool descending, uint3
     for (size_t i = 0; items && i < size; i++) {
         items[i] = ranked(ticks, i, descending);
     }
-    if (items && quicksort(items, 0, (ptrdiff_t)size - 1, MOST_LEVELS)) {
-        for (size_t i = 0; i < size; i++) {
-            order[i] = items[i].index;
-        }
+    Outcome outcome =
+        items ? quicksort(heap, items, 0, (ptrdiff_t)size - 1, MOST_LEVELS) : OUTCOME_STOPPED;
+    for (size_t i = 0; outcome == OUTCOME_SORTED && i < size; i++) {
+        order[i] = items[i].index;
     }
-    return items;
+    return outcome != OUTCOME_STOPPED;
 }
 
 static bool put_in_order(Series *series, bool descending) {
@@ -95,8 +102,8 @@ static bool put_in_order(Series *series, bool descending) {
         return newest_first == descending || series->size < 2 || reverse(series);
     }
     SCRATCH uint32_t *order = allocate(series->size, sizeof *order);
-    return order && rank_keys(series->ticks, series->size, descending, order) &&
-           break_ties(series->ticks, series->size, descending, order) &&
+    return order && rank_keys(heap_of(series), series->ticks, series->size, descending, order) &&
+           break_ties(heap_of(series), series->ticks, series->size, descending, order) &&
            series_rearrange(series, order, series->size);
 }
 

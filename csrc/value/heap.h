@@ -48,7 +48,8 @@ typedef struct Heap {
     struct List
         *lenders; // strings that views point into, until heap_settle; NULL if that never comes
     size_t lent;  // their bytes
-    struct Map *empty_map; // shared by the series that have no labels
+    struct Map *empty_map;           // shared by the series that have no labels
+    bool (*poll)(struct Heap *heap); // vm_poll, if this is an interpreter's heap
 } Heap;
 
 typedef struct Page {
@@ -67,6 +68,12 @@ void heap_finalize(Heap *heap);
 
 // The memory that the values of a heap keep in use, if they were all copied into it.
 INLINE size_t heap_weight(const Heap *heap) { return heap->footprint + heap->copied_outside; }
+
+// Whether a long algorithm on the heap's values may go on to a pass over `count` items.
+INLINE bool heap_may_go_on(Heap *heap, size_t count) {
+    enum { FEWEST_WORTH_A_POLL = 1 << 14 };
+    return count < FEWEST_WORTH_A_POLL || !heap || !heap->poll || heap->poll(heap);
+}
 
 void heap_schedule_collection(Heap *heap);
 void *heap_allocate_slowly(Heap *heap, size_t size);

@@ -16,10 +16,13 @@ static void merge(const Ranked *from, size_t start, size_t middle, size_t end, R
     memcpy(to + (middle - left), from + right, (end - right) * sizeof *to);
 }
 
-// These two sort `from` with the help of `to`, and return the one that holds the result.
+// These two sort `from` with the help of `to`, and return the one that holds the result, or NULL.
 
-static Ranked *merge_runs(Ranked *from, Ranked *to, uint32_t *ends, size_t runs) {
+static Ranked *merge_runs(Heap *heap, Ranked *from, Ranked *to, uint32_t *ends, size_t runs) {
     for (; runs > 1; runs = (runs + 1) / 2) {
+        if (!heap_may_go_on(heap, ends[runs - 1])) {
+            return NULL;
+        }
         for (size_t run = 0, start = 0; run < runs; run += 2) {
             uint32_t end = ends[MIN(run + 1, runs - 1)];
             merge(from, start, ends[run], end, to);
@@ -37,10 +40,13 @@ INLINE size_t digit_of(int64_t key, int shift) {
 }
 
 // A pass for each byte in which the keys differ, from the lowest.
-static Ranked *distribute(Ranked *from, Ranked *to, size_t size, uint64_t differing) {
+static Ranked *distribute(Heap *heap, Ranked *from, Ranked *to, size_t size, uint64_t differing) {
     for (int shift = 0; shift < 64; shift += 8) {
         if (!(differing >> shift & 0xFF)) {
             continue;
+        }
+        if (!heap_may_go_on(heap, size)) {
+            return NULL;
         }
         uint32_t starts[256 + 1] = {0};
         for (size_t i = 0; i < size; i++) {
@@ -73,7 +79,7 @@ static void rank_few_keys(const int64_t *keys, size_t size, bool descending, uin
 }
 
 // `order` holds the runs' edges meanwhile.
-bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
+bool rank_keys(Heap *heap, const int64_t *keys, size_t size, bool descending, uint32_t *order) {
     enum { FEW = 16 };
     if (size <= FEW) {
         rank_few_keys(keys, size, descending, order);
@@ -93,12 +99,12 @@ bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *orde
         runs += i + 1 == size || from[i].key > ranked(keys, i + 1, descending).key;
     }
     enum { MOST_MERGED_RUNS = 64 }; // six passes of merging, about what the bytes of a tick take
-    from = runs <= MOST_MERGED_RUNS ? merge_runs(from, both + size, order, runs)
-                                    : distribute(from, both + size, size, differing);
-    for (size_t i = 0; i < size; i++) {
+    from = runs <= MOST_MERGED_RUNS ? merge_runs(heap, from, both + size, order, runs)
+                                    : distribute(heap, from, both + size, size, differing);
+    for (size_t i = 0; from && i < size; i++) {
         order[i] = from[i].index;
     }
-    return true;
+    return from && heap_may_go_on(heap, size);
 }
 
 // By comparison
@@ -106,6 +112,7 @@ bool rank_keys(const int64_t *keys, size_t size, bool descending, uint32_t *orde
 enum { MOST_INSERTED = 31 };
 
 typedef struct Sorter {
+    Heap *heap;
     Comparison *compare;
     void *context;
     uint32_t *spare;
@@ -149,22 +156,25 @@ static void insertion_sort(const Sorter *sorter, uint32_t *items, size_t size) {
     }
 }
 
-static void merge_sort(const Sorter *sorter, uint32_t *items, size_t size) {
+static bool merge_sort(const Sorter *sorter, uint32_t *items, size_t size) {
     if (size <= MOST_INSERTED) {
         insertion_sort(sorter, items, size);
-        return;
+        return true;
     }
     size_t half = size / 2;
-    merge_sort(sorter, items, half);
-    merge_sort(sorter, items + half, size - half);
+    if (!merge_sort(sorter, items, half) || !merge_sort(sorter, items + half, size - half) ||
+        !heap_may_go_on(sorter->heap, size)) {
+        return false;
+    }
     if (!overtakes(sorter, items[half], items[half - 1])) {
-        return;
+        return true;
     }
     const uint32_t *first = memcpy(sorter->spare, items, half * sizeof *items);
     for (size_t left = 0, right = half, to = 0; left < half; to++) {
         bool from_right = right < size && overtakes(sorter, items[right], first[left]);
         items[to] = from_right ? items[right++] : first[left++];
     }
+    return true;
 }
 
 static void count_up(uint32_t *order, size_t size) {
@@ -173,17 +183,16 @@ static void count_up(uint32_t *order, size_t size) {
     }
 }
 
-static bool sort_indices(Comparison *compare, void *context, uint32_t *indices, size_t size) {
+static bool sort_indices(Heap *heap, Comparison *compare, void *context, uint32_t *indices,
+                         size_t size) {
     SCRATCH uint32_t *spare = allocate(size / 2, sizeof *spare);
-    if (spare) {
-        merge_sort(&(Sorter){compare, context, spare}, indices, size);
-    }
-    return spare != NULL;
+    return spare && merge_sort(&(Sorter){heap, compare, context, spare}, indices, size);
 }
 
-bool rank_by_comparison(Comparison *compare, void *context, size_t size, uint32_t *order) {
+bool rank_by_comparison(Heap *heap, Comparison *compare, void *context, size_t size,
+                        uint32_t *order) {
     count_up(order, size);
-    return sort_indices(compare, context, order, size);
+    return sort_indices(heap, compare, context, order, size);
 }
 
 // Strings are sorted by a key made of their first bytes, then those that tie by their next bytes.
@@ -202,9 +211,10 @@ static int64_t string_key(Value string, size_t offset) {
 }
 
 // Sorts the indices of strings whose first `offset` bytes are the same.
-static bool sort_strings(const Value *strings, uint32_t *indices, size_t size, size_t offset) {
+static bool sort_strings(Heap *heap, const Value *strings, uint32_t *indices, size_t size,
+                         size_t offset) {
     if (size < FEWEST_KEYED || offset > MOST_KEYED_BYTES) {
-        return sort_indices(compare_strings, (void *)strings, indices, size);
+        return sort_indices(heap, compare_strings, (void *)strings, indices, size);
     }
     SCRATCH int64_t *keys = allocate(size, sizeof *keys);
     SCRATCH uint32_t *order = allocate(2 * size, sizeof *order);
@@ -216,36 +226,36 @@ static bool sort_strings(const Value *strings, uint32_t *indices, size_t size, s
         __builtin_prefetch(strings[indices[MIN(i + 8, size - 1)]].bytes);
         keys[i] = string_key(strings[indices[i]], offset);
     }
-    bool ok = rank_keys(keys, size, false, order);
+    bool ok = rank_keys(heap, keys, size, false, order);
     for (size_t start = 0, end = 0; ok && start < size; start = end) {
         int64_t key = keys[order[start]];
         for (; end < size && keys[order[end]] == key; end++) {
             indices[end] = unsorted[order[end]];
         }
         if (end - start > 1 && (key & 0xFF) > KEY_BYTES) {
-            ok = sort_strings(strings, indices + start, end - start, offset + KEY_BYTES);
+            ok = sort_strings(heap, strings, indices + start, end - start, offset + KEY_BYTES);
         }
     }
     return ok;
 }
 
-static bool rank_strings(const Value *strings, size_t size, uint32_t *order) {
+static bool rank_strings(Heap *heap, const Value *strings, size_t size, uint32_t *order) {
     for (size_t i = 0; i < size; i++) {
         if (string_has_pairs(strings[i])) { // its bytes are not in the order of its units
-            return rank_by_comparison(compare_strings, (void *)strings, size, order);
+            return rank_by_comparison(heap, compare_strings, (void *)strings, size, order);
         }
     }
     count_up(order, size);
-    return sort_strings(strings, order, size, 0);
+    return sort_strings(heap, strings, order, size, 0);
 }
 
-bool rank_scalars(const Value *values, size_t size, uint32_t *order) {
+bool rank_scalars(Heap *heap, const Value *values, size_t size, uint32_t *order) {
     if (size == 0 || is_string(values[0])) {
-        return rank_strings(values, size, order);
+        return rank_strings(heap, values, size, order);
     }
     SCRATCH int64_t *keys = allocate(size, sizeof *keys);
     for (size_t i = 0; keys && i < size; i++) {
         keys[i] = is_double(values[i]) ? double_sort_key(values[i].real) : values[i].integer;
     }
-    return keys && rank_keys(keys, size, false, order);
+    return keys && rank_keys(heap, keys, size, false, order);
 }

@@ -49,6 +49,9 @@ static bool call(Vm *vm, Step *step) {
         return vm_apply(vm, step->operand);
     }
     const Form *form = function_select(vm, step->operand.function);
+    if (!step->form) {
+        vm_poll_soon(vm);
+    }
     if (form) {
         step->form = form;
         for (size_t i = 0; i < form->arity; i++) {

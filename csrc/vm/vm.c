@@ -5,7 +5,11 @@
 #include "vm/loop.h"
 #include "vm/trace.h"
 
-enum { SHORTEST_POLL_INTERVAL = 16, LONGEST_POLL_INTERVAL = 16384, POLL_NANOSECONDS = 1000000 };
+enum { LONGEST_POLL_INTERVAL = 16384, POLL_NANOSECONDS = 1000000 };
+
+static bool poll_owner(Heap *heap) {
+    return vm_poll((Vm *)((char *)heap - offsetof(Vm, own_heap)));
+}
 
 Vm *vm_new(Settings settings) {
     Vm *vm = malloc(sizeof *vm);
@@ -22,6 +26,7 @@ Vm *vm_new(Settings settings) {
         .section = NULL_VALUE,
     };
     heap_init(vm->heap, true);
+    vm->heap->poll = poll_owner;
     enum { FIRST_CAPACITY = 32 };
     vm->top = vm->base = vm->stack = allocate(FIRST_CAPACITY, sizeof(Value));
     if (!vm->stack) {
@@ -166,7 +171,7 @@ bool vm_may_descend(Vm *vm, int depth) {
         return fail(vm, "finds a value that holds itself or is nested more than %d deep",
                     MAX_NESTING);
     }
-    return --vm->next_poll > vm->ops || vm_poll(vm);
+    return vm_pace(vm, 1);
 }
 
 Value vm_call_host(Vm *vm, const char *service, const Value *args, size_t count) {

@@ -16,7 +16,8 @@ enum {
     MAX_STACK_DEPTH = 1 << 28,
     MAX_CALL_DEPTH = 100000,
     DEFAULT_MAX_CELLS = 1 << 20,
-    MAX_REENTRY_DEPTH = 1000, // macros run by functions, which takes room on the C stack
+    SHORTEST_POLL_INTERVAL = 16, // operations
+    MAX_REENTRY_DEPTH = 1000,    // macros run by functions, which takes room on the C stack
 };
 
 // Why a call returned false. With SIGNAL_NONE, memory ran out.
@@ -109,6 +110,7 @@ struct Vm {
     Value section;
     size_t reentries, evaluations;
     bool refuses_definitions; // after `false REDEFS`
+    bool info_mode;           // after INFOMODE
     bool reads_secure_macros; // for EVAL within a secure macro
     bool macro_left_open;     // by a syntax error in code that was evaluated
     const Form *leaf;         // the REACH_ARGUMENTS form that is running, for assertions
@@ -224,6 +226,17 @@ MUST_CHECK bool vm_pop_condition(Vm *vm, bool *truth);
 // Lets the host interrupt, and enforces the limits. A function that may run for long on a small
 // input calls it now and then.
 MUST_CHECK bool vm_poll(Vm *vm);
+
+// Brings the next poll nearer by the number of items that a function is about to go through.
+MUST_CHECK INLINE bool vm_pace(Vm *vm, size_t items) {
+    return (vm->next_poll -= (int64_t)items) > vm->ops || vm_poll(vm);
+}
+
+// For code that has not run before, and may be far slower than what came before it.
+INLINE void vm_poll_soon(Vm *vm) {
+    vm->poll_interval = SHORTEST_POLL_INTERVAL;
+    vm->next_poll = MIN(vm->next_poll, vm->ops + SHORTEST_POLL_INTERVAL);
+}
 
 // For a walk through a value, which may hold itself or the same part many times over: it fails at
 // MAX_NESTING, and polls now and then.

@@ -15,6 +15,7 @@ from warpscript_if.errors import WarpScriptError
 MAX_INFLATED_SIZE = 1 << 30
 
 _PIECE_SIZE = 1 << 14
+_COMPRESSED_PIECE_SIZE = 1 << 20
 _LEAST_FOR_ISAL = 1 << 10
 _REPETITIVE_RATIO = 20
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -25,13 +26,20 @@ _SYSTEM_FIELD = 9  # in a gzip header, where zlib names the platform and Java wr
 _TRANSFORMS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape", "undefined", "charmap"}
 
 
+def _compressed(data: bytes, window: int) -> bytes:
+    """In pieces, between which Ctrl-C is heard."""
+    compressor, view = zlib.compressobj(wbits=window), memoryview(data)
+    starts = range(0, len(data), _COMPRESSED_PIECE_SIZE)
+    pieces = [compressor.compress(view[at : at + _COMPRESSED_PIECE_SIZE]) for at in starts]
+    return b"".join([*pieces, compressor.flush()])
+
+
 def deflate(_: Environment, data: bytes) -> bytes:
-    return zlib.compress(data)
+    return _compressed(data, zlib.MAX_WBITS)
 
 
 def gzip(_: Environment, data: bytes) -> bytes:
-    compressor = zlib.compressobj(wbits=_GZIP_WINDOW)
-    packed = compressor.compress(data) + compressor.flush()
+    packed = _compressed(data, _GZIP_WINDOW)
     return packed[:_SYSTEM_FIELD] + b"\xff" + packed[_SYSTEM_FIELD + 1 :]
 
 

@@ -89,7 +89,8 @@ static Value ladder_of(Vm *vm, const Map *shares) {
             return ABSENT;
         }
     }
-    OWNED Value ladder = rank_scalars(keys, count, order) ? list_new(vm->heap, 2 * count) : ABSENT;
+    OWNED Value ladder =
+        rank_scalars(vm->heap, keys, count, order) ? list_new(vm->heap, 2 * count) : ABSENT;
     double sum = 0;
     for (size_t i = 0; !is_absent(ladder) && i < count; i++) {
         sum += map_find(shares, keys[order[i]])->real;

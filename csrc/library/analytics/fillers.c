@@ -41,14 +41,14 @@ static bool fill_by_akima(Vm *vm, MAYBE_UNUSED const Value *arguments, const Gap
 
 static bool fill_by_polynomial(Vm *vm, MAYBE_UNUSED const Value *arguments, const Gaps *gaps) {
     const Series *source = gaps->source;
-    size_t size = source->size, work = 0;
+    size_t size = source->size;
     SCRATCH double *x = times_since_start(source, source), *differences = copy_samples(source);
     bool ok = x && differences && require_curve(vm, source);
     for (size_t order = 1; ok && order < size; order++) {
         for (size_t i = size - 1; i >= order; i--) {
             differences[i] = (differences[i] - differences[i - 1]) / (x[i] - x[i - order]);
         }
-        ok = keep_going(vm, &work, size);
+        ok = vm_pace(vm, size);
     }
     for (size_t gap = 0; ok && gap < gaps->count; gap++) {
         double value = 0, at = size > 0 ? time_since(source->ticks[0], gaps->ticks[gap]) : 0;
@@ -56,7 +56,7 @@ static bool fill_by_polynomial(Vm *vm, MAYBE_UNUSED const Value *arguments, cons
             value = differences[i] + (at - x[i]) * value;
         }
         Point point = bare_point(gaps->ticks[gap], size > 1 ? double_value(value) : NULL_VALUE);
-        ok = fill_gap(vm, gaps, point) && keep_going(vm, &work, size);
+        ok = fill_gap(vm, gaps, point) && vm_pace(vm, size);
     }
     return ok;
 }

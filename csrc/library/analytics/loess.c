@@ -92,7 +92,7 @@ static double fit_polynomial(const Neighbourhood *near, size_t degree, Term *ter
 
 bool loess_smooth(Vm *vm, Loess loess, Scatter points, const double *targets, size_t count,
                   double *estimates) {
-    size_t size = MIN(loess.neighbours, points.size), first = 0, work = 0;
+    size_t size = MIN(loess.neighbours, points.size), first = 0;
     SCRATCH Term *terms = allocate(loess.degree == 1 ? 0 : size + 1, sizeof *terms);
     bool ok = terms != NULL;
     for (size_t at = 0, last = 0; ok && at < count; last = at++) {
@@ -106,7 +106,7 @@ bool loess_smooth(Vm *vm, Loess loess, Scatter points, const double *targets, si
             double part = (targets[i] - targets[last]) / (targets[at] - targets[last]);
             estimates[i] = part * estimates[at] + (1 - part) * estimates[last];
         }
-        ok = keep_going(vm, &work, size);
+        ok = vm_pace(vm, size);
     }
     return ok;
 }

@@ -100,7 +100,7 @@ static bool add_deviates(Vm *vm, DeviateTest test, const int64_t *ticks, double 
     if (ok) {
         memcpy(remaining, ticks, count * sizeof *ticks);
     }
-    size_t confirmed = outliers->size, work = 0;
+    size_t confirmed = outliers->size;
     for (int64_t round = 0; ok && round < test.most && count >= 3; round++, count--) {
         Spread spread = spread_of(values, count, test.by_median ? scratch : NULL);
         if (!(spread.deviation > 0)) {
@@ -108,7 +108,7 @@ static bool add_deviates(Vm *vm, DeviateTest test, const int64_t *ticks, double 
         }
         size_t suspect = farthest_from(spread.centre, values, count);
         double score = fabs(values[suspect] - spread.centre) / spread.deviation;
-        ok = list_push(outliers, long_value(remaining[suspect])) && keep_going(vm, &work, count);
+        ok = list_push(outliers, long_value(remaining[suspect])) && vm_pace(vm, count);
         confirmed = is_significant(score, count, test.significance) ? outliers->size : confirmed;
         remaining[suspect] = remaining[count - 1];
         values[suspect] = values[count - 1];

@@ -66,7 +66,7 @@ static void spell(const Words *words, const double *breakpoints, const double *m
 static bool spell_all(Vm *vm, const Words *words, size_t points) {
     Value breakpoints =
         vm_remember(vm, "breakpoints", long_value(1 << words->bits), make_breakpoints);
-    size_t segment = words->window / words->length, work = 0;
+    size_t segment = words->window / words->length;
     SCRATCH double *means = allocate(points, sizeof *means);
     SCRATCH double *window = allocate(words->length, sizeof *window);
     bool ok = !is_absent(breakpoints) && means && window;
@@ -76,14 +76,14 @@ static bool spell_all(Vm *vm, const Words *words, size_t points) {
             sum += words->values[i + k];
         }
         means[i] = sum / (double)segment;
-        ok = keep_going(vm, &work, segment);
+        ok = vm_pace(vm, segment);
     }
     for (size_t i = 0; ok && i < words->count; i++) {
         for (size_t k = 0; k < words->length; k++) {
             window[k] = means[i + k * segment];
         }
         spell(words, (const double *)breakpoints.bytes, window, words->bytes + i * words->size);
-        ok = keep_going(vm, &work, words->length);
+        ok = vm_pace(vm, words->length);
     }
     return ok;
 }
@@ -171,7 +171,6 @@ typedef struct Search {
     const Words *words;
     uint32_t *by_word;
     Candidate *candidates;
-    size_t work;
 } Search;
 
 static int compare_words(void *context, uint32_t a, uint32_t b) {
@@ -214,7 +213,7 @@ static bool challenge(Search *search, size_t index, size_t *best) {
         compare_windows(search, index, reach <= rank ? search->by_word[rank - reach] : count);
         compare_windows(search, index,
                         rank + reach < count ? search->by_word[rank + reach] : count);
-        if (!keep_going(search->vm, &search->work, search->words->window)) {
+        if (!vm_pace(search->vm, search->words->window)) {
             return false;
         }
     }
@@ -225,7 +224,7 @@ static bool challenge(Search *search, size_t index, size_t *best) {
 static bool next_discord(Search *search, size_t *best) {
     static const uint64_t PRIME = 2654435761; // above any count, so that each index comes up once
     size_t count = search->words->count;
-    bool ok = keep_going(search->vm, &search->work, count);
+    bool ok = vm_pace(search->vm, count);
     *best = count;
     for (size_t i = 0; ok && i < count; i++) {
         size_t index = i * PRIME % count;
@@ -276,13 +275,13 @@ static Value find_discords(Vm *vm, Series *series, const Value *args, bool stand
     SCRATCH uint32_t *kept = allocate(series->size, sizeof *kept);
     SCRATCH Candidate *candidates = allocate(words.count, sizeof *candidates);
     if (!by_word || !kept || !candidates ||
-        !rank_by_comparison(compare_words, &words, words.count, by_word)) {
+        !rank_by_comparison(vm->heap, compare_words, &words, words.count, by_word)) {
         return ABSENT;
     }
     for (uint32_t rank = 0; rank < words.count; rank++) {
         candidates[by_word[rank]] = (Candidate){.nearest = INFINITY, .rank = rank};
     }
-    Search search = {vm, &words, by_word, candidates, 0};
+    Search search = {vm, &words, by_word, candidates};
     size_t size = 0;
     return words.count == 0 || collect_discords(&search, args + 4, kept, &size)
                ? series_select(series, kept, size)

@@ -24,9 +24,9 @@ static Value height_at(const Table *table, double x) {
 static Value heights_for_list(Vm *vm, const Table *table, Value list) {
     SCRATCH double *numbers = copy_numbers(vm, list);
     OWNED Value heights = numbers ? list_new(vm->heap, list.list->size) : ABSENT;
-    for (size_t i = 0, work = 0; !is_absent(heights) && i < list.list->size; i++) {
+    for (size_t i = 0; !is_absent(heights) && i < list.list->size; i++) {
         if (!list_push(heights.list, height_at(table, numbers[i])) ||
-            !keep_going(vm, &work, ((const Polynomial *)table)->count)) {
+            !vm_pace(vm, ((const Polynomial *)table)->count)) {
             return ABSENT;
         }
     }
@@ -44,13 +44,13 @@ static Value heights_for_series(Vm *vm, const Table *table, Value source, bool b
     OWNED Value result =
         is_gts(source) ? series_new(vm->heap, TYPE_GTS) : series_like(series, TYPE_ENCODER);
     bool ok = !is_absent(places) && !is_absent(result);
-    for (size_t i = 0, work = 0; ok && i < places.series->size; i++) {
+    for (size_t i = 0; ok && i < places.series->size; i++) {
         size_t at = bucketized ? places.series->size - 1 - i : i;
         int64_t tick = by_number ? (int64_t)at : places.series->ticks[at];
         ok = series_add(result.series, (Point){tick, series_location(places.series, at),
                                                series_elevation(places.series, at),
                                                height_at(table, (double)tick)}) &&
-             keep_going(vm, &work, ((const Polynomial *)table)->count);
+             vm_pace(vm, ((const Polynomial *)table)->count);
     }
     return ok ? take(&result) : ABSENT;
 }

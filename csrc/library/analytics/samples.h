@@ -69,13 +69,3 @@ double median_in_place(double *values, size_t count);
 INLINE bool is_keyword(Value string, const char *word) {
     return size_of(string) == strlen(word) && strncasecmp(string.bytes, word, size_of(string)) == 0;
 }
-
-// Counts work, and polls the host after each million steps or so.
-MUST_CHECK INLINE bool keep_going(Vm *vm, size_t *work, size_t steps) {
-    *work += steps;
-    if (LIKELY(*work < 1 << 20)) {
-        return true;
-    }
-    *work = 0;
-    return vm_poll(vm);
-}

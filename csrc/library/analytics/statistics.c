@@ -97,11 +97,11 @@ static Value correlations(Vm *vm, const Series *base, Series *other, const List 
     result.series->buckets = (Buckets){0};
     SCRATCH double *a = copy_samples(base), *b = copy_samples(other);
     bool ok = a && b;
-    for (size_t i = 0, work = 0; ok && i < lags->size; i++) {
+    for (size_t i = 0; ok && i < lags->size; i++) {
         int64_t lag = as_long(lags->items[i]);
         Value value = double_value(lagged_correlation(base, a, other, b, lag));
         ok = series_add(result.series, (Point){lag, NO_LOCATION, NO_ELEVATION, value}) &&
-             keep_going(vm, &work, base->size);
+             vm_pace(vm, base->size);
     }
     return ok ? take(&result) : ABSENT;
 }

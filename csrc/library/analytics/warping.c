@@ -24,7 +24,6 @@ typedef struct Warping {
     size_t window; // how far the path may stray from the diagonal, if the sizes allow so little
     double limit;  // a larger distance is not wanted, and may be given as infinity
     double *row;   // room for one more than the size of the second track
-    size_t work;
 } Warping;
 
 static double planar_distance(Metric metric, double x1, double y1, double x2, double y2) {
@@ -74,7 +73,7 @@ static bool warp(Vm *vm, Warping *warping, Track a, Track b, double *distance) {
             least = MIN(least, left);
             diagonal = above;
         }
-        if (!keep_going(vm, &warping->work, end - first)) {
+        if (!vm_pace(vm, end - first)) {
             return false;
         }
     }
@@ -176,7 +175,7 @@ static bool push_distance(Vm *vm, Scaling scaling, const Value *pair, Value wind
         tracks[i] = track;
     }
     double limit = as_double(rest[0]) <= 0 ? INFINITY : as_double(rest[0]), distance;
-    Warping warping = {metric, window_of(window), limit, memory, 0};
+    Warping warping = {metric, window_of(window), limit, memory};
     return warp(vm, &warping, tracks[0], tracks[1], &distance) &&
            push_double(vm, distance <= limit ? distance : -1);
 }
@@ -222,7 +221,7 @@ static bool measure_stretches(Vm *vm, Warping warping, Track data, Track query, 
             warping.limit = select_rank(best, found, most - 1);
             found = most;
         }
-        ok = ok && keep_going(vm, &warping.work, query.size);
+        ok = ok && vm_pace(vm, query.size);
     }
     return ok;
 }
@@ -233,8 +232,9 @@ static Value best_matches(Vm *vm, const double *distances, size_t count, size_t 
     for (size_t i = 0; keys && i < count; i++) {
         keys[i] = double_sort_key(distances[i]);
     }
-    OWNED Value matches =
-        keys && order && rank_keys(keys, count, false, order) ? list_new(vm->heap, 0) : ABSENT;
+    OWNED Value matches = keys && order && rank_keys(vm->heap, keys, count, false, order)
+                              ? list_new(vm->heap, 0)
+                              : ABSENT;
     for (size_t i = 0; !is_absent(matches) && i < most && !isnan(distances[order[i]]); i++) {
         Value match[] = {long_value(order[i]), double_value(distances[order[i]])};
         if (!list_push(matches.list, list_of(vm->heap, match, COUNT_OF(match)))) {
@@ -260,7 +260,7 @@ static bool push_matches(Vm *vm, const Value *lists, Value window, int64_t wante
     if (!rescale(Z_SCORES, query, length, query)) {
         return push(vm, list_new(vm->heap, 0));
     }
-    Warping warping = {MANHATTAN, window_of(window), INFINITY, row, 0};
+    Warping warping = {MANHATTAN, window_of(window), INFINITY, row};
     return measure_stretches(vm, warping, (Track){data, NULL, size}, (Track){query, NULL, length},
                              most, distances) &&
            push(vm, best_matches(vm, distances, count, most));

@@ -1,6 +1,7 @@
 // What a script may ask of the program that runs it: its revision, configuration and output.
 #include "library/interpreter/snapshot.h"
 #include "vm/macro.h"
+#include "vm/trace.h"
 
 // Of the Warp 10 whose answers are given.
 static const int64_t REVISION[] = {3, 5, 0};
@@ -46,17 +47,14 @@ FUNCTION(line_numbers, "LINEON LINEOFF", "->", "Does nothing: an error always sh
 }
 
 STATEFUL_FUNCTION(toggle_info_mode, "INFOMODE", "->", "Turns the mode that INFO obeys on or off.") {
-    Value *mode = vm_state(vm, "info mode");
-    if (mode) {
-        *mode = boolean_value(!mode->integer);
-    }
-    return mode != NULL;
+    vm->info_mode = !vm->info_mode;
+    traces_discard(vm); // which leave out INFO
+    return true;
 }
 
 STATEFUL_FUNCTION(info, "INFO", "documentation:MAP -> ...",
                   "Drops a macro's documentation, or in INFOMODE leaves it and stops the script.") {
-    const Value *mode = vm_state(vm, "info mode");
-    return mode && (!mode->integer || (push(vm, share(args[0])) && vm_raise(vm, SIGNAL_STOP)));
+    return !vm->info_mode || (push(vm, share(args[0])) && vm_raise(vm, SIGNAL_STOP));
 }
 
 FUNCTION_BODY(print_line) {

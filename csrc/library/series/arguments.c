@@ -61,7 +61,7 @@ bool ticks_sort(Ticks *ticks) {
     }
     SCRATCH uint32_t *order = allocate(ticks->count, sizeof *order);
     OWNED_TICKS Ticks sorted = {allocate(ticks->count, sizeof *sorted.items), 0};
-    if (!order || !sorted.items || !rank_keys(ticks->items, ticks->count, false, order)) {
+    if (!order || !sorted.items || !rank_keys(NULL, ticks->items, ticks->count, false, order)) {
         return false;
     }
     for (size_t i = 0; i < ticks->count; i++) {

@@ -176,8 +176,9 @@ static Value chunk_one(Vm *vm, Value value, const Value *args) {
         return list_new(vm->heap, 0);
     }
     SCRATCH uint32_t *order = is_encoder(value) ? allocate(series->size, sizeof *order) : NULL;
-    if (is_encoder(value) ? !order || !rank_keys(series->ticks, series->size, true, order)
-                          : !series_sort(series, true)) {
+    if (is_encoder(value)
+            ? !order || !rank_keys(heap_of(series), series->ticks, series->size, true, order)
+            : !series_sort(series, true)) {
         return ABSENT;
     }
     Chunking chunking = {.source = value,

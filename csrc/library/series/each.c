@@ -24,7 +24,8 @@ bool require_items(Vm *vm, const List *list, TypeSet types) {
 
 static Value result_for(Vm *vm, Value value, const Walk *walk, int depth) {
     if (!is_list(value)) {
-        return walk->operation(vm, value, walk->args);
+        size_t size = is_series(value) ? value.series->size : size_of(value);
+        return vm_pace(vm, size) ? walk->operation(vm, value, walk->args) : ABSENT;
     }
     if (depth > MAX_NESTING) {
         vm_record_error(vm, "needs lists nested at most %d deep", MAX_NESTING);

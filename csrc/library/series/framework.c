@@ -121,7 +121,8 @@ bool results_list_named(const Results *results, List *list) {
     }
     const Map *named = results->named.map;
     SCRATCH uint32_t *order = allocate(named->size, sizeof *order);
-    bool ok = order && rank_by_comparison(compare_names, named->entries, named->size, order);
+    bool ok = order &&
+              rank_by_comparison(heap_of(list), compare_names, named->entries, named->size, order);
     for (size_t i = 0; ok && i < named->size; i++) {
         ok = list_push(list, share(named->entries[order[i]].value));
     }

@@ -44,7 +44,8 @@ FUNCTION(last_activity, "LASTACTIVITY", "series:SERIES -> LONG",
 static bool add_entries(List *key, const Map *map) {
     SCRATCH uint32_t *order = allocate(map->size, sizeof *order);
     OWNED Value names = map_keys(map);
-    bool ok = order && !is_absent(names) && rank_scalars(names.list->items, map->size, order);
+    bool ok = order && !is_absent(names) &&
+              rank_scalars(heap_of(map), names.list->items, map->size, order);
     for (size_t i = 0; ok && i < map->size; i++) {
         Value name = names.list->items[order[i]];
         ok = list_push(key, share(name)) && list_push(key, share(*map_find(map, name)));
@@ -114,7 +115,7 @@ static bool sort_list(Vm *vm, Value list, Value keys, Comparison *compare) {
     SCRATCH uint32_t *order = allocate(size, sizeof *order);
     SCRATCH Value *sorted = allocate(size, sizeof *sorted);
     if (is_absent(keys) || !require_mutable(vm, list) || !order || !sorted ||
-        !rank_by_comparison(compare, &(Sorting){items, keys.list->items}, size, order)) {
+        !rank_by_comparison(vm->heap, compare, &(Sorting){items, keys.list->items}, size, order)) {
         return false;
     }
     for (size_t i = 0; i < size; i++) {

@@ -19,12 +19,12 @@ FUNCTION(reverse_sort, "RSORT", "series:GTS|LIST -> GTS|LIST",
     return push_for_each(vm, args, ONLY_GTS, reverse_sort_one);
 }
 
-static Value deduplicate_one(MAYBE_UNUSED Vm *vm, Value gts, MAYBE_UNUSED const Value *args) {
+static Value deduplicate_one(Vm *vm, Value gts, MAYBE_UNUSED const Value *args) {
     const Series *series = gts.series;
     size_t size = series->size, count = 0;
     SCRATCH uint32_t *order = allocate(size, sizeof *order);
     SCRATCH bool *kept = allocate(size, sizeof *kept);
-    if (!order || !kept || !rank_keys(series->ticks, size, false, order)) {
+    if (!order || !kept || !rank_keys(vm->heap, series->ticks, size, false, order)) {
         return ABSENT;
     }
     for (size_t i = 0; i < size; i++) {
@@ -130,6 +130,6 @@ FUNCTION(merge_sorted, "MERGE", "series:LIST newest_first:BOOLEAN -> ENCODER",
         series_copy_metadata(series, model.series);
     }
     SCRATCH uint32_t *order = allocate(series->size, sizeof *order);
-    return order && rank_keys(series->ticks, series->size, descending, order) &&
+    return order && rank_keys(vm->heap, series->ticks, series->size, descending, order) &&
            series_rearrange(series, order, series->size) && push(vm, take(&merged));
 }

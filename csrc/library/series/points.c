@@ -79,7 +79,8 @@ static bool several_gts(Vm *vm, const Value *argument, Several *several) {
 
 static Value distinct_in_order(Heap *heap, const int64_t *ticks, size_t size) {
     SCRATCH uint32_t *order = allocate(size, sizeof *order);
-    OWNED Value list = order && rank_keys(ticks, size, false, order) ? list_new(heap, 0) : ABSENT;
+    OWNED Value list =
+        order && rank_keys(heap, ticks, size, false, order) ? list_new(heap, 0) : ABSENT;
     for (size_t i = 0; !is_absent(list) && i < size; i++) {
         bool repeated = i > 0 && ticks[order[i]] == ticks[order[i - 1]];
         if (!repeated && !list_push_fresh(list.list, long_value(ticks[order[i]]))) {

@@ -53,8 +53,8 @@ static Value split_by_period(Vm *vm, Value gts, const Value *args) {
     for (size_t i = 0; quotients && i < series->size; i++) {
         quotients[i] = long_arithmetic(DIVIDE, series->ticks[i], period);
     }
-    bool ok =
-        quotients && order && !is_absent(parts) && rank_keys(quotients, series->size, false, order);
+    bool ok = quotients && order && !is_absent(parts) &&
+              rank_keys(heap_of(series), quotients, series->size, false, order);
     for (size_t start = 0, end = 1; ok && start < series->size; start = end++) {
         int64_t quotient = quotients[order[start]];
         while (end < series->size && quotients[order[end]] == quotient) {

@@ -69,8 +69,9 @@ static Value histogram_of(Vm *vm, Value value, MAYBE_UNUSED const Value *args) {
     bool ok = !is_absent(counts);
     for (size_t i = 0; ok && i < series->size; i++) {
         Value key = series_peek(series, i);
-        ok = is_bytes(key) ? count_as_text(vm, counts.map, series_peek_point(series, i, 0))
-                           : count_value(counts.map, key);
+        ok = vm_pace(vm, 1) &&
+             (is_bytes(key) ? count_as_text(vm, counts.map, series_peek_point(series, i, 0))
+                            : count_value(counts.map, key));
     }
     int64_t empty = series->buckets.count - (int64_t)series->size;
     if (ok && series_is_bucketized(series) && empty != 0) {
