@@ -1,6 +1,7 @@
-"""Imports point one way, those inside functions and for type checkers too."""
+"""Includes and imports point one way, those inside functions and for type checkers too."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -80,3 +81,20 @@ def test_imports_make_no_cycle():
         for module, imports in IMPORTS.items()
     }
     TopologicalSorter(downward).prepare()
+
+
+CORE = Path(__file__).parents[1] / "csrc"
+CORE_LAYERS = ["value", "time geo", "series", "vm compiler", "library", "job hadoop", "python"]
+
+# They fail with a message, so they need an interpreter, which itself walks and fills series.
+SERIES_WITH_VM = ["compression", "input_format", "packing", "selector", "strict", "wrapper"]
+
+
+def test_a_c_file_includes_from_its_own_layer_or_a_lower_one():
+    heights = {name: height for height, layer in enumerate(CORE_LAYERS) for name in layer.split()}
+    assert {
+        (path.relative_to(CORE).as_posix(), folder)
+        for path in CORE.rglob("*.[ch]")
+        for folder in re.findall(r'#include "(\w+)/', path.read_text(encoding="utf-8"))
+        if heights[folder] > heights[path.relative_to(CORE).parts[0]]
+    } == {(f"series/{name}.h", "vm") for name in SERIES_WITH_VM}

@@ -5,7 +5,7 @@
 // cell is therefore followed at once by all the cells inside it.
 #pragma once
 
-#include "series/location.h"
+#include "geo/location.h"
 
 typedef uint64_t GeoCell;
 

@@ -6,6 +6,7 @@
 #include "hadoop/lines.h"
 #include "hadoop/sequence.h"
 #include "job/fields.h"
+#include "job/text_input.h"
 
 PyObject *source_object_new(PyTypeObject *type, Source *source) {
     SourceObject *object = source ? PyObject_New(SourceObject, type) : NULL;
@@ -181,4 +182,31 @@ PyObject *find_bzip2_marker(MAYBE_UNUSED PyObject *module, PyObject *args) {
     int64_t bit = bzip2_find_marker((const unsigned char *)data.bytes, data.size, (size_t)from);
     PyEval_RestoreThread(thread);
     return PyLong_FromLongLong(bit);
+}
+
+PyObject *open_series(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    SourceObject *lines;
+    if (!PyArg_ParseTuple(args, "O!", &SourceType, &lines)) {
+        return NULL;
+    }
+    if (!Py_IS_TYPE(lines, &SourceType) || lines->claimed) {
+        return PyErr_Format(PyExc_TypeError, "not lines that are still unread");
+    }
+    Batch *nothing = batch_new(); // which the object is left with
+    if (!nothing) {
+        return PyErr_NoMemory();
+    }
+    Source *taken = lines->source;
+    lines->source = &nothing->source;
+    return source_object_new(&SourceType, series_source_new(taken));
+}
+
+PyObject *find_csv_records_end(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    const char *bytes;
+    Py_ssize_t size;
+    char separator;
+    if (!PyArg_ParseTuple(args, "y#c", &bytes, &size, &separator)) {
+        return NULL;
+    }
+    return PyLong_FromSize_t(csv_records_end((Text){bytes, (size_t)size}, separator));
 }

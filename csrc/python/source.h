@@ -30,4 +30,6 @@ PyObject *open_fixed_records(PyObject *module, PyObject *args);
 PyObject *open_sorted_groups(PyObject *module, PyObject *stream);
 PyObject *open_sequence_records(PyObject *module, PyObject *args);
 PyObject *find_bzip2_marker(PyObject *module, PyObject *args);
+PyObject *open_series(PyObject *module, PyObject *args);
+PyObject *find_csv_records_end(PyObject *module, PyObject *args);
 PyObject *pull_batch(PyObject *module, PyObject *args);

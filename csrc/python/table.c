@@ -4,7 +4,6 @@
 #include "job/arrow_source.h"
 #include "job/fields.h"
 #include "job/table.h"
-#include "job/text_input.h"
 #include "python/source.h"
 
 // A Table, with all that it borrows.
@@ -237,31 +236,4 @@ PyObject *open_arrow(MAYBE_UNUSED PyObject *module, PyObject *args) {
     }
     RowOptions options = {first_row, size, as_lists, has_keys};
     return source_object_new(&SourceType, arrow_source_new(schema, array, options));
-}
-
-PyObject *open_series(MAYBE_UNUSED PyObject *module, PyObject *args) {
-    SourceObject *lines;
-    if (!PyArg_ParseTuple(args, "O!", &SourceType, &lines)) {
-        return NULL;
-    }
-    if (!Py_IS_TYPE(lines, &SourceType) || lines->claimed) {
-        return PyErr_Format(PyExc_TypeError, "not lines that are still unread");
-    }
-    Batch *nothing = batch_new(); // which the object is left with
-    if (!nothing) {
-        return PyErr_NoMemory();
-    }
-    Source *taken = lines->source;
-    lines->source = &nothing->source;
-    return source_object_new(&SourceType, series_source_new(taken));
-}
-
-PyObject *find_csv_records_end(MAYBE_UNUSED PyObject *module, PyObject *args) {
-    const char *bytes;
-    Py_ssize_t size;
-    char separator;
-    if (!PyArg_ParseTuple(args, "y#c", &bytes, &size, &separator)) {
-        return NULL;
-    }
-    return PyLong_FromSize_t(csv_records_end((Text){bytes, (size_t)size}, separator));
 }

@@ -10,5 +10,3 @@ PyObject *table_as_text(PyObject *module, PyObject *args);
 PyObject *batch_as_lines(PyObject *module, PyObject *args);
 PyObject *table_column(PyObject *module, PyObject *args);
 PyObject *open_arrow(PyObject *module, PyObject *args);
-PyObject *open_series(PyObject *module, PyObject *args);
-PyObject *find_csv_records_end(PyObject *module, PyObject *args);

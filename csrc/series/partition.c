@@ -1,6 +1,7 @@
 #include "series/partition.h"
 
-Value labels_named(const Series *series, Value names) {
+// A new MAP of the labels that `names` chooses.
+static Value labels_named(const Series *series, Value names) {
     if (is_null(names)) {
         return map_clone(series->labels);
     }

@@ -4,10 +4,8 @@
 #include "series/series.h"
 #include "value/list.h"
 
-// A new MAP of those labels of a series that a LIST of STRINGs names, or of all if `names` is NULL.
-Value labels_named(const Series *series, Value names);
-
-// A MAP from each result of labels_named to the LIST of series that have it, in first-seen order.
+// A MAP from each MAP of labels to the LIST of series that have them, in first-seen order. Only the
+// labels in `names`, a LIST of STRINGs, count, or all if it is NULL.
 Value partition_by_labels(Heap *heap, const List *series, Value names);
 
 // A new MAP of what all of a list of series agree on. The list is not empty.

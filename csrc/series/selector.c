@@ -1,6 +1,5 @@
 #include "series/selector.h"
 
-#include "library/regex.h"
 #include "series/canonical.h"
 #include "value/codec.h"
 
@@ -28,8 +27,8 @@ static bool add_label(Vm *vm, Map *labels, Text text, bool conditions) {
                     conditions ? " or name~regex" : "", SHOWN_TEXT(text));
     }
     Value name = parse_escaped(vm, key);
-    const char *operator= !conditions ? "" : exact ? "=" : "~";
-    return !is_absent(name) && map_put(labels, name, unescape_after(vm, operator, text));
+    const char *sign = !conditions ? "" : exact ? "=" : "~";
+    return !is_absent(name) && map_put(labels, name, unescape_after(vm, sign, text));
 }
 
 Value parse_labels(Vm *vm, Text text, bool conditions) {
@@ -56,44 +55,6 @@ bool selector_parse(Vm *vm, Value text, Selector *selector) {
            !is_absent(selector->labels = parse_labels(vm, has_attributes ? labels : rest, true)) &&
            (!has_attributes ||
             !is_absent(selector->attributes = parse_labels(vm, attributes, true)));
-}
-
-bool condition_holds(Vm *vm, Value condition, Value text, bool *holds) {
-    Text wanted = text_of(condition);
-    if (!text_skip(&wanted, "~")) {
-        text_skip(&wanted, "=");
-        *holds = text_equal(wanted, text_of(text));
-        return true;
-    }
-    OWNED Value pattern = string_slice(vm->heap, condition, 1, wanted.size);
-    OWNED Value matcher = is_absent(pattern) ? ABSENT : regex_compile(vm, pattern);
-    return !is_absent(matcher) && regex_matches(vm, matcher, text, holds);
-}
-
-// Leaves `*hold` false if it is already.
-bool conditions_hold(Vm *vm, const Map *conditions, const Map *texts, const Map *otherwise,
-                     bool *hold) {
-    FOR_ENTRIES (entry, conditions) {
-        const Value *text = map_find(texts, entry->key);
-        text = text || !otherwise ? text : map_find(otherwise, entry->key);
-        *hold = *hold && text;
-        if (!*hold) {
-            return true;
-        }
-        if (!condition_holds(vm, entry->value, *text, hold)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-bool selector_matches(Vm *vm, const Selector *selector, const Series *series, bool *matches) {
-    const Map *attributes = series->attributes.map;
-    bool apart = !is_absent(selector->attributes);
-    return condition_holds(vm, selector->name, series->name, matches) &&
-           conditions_hold(vm, selector->labels.map, series->labels.map, apart ? NULL : attributes,
-                           matches) &&
-           (!apart || conditions_hold(vm, selector->attributes.map, attributes, NULL, matches));
 }
 
 // `empty` is what stands between a key and an empty value.

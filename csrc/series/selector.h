@@ -24,16 +24,6 @@ INLINE void selector_release(const Selector *selector) {
 // Fills a selector that starts as {0}.
 MUST_CHECK bool selector_parse(Vm *vm, Value text, Selector *selector);
 
-// These two fail on a bad regular expression.
-MUST_CHECK bool selector_matches(Vm *vm, const Selector *selector, const Series *series,
-                                 bool *matches);
-MUST_CHECK bool condition_holds(Vm *vm, Value condition, Value text, bool *holds);
-
-// Clears `*hold` unless each condition holds for its key in `texts`, or else in `otherwise`, which
-// may be NULL.
-MUST_CHECK bool conditions_hold(Vm *vm, const Map *conditions, const Map *texts,
-                                const Map *otherwise, bool *hold);
-
 // The selector that chooses this series, as TOSELECTOR gives it.
 Value selector_of(Heap *heap, const Series *series);
 

@@ -2,8 +2,8 @@
 // first value fixes the type of a GTS, while an encoder keeps a type for each point.
 #pragma once
 
+#include "geo/location.h"
 #include "series/column.h"
-#include "series/location.h"
 #include "series/text.h"
 #include "value/map.h"
 #include "value/sort.h"

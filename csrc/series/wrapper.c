@@ -1,7 +1,7 @@
 #include "series/wrapper.h"
 
-#include "library/compression.h"
 #include "series/byte_reader.h"
+#include "series/compression.h"
 #include "series/packing.h"
 
 // The types of Thrift's compact protocol.

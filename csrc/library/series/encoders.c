@@ -1,7 +1,7 @@
 // Encoders to and from lists, series and wrappers.
 #include "library/series/encoders.h"
 
-#include "series/selector.h"
+#include "library/series/matching.h"
 #include "series/wrapper.h"
 
 enum { ENCODED = TYPE_BIT(TYPE_ENCODER) | WRAPPERS };

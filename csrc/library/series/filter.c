@@ -2,8 +2,8 @@
 // Its fields are that form's arguments and then one more, for what `prepare` derives from them.
 #include "library/series/framework.h"
 #include "library/series/groups.h"
+#include "library/series/matching.h"
 #include "series/selection.h"
-#include "series/selector.h"
 
 typedef struct Filter Filter;
 typedef bool SeriesTest(Vm *vm, const Filter *self, const Value *fields, Series *series,

@@ -1,6 +1,6 @@
 // Sorting and sifting lists of series.
 #include "library/series/arguments.h"
-#include "series/selector.h"
+#include "library/series/matching.h"
 
 FUNCTION_BODY(sift) {
     bool wants_empty = *(const bool *)form->data;

@@ -1,7 +1,7 @@
 // FIND and FINDSETS, and the search that FETCH shares with them.
 #include "library/store/search.h"
 
-#include "series/selector.h"
+#include "library/series/matching.h"
 
 bool long_parameter(Vm *vm, const Map *parameters, const char *key, int64_t least,
                     int64_t *number) {

@@ -1,6 +1,5 @@
 // The centre and spread of a series, and its values measured by them.
 #include "library/analytics/samples.h"
-#include "library/series/arguments.h"
 
 static Value rescaled(Series *series, Spread spread) {
     Value result = series_with_new_values(series, TYPE_DOUBLE);

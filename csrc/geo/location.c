@@ -1,4 +1,4 @@
-#include "series/location.h"
+#include "geo/location.h"
 
 static const double DEGREES_PER_LATITUDE_UNIT = 180 / 0x1p32;
 static const double DEGREES_PER_LONGITUDE_UNIT = 360 / 0x1p32;

@@ -1,7 +1,7 @@
 // gzip, by the host's zlib. Each takes BYTES and gives BYTES, or fails and returns ABSENT.
 #pragma once
 
-#include "library/library.h"
+#include "vm/vm.h"
 
 INLINE Value gzip_bytes(Vm *vm, Value bytes) {
     return is_absent(bytes) ? ABSENT : vm_call_host(vm, "gzip", &bytes, 1);
