@@ -51,8 +51,6 @@ Coordinates location_coordinates(int64_t location) {
     return location == NO_LOCATION ? (Coordinates){NAN, NAN} : hhcode_coordinates(location);
 }
 
-static const double RADIANS = M_PI / 180, METRES_PER_DEGREE = 60 * 1852;
-
 double great_circle_distance(int64_t from, int64_t to) {
     Coordinates a = hhcode_coordinates(from), b = hhcode_coordinates(to);
     double north = sin((b.latitude - a.latitude) * RADIANS / 2);
@@ -63,12 +61,12 @@ double great_circle_distance(int64_t from, int64_t to) {
 }
 
 double rhumb_distance(int64_t from, int64_t to) {
-    static const double DEGREES_PER_UNIT = 180 / 0x1p32; // of latitude, and twice that of longitude
     int64_t start = hhcode_latitude(from), end = hhcode_latitude(to);
     int64_t middle = (start + end) / 2;
     double north = (double)(end - start);
     int64_t across = llabs((int64_t)hhcode_longitude(to) - hhcode_longitude(from));
     across = MIN(across, UINT32_MAX - across); // the shorter way round
-    double east = 2 * (double)across * cos(((double)middle * DEGREES_PER_UNIT - 90) * RADIANS);
-    return sqrt(north * north + east * east) * DEGREES_PER_UNIT * METRES_PER_DEGREE;
+    double east =
+        2 * (double)across * cos(((double)middle * DEGREES_PER_LATITUDE_UNIT - 90) * RADIANS);
+    return sqrt(north * north + east * east) * DEGREES_PER_LATITUDE_UNIT * METRES_PER_DEGREE;
 }

@@ -6,6 +6,9 @@
 static const int64_t NO_LOCATION = 0x0145014501450145;
 static const int64_t NO_ELEVATION = INT64_MIN;
 
+// In a degree, on a globe where a minute of arc is a nautical mile.
+static const double RADIANS = M_PI / 180, METRES_PER_DEGREE = 60 * 1852;
+
 typedef struct Coordinates {
     double latitude, longitude;
 } Coordinates;
@@ -22,8 +25,7 @@ int64_t hhcode_of(double latitude, double longitude);
 // From the two halves, which may have left the range of 32 bits.
 int64_t hhcode_wrap(int64_t north, int64_t east);
 
-// In metres, on a globe where a minute of arc is a nautical mile. The rhumb line is taken on a flat
-// map, at the scale of its middle latitude.
+// In metres. The rhumb line is taken on a flat map, at the scale of its middle latitude.
 double great_circle_distance(int64_t from, int64_t to);
 double rhumb_distance(int64_t from, int64_t to);
 

@@ -119,10 +119,6 @@ static Text next_text(const char **metadata) {
     return (Text){*metadata - size, size};
 }
 
-static bool is_text(Text text, const char *wanted) {
-    return text_skip(&text, wanted) && text.size == 0;
-}
-
 static bool read_marks(Vm *vm, Field *field, const char *metadata) {
     for (size_t count = metadata ? next_size(&metadata) : 0; count > 0; count--) {
         Text key = next_text(&metadata), value = next_text(&metadata);
@@ -133,11 +129,11 @@ static bool read_marks(Vm *vm, Field *field, const char *metadata) {
             return fail(vm, "the column '%.*s' was written by a later version of warpscript_if",
                         SHOWN(field->name));
         }
-        field->optional |= is_text(key, "optional");
-        field->is_json |= is_text(key, "type") && is_text(value, "json");
-        for (size_t i = 0; i < COUNT_OF(marks) && is_text(key, "type"); i++) {
+        field->optional |= text_is(key, "optional");
+        field->is_json |= text_is(key, "type") && text_is(value, "json");
+        for (size_t i = 0; i < COUNT_OF(marks) && text_is(key, "type"); i++) {
             if (field->type == marks[i].plain && field->storage != STORAGE_MAP &&
-                is_text(value, marks[i].name)) {
+                text_is(value, marks[i].name)) {
                 field->type = marks[i].marked;
             }
         }

@@ -2,7 +2,7 @@
 // LIST of the items below, and has a note for each member of its lists and maps.
 #include "job/table.h"
 
-#include "series/series.h"
+#include "series/selection.h"
 
 enum { TRAITS, FIRST_TYPE, COUNT, NULL_COUNT, MEMBERS, NOTE_SIZE };
 
@@ -64,8 +64,7 @@ static bool note_series(Value *note, Map *members, const Series *series) {
     Value *values = member_note(members, OTHER_ITEMS);
     size_t count = series->types || series->type == TYPE_LONG ? series->size : series->size > 0;
     for (size_t i = 0; values && i < count; i++) {
-        note_scalar(values, (Value){.tag = series_type_at(series, i),
-                                    .integer = series->values[i].integer});
+        note_scalar(values, series_number(series, i));
     }
     return values;
 }

@@ -1,8 +1,7 @@
 // From one scalar type to another.
 #include "library/library.h"
+#include "series/text.h"
 #include "value/digits.h"
-
-#include <strings.h>
 
 // As Java's Long.decode: 0x, 0X and # start hexadecimal digits, and 0 starts octal ones.
 static bool decode_long(Vm *vm, Value string, int64_t *number) {
@@ -94,11 +93,9 @@ FUNCTION(number_to_boolean, "TOBOOLEAN", "value:NUMBER|BOOLEAN -> BOOLEAN",
 
 static bool spells_falsehood(Value string) {
     static const char *const words[] = {"false", "f", "no", "n", "off", "0", "0.0"};
-    const char *text = string.bytes;
-    size_t size = size_of(string);
-    trim_blanks(&text, &size);
+    Text text = text_trimmed(text_of(string));
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strlen(words[i]) == size && strncasecmp(text, words[i], size) == 0) {
+        if (text_is_in_any_case(text, words[i])) {
             return true;
         }
     }

@@ -1,8 +1,7 @@
 // Bytes as text, and text as bytes.
 #include "library/library.h"
+#include "series/text.h"
 #include "value/codec.h"
-
-#include <strings.h>
 
 static const Encoding BINARY = ENCODING_BINARY, HEX = ENCODING_HEX, BASE64 = ENCODING_BASE64,
                       BASE64_URL = ENCODING_BASE64_URL, OPB64 = ENCODING_OPB64;
@@ -129,14 +128,11 @@ FUNCTION(url_decode, "URLDECODE", "text:STRING -> STRING",
     return !bytes.failed && push(vm, string_decode(vm->heap, bytes.bytes, bytes.size));
 }
 
-static bool is_charset(Value name, const char *wanted) {
-    return size_of(name) == strlen(wanted) && strncasecmp(name.bytes, wanted, size_of(name)) == 0;
-}
-
 // Whether the text is the same in this character set as in UTF-8, so that the host is not needed.
 static bool reads_as_utf8(Value charset, Value text) {
-    return is_charset(charset, "UTF-8") || is_charset(charset, "UTF8") ||
-           ((is_charset(charset, "ISO-8859-1") || is_charset(charset, "US-ASCII")) &&
+    Text name = text_of(charset);
+    return text_is_in_any_case(name, "UTF-8") || text_is_in_any_case(name, "UTF8") ||
+           ((text_is_in_any_case(name, "ISO-8859-1") || text_is_in_any_case(name, "US-ASCII")) &&
             bytes_are_ascii(text.bytes, size_of(text)));
 }
 

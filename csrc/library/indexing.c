@@ -1,7 +1,7 @@
 // Reaching into a list, a string, bytes or a GTS by index, and finding the indices of a value.
 #include "geo/shape.h"
 #include "library/library.h"
-#include "series/series.h"
+#include "series/selection.h"
 #include "vm/macro.h"
 
 FUNCTION(count_points, "SIZE", "series:SERIES -> LONG", "Counts the points.") {
@@ -217,27 +217,17 @@ FUNCTION(find_keys, "INDEXOF", "map:MAP value most:LONG -> LIST",
     return push(vm, finds_end(&finds));
 }
 
-static bool point_has_value(const Series *gts, size_t index, Value value) {
-    if (gts->type != TYPE_STRING) {
-        return values_equal((Value){.tag = gts->type, .integer = gts->values[index].integer},
-                            value);
-    }
-    Text text = series_text(gts, index);
-    return is_string(value) && text.size == size_of(value) &&
-           memcmp(text.bytes, value.bytes, text.size) == 0;
-}
-
 FUNCTION(find_points, "INDEXOF", "gts:GTS value most:LONG -> LIST",
          "The first `most` indices of points that have a value, or all of them if `most` is 0.") {
     const Series *gts = args[0].series;
     Value value = args[1];
-    if (is_number(value) && (gts->type == TYPE_LONG || gts->type == TYPE_DOUBLE)) {
+    if (is_number(value) && series_has_numbers(gts)) {
         value =
             gts->type == TYPE_LONG ? long_value(as_long(value)) : double_value(as_double(value));
     }
     Finds finds = finds_new(vm, args[2]);
     for (size_t i = 0; i < gts->size && wants_more(&finds); i++) {
-        if (point_has_value(gts, i, value)) {
+        if (key_matches(series_peek(gts, i), value)) {
             add_find(&finds, long_value((int64_t)i));
         }
     }

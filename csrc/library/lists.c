@@ -183,10 +183,6 @@ FUNCTION(reversed_copy, "CLONEREVERSE", "list:LIST -> LIST", "A reversed copy of
 
 // Ranges
 
-static uint64_t magnitude(int64_t number) {
-    return number < 0 ? -(uint64_t)number : (uint64_t)number;
-}
-
 FUNCTION(range, "RANGE", "bounds:LIST -> LIST",
          "The LONGs below an end, given [ end ], [ start end ] or [ start end step ].") {
     const List *given = args[0].list;
@@ -214,7 +210,7 @@ FUNCTION(range, "RANGE", "bounds:LIST -> LIST",
 // Pushes those of the items at start, start + step... up to `end` that exist.
 static bool push_slice(Vm *vm, const List *list, int64_t start, int64_t end, int64_t step) {
     // Going backwards is going forwards in a mirror, where no step overflows.
-    __int128_t last = (__int128_t)list->size - 1, stride = magnitude(step);
+    __int128_t last = (__int128_t)list->size - 1, stride = long_magnitude(step);
     __int128_t from = step > 0 ? start : last - start, to = MIN(step > 0 ? end : last - end, last);
     from += from < 0 ? (stride - 1 - from) / stride * stride : 0;
     size_t count = from <= to ? (size_t)((to - from) / stride) + 1 : 0;

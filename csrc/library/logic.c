@@ -28,8 +28,6 @@ FAMILY_MEMBER(equate, &EQUAL, "==", "a b -> BOOLEAN",
               "Whether two values are equal. 1 equals 1.0, and NaN equals NaN.")
 FAMILY_MEMBER(equate, &UNEQUAL, "!=", "a b -> BOOLEAN", "Whether two values differ.")
 
-static bool is_nan(Value value) { return is_double(value) && isnan(value.real); }
-
 FUNCTION_BODY(compare) {
     Order order = order_of(count_or_itself(args[0]), count_or_itself(args[1]));
     if (order == ORDER_NONE && !is_nan(args[0]) && !is_nan(args[1])) {

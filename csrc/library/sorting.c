@@ -82,7 +82,7 @@ static int compare_by_macro(void *context, uint32_t a, uint32_t b) {
                         type_name(type_of(answer)));
     }
     sorting->failed = !is_long(answer);
-    return sorting->failed ? 0 : (answer.integer > 0) - (answer.integer < 0);
+    return sorting->failed ? 0 : compare_longs(answer.integer, 0);
 }
 
 static bool order_by_macro_answers(Sorting *sorting, uint32_t *order) {

@@ -5,8 +5,6 @@
 static const int TYPE_RANKS[TYPE_COUNT] = {
     [TYPE_LONG] = 1, [TYPE_DOUBLE] = 2, [TYPE_BOOLEAN] = 3, [TYPE_STRING] = 4, [TYPE_BYTES] = 5};
 
-static int compare_longs(int64_t a, int64_t b) { return (a > b) - (a < b); }
-
 static int compare_values(const Series *series, size_t a, size_t b) {
     Type type = series_type_at(series, a);
     Cell left = series->values[a], right = series->values[b];

@@ -16,5 +16,5 @@ MUST_CHECK bool series_keep_latest(Series *series);
 // Whether two series have the same metadata, buckets and points, in the same order.
 bool series_equal(const Series *a, const Series *b);
 
-// The entries of a MAP of STRINGs, borrowed and sorted by key, for the caller to free; or NULL.
+// The entries of a MAP, borrowed and sorted by their STRING keys, for the caller to free; or NULL.
 Entry *sorted_labels(const Map *labels);

@@ -15,6 +15,11 @@ INLINE Value series_peek(const Series *series, size_t index) {
     return (Value){.tag = type | TAG_VIEW | text.size << 32, .bytes = text.bytes};
 }
 
+// The value at an index, if it is a BOOLEAN or a number. For any other, only the type is right.
+INLINE Value series_number(const Series *series, size_t index) {
+    return (Value){.tag = series_type_at(series, index), .integer = series->values[index].integer};
+}
+
 // The place and value at an index, as by series_peek, moved to `tick`.
 INLINE Point series_peek_point(const Series *series, size_t index, int64_t tick) {
     return (Point){tick, series_location(series, index), series_elevation(series, index),
@@ -57,6 +62,11 @@ INLINE Value series_where(Series *series, PointTest *test, void *context) {
 
 // `count` points from `start`, in a series otherwise like the source.
 Value series_slice(Series *source, size_t start, size_t count);
+
+// Sorts a GTS in place, and returns a clone of it that no macro can change.
+INLINE Value sorted_clone(Series *series) {
+    return series_sort(series, false) ? series_clone(series) : ABSENT;
+}
 
 // A clone with a new column of ticks, for the caller to fill.
 Value series_with_new_ticks(Series *source);

@@ -219,7 +219,7 @@ static bool store_as_string(Series *series, Value value, Cell *cell) {
 // The number that a GTS of `type` reads in a value.
 static Value number_in(Value value, Type type) {
     if (!is_string(value) && !is_bytes(value)) {
-        return is_boolean(value) ? long_value(value.integer) : value;
+        return boolean_as_long(value);
     }
     int64_t integer;
     double real;

@@ -52,6 +52,11 @@ typedef struct Point {
     Value value; // BOOLEAN, LONG, DOUBLE, STRING or BYTES
 } Point;
 
+// A point with no location or elevation.
+INLINE Point bare_point(int64_t tick, Value value) {
+    return (Point){tick, NO_LOCATION, NO_ELEVATION, value};
+}
+
 INLINE bool is_gts(Value value) { return type_of(value) == TYPE_GTS; }
 INLINE bool is_encoder(Value value) { return type_of(value) == TYPE_ENCODER; }
 INLINE bool is_series(Value value) { return is_gts(value) || is_encoder(value); }

@@ -1,5 +1,5 @@
 // Sorting a series by tick.
-#include "series/series.h"
+#include "series/buckets.h"
 
 // Where the ordered run that starts at `start` ends.
 static size_t run_end(const int64_t *ticks, size_t start, size_t size) {
@@ -155,7 +155,7 @@ size_t series_find_tick(Series *series, int64_t tick) {
 
 int64_t series_first_tick(Series *series) {
     if (series_is_bucketized(series)) {
-        return series->buckets.last - (series->buckets.count - 1) * series->buckets.span;
+        return bucket_tick(series->buckets, 0);
     }
     int64_t first = INT64_MAX;
     size_t end = series_is_ascending(series) ? MIN(series->size, 1) : series->size;

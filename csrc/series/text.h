@@ -3,6 +3,8 @@
 
 #include "value/number.h"
 
+#include <strings.h>
+
 typedef struct Text {
     const char *bytes;
     size_t size;
@@ -19,6 +21,11 @@ INLINE bool text_equal(Text a, Text b) {
 
 INLINE bool text_is(Text text, const char *terminated) {
     return text_equal(text, (Text){terminated, strlen(terminated)});
+}
+
+// For a word of ASCII.
+INLINE bool text_is_in_any_case(Text text, const char *word) {
+    return text.size == strlen(word) && strncasecmp(text.bytes, word, text.size) == 0;
 }
 
 INLINE Text text_after(Text text, size_t count) {

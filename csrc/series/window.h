@@ -53,11 +53,6 @@ INLINE Type window_type(const Window *window) {
 
 INLINE bool is_numeric(Type type) { return type == TYPE_LONG || type == TYPE_DOUBLE; }
 
-// The value at an index, if it is a BOOLEAN or a number. For any other, only the type is right.
-INLINE Value series_number(const Series *series, size_t index) {
-    return (Value){.tag = series_type_at(series, index), .integer = series->values[index].integer};
-}
-
 // The first of the points that have the same tick as the last.
 INLINE size_t window_last_run(const Window *window) {
     const int64_t *ticks = window->series->ticks;

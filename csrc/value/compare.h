@@ -54,6 +54,9 @@ INLINE bool relation_holds(Relation relation, Order order) { return (relation >>
 
 INLINE Order order_longs(int64_t a, int64_t b) { return (Order)((a >= b) + (a > b)); }
 
+// The same as -1, 0 or 1, for sorting.
+INLINE int compare_longs(int64_t a, int64_t b) { return (a > b) - (a < b); }
+
 // NaN equals NaN and has no order with anything else; -0.0 is less than 0.0.
 INLINE Order order_doubles(double a, double b) {
     if (LIKELY(a < b || a > b)) {

@@ -35,6 +35,13 @@ INLINE double round_half_up(double number) {
     return number - below >= 0.5 ? below + 1 : below;
 }
 
+INLINE int64_t round_to_long(double number) { return double_to_long(round_half_up(number)); }
+
+// Unlike llabs, it is right for INT64_MIN.
+INLINE uint64_t long_magnitude(int64_t number) {
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
+
 // Unlike fmin and fmax, these give NaN if either is NaN, and put -0.0 below 0.0.
 INLINE double double_min(double a, double b) {
     return a < b || isnan(a) || (a == b && signbit(a)) ? a : b;

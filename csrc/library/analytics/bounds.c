@@ -1,5 +1,5 @@
 // Boundaries that cut a range or a distribution into parts, as QUANTIZE takes them.
-#include "library/library.h"
+#include "library/analytics/samples.h"
 
 enum { MAX_PARTS = 65536 };
 
@@ -27,18 +27,6 @@ FUNCTION(linear_bounds, "LBOUNDS", "lower:NUMBER upper:NUMBER parts:LONG -> LIST
         }
     }
     return push(vm, take(&bounds));
-}
-
-// Newton's method, which cannot overshoot from the middle, as each half has no inflection.
-static double normal_quantile(double probability) {
-    double tail = MIN(probability, 1 - probability), distance = 0;
-    double step = 1;
-    while (step > 1e-9) {
-        double density = exp(-distance * distance / 2) / sqrt(2 * M_PI);
-        step = (erfc(distance / M_SQRT2) / 2 - tail) / density;
-        distance += step;
-    }
-    return probability < 0.5 ? -distance : distance;
 }
 
 FUNCTION(normal_bounds, "NBOUNDS", "mean:NUMBER deviation:NUMBER parts:LONG -> LIST",

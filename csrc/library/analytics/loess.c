@@ -1,5 +1,7 @@
 #include "library/analytics/loess.h"
 
+#include "series/buckets.h"
+
 enum { MAX_EMPTY_BUCKETS = 500000 };
 
 // Below this share of what it started from, a sum of squares is only rounding error.
@@ -141,9 +143,8 @@ Value with_blank_buckets(Series *model) {
     bool ok =
         !is_absent(blank) && series_reserve(blank.series, (size_t)buckets.count, false, false);
     size_t at = 0;
-    for (int64_t back = buckets.count - 1; ok && back >= 0; back--) {
-        Point point = {buckets.last - back * buckets.span, NO_LOCATION, NO_ELEVATION,
-                       double_value(0)};
+    for (int64_t i = 0; ok && i < buckets.count; i++) {
+        Point point = bare_point(bucket_tick(buckets, i), double_value(0));
         for (; at < model->size && model->ticks[at] <= point.tick; at++) {
             if (model->ticks[at] == point.tick) {
                 point.location = series_location(model, at);

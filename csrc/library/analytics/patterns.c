@@ -23,17 +23,6 @@ static void words_free(const Words *words) {
 }
 #define OWNED_WORDS __attribute__((cleanup(words_free)))
 
-// The z-score that has a share of at most a half below it. The curve is convex there, so Newton's
-// method cannot overshoot.
-static double normal_quantile(double share) {
-    double z = 0, step;
-    do {
-        step = (erfc(-z * M_SQRT1_2) / 2 - share) * sqrt(2 * M_PI) * exp(z * z / 2);
-        z -= step;
-    } while (step > 1e-9);
-    return z;
-}
-
 // BYTES of the doubles that part the symbols, which are equally likely under a normal law.
 static Value make_breakpoints(Vm *vm, Value alphabet) {
     size_t size = (size_t)alphabet.integer;
@@ -129,8 +118,7 @@ static Value list_words(Vm *vm, Series *series, const Value *args, bool standard
     bool ok = !is_absent(result) && read_words(vm, series, args + 1, &words) &&
               series_reserve(result.series, words.count, false, false);
     for (size_t i = 0; ok && i < words.count; i++) {
-        Point point = {series->ticks[i], NO_LOCATION, NO_ELEVATION, word_at(&words, i, &text)};
-        ok = series_add(result.series, point);
+        ok = series_add(result.series, bare_point(series->ticks[i], word_at(&words, i, &text)));
     }
     return ok ? take(&result) : ABSENT;
 }
@@ -138,12 +126,9 @@ static Value list_words(Vm *vm, Series *series, const Value *args, bool standard
 static Value detect(Vm *vm, Series *series, const Value *args, bool standardised) {
     OWNED_WORDS Words words = {.standardised = standardised};
     OWNED_BUFFER Buffer text = {0};
-    OWNED Value wanted = set_new(vm->heap, args[1].list->size);
+    OWNED Value wanted = set_of(vm->heap, args[1].list->items, args[1].list->size);
     SCRATCH uint32_t *kept = allocate(series->size, sizeof *kept);
     bool ok = !is_absent(wanted) && kept && read_words(vm, series, args + 2, &words);
-    for (size_t i = 0; ok && i < args[1].list->size; i++) {
-        ok = set_add(wanted.map, share(args[1].list->items[i]));
-    }
     size_t count = 0, next = 0;
     for (size_t i = 0; ok && i < words.count; i++) {
         Value word = word_at(&words, i, &text);

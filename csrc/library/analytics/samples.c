@@ -153,3 +153,15 @@ Spread spread_of(const double *values, size_t count, double *scratch) {
     return (Spread){median,
                     deviation != 0 ? deviation : mean_and_deviation(values, count, true).deviation};
 }
+
+// Newton's method, which cannot overshoot from the middle, as each half has no inflection.
+double normal_quantile(double probability) {
+    double tail = MIN(probability, 1 - probability), distance = 0;
+    double step = 1;
+    while (step > 1e-9) {
+        double density = exp(-distance * distance / 2) / sqrt(2 * M_PI);
+        step = (erfc(distance / M_SQRT2) / 2 - tail) / density;
+        distance += step;
+    }
+    return probability < 0.5 ? -distance : distance;
+}

@@ -3,8 +3,6 @@
 
 #include "library/series/arguments.h"
 
-#include <strings.h>
-
 // Each fails unless the series has at least one value, of the kind named.
 MUST_CHECK bool require_numeric(Vm *vm, const Series *series);
 MUST_CHECK bool require_doubles(Vm *vm, const Series *series);
@@ -65,7 +63,5 @@ Spread spread_of(const double *values, size_t count, double *scratch);
 // Reorders the values, of which there is at least one.
 double median_in_place(double *values, size_t count);
 
-// Whether a STRING is a lower-case ASCII word, in any case.
-INLINE bool is_keyword(Value string, const char *word) {
-    return size_of(string) == strlen(word) && strncasecmp(string.bytes, word, size_of(string)) == 0;
-}
+// The z-score that has this share of a normal law below it.
+double normal_quantile(double probability);

@@ -127,7 +127,7 @@ static const Taper TAPERS[] = {
 
 static const Taper *find_taper(Vm *vm, Value name) {
     for (size_t i = 0; i < COUNT_OF(TAPERS); i++) {
-        if (is_keyword(name, TAPERS[i].name)) {
+        if (text_is_in_any_case(text_of(name), TAPERS[i].name)) {
             return &TAPERS[i];
         }
     }

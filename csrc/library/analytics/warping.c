@@ -3,8 +3,6 @@
 
 #include "value/sort.h"
 
-static const double RADIANS = M_PI / 180, METRES_PER_DEGREE = 1852 * 60;
-
 typedef enum Metric { MANHATTAN, EUCLIDEAN, SQUARED_EUCLIDEAN, LOXODROMIC, ORTHODROMIC } Metric;
 static const char *const METRICS[] = {"manhattan",  "euclidean",   "squaredeuclidean",
                                       "loxodromic", "orthodromic", NULL};
@@ -128,7 +126,7 @@ static bool read_track(Vm *vm, Series *series, Feature feature, Track track) {
 static bool choose(Vm *vm, Value name, const char *const *names, unsigned *choice) {
     OWNED_BUFFER Buffer known = {0};
     for (*choice = 0; names[*choice]; ++*choice) {
-        if (is_absent(name) || is_keyword(name, names[*choice])) {
+        if (is_absent(name) || text_is_in_any_case(text_of(name), names[*choice])) {
             return true;
         }
         buffer_printf(&known, " %s", names[*choice]);

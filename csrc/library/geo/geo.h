@@ -4,6 +4,8 @@
 #include "geo/shape.h"
 #include "library/library.h"
 
+enum { HHCODE_DIGITS = 16 };
+
 // The cell that a LONG is, or that a STRING or BYTES gives the digits of.
 MUST_CHECK bool require_cell(Vm *vm, Value value, GeoCell *cell);
 

@@ -83,7 +83,7 @@ FUNCTION(geohash_to_hhcode, "GEOHASH->", "geohash:STRING as_text:BOOLEAN -> LONG
          "The HHCode of a geohash's south-west corner.") {
     uint64_t hhcode;
     return read_geohash(vm, args[0], &hhcode) &&
-           push(vm, args[1].integer ? hhcode_text(vm->heap, (int64_t)hhcode, 16)
+           push(vm, args[1].integer ? hhcode_text(vm->heap, (int64_t)hhcode, HHCODE_DIGITS)
                                     : long_value((int64_t)hhcode));
 }
 

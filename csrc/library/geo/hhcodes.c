@@ -1,7 +1,7 @@
 // Single places: HHCodes, their rectangles and neighbours, and distances.
 #include "library/geo/geo.h"
 
-enum { HHCODE_DIGITS = 16, FINEST_RESOLUTION = 32 };
+enum { FINEST_RESOLUTION = 32 };
 
 // An HHCode, and the resolution that its length implies.
 typedef struct Prefix {
@@ -186,7 +186,7 @@ FUNCTION(from_cell, "GEOCELL->", "cell:LONG -> STRING", "The prefix of the HHCod
 FUNCTION(haversine, "HAVERSINE",
          "latitude1:NUMBER longitude1:NUMBER latitude2:NUMBER longitude2:NUMBER -> DOUBLE",
          "The metres between two places, over a sphere of the Earth's mean radius.") {
-    static const double EARTH_RADIUS = 6371000, RADIANS = M_PI / 180;
+    static const double EARTH_RADIUS = 6371000;
     double from = as_double(args[0]) * RADIANS, to = as_double(args[2]) * RADIANS;
     double north = sin((to - from) / 2);
     double east = sin((as_double(args[3]) * RADIANS - as_double(args[1]) * RADIANS) / 2);

@@ -1,6 +1,6 @@
 // Functions of where the points of a series are.
+#include "library/geo/geo.h"
 #include "library/series/arguments.h"
-#include "value/codec.h"
 
 static Value copy_places_to(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
     Series *to = gts.series, *from = args[1].series;
@@ -29,14 +29,11 @@ FUNCTION(location_strings, "LOCSTRINGS", "gts:GTS -> LIST",
          "The HHCode of each point in hexadecimal, or '' for none. Sorts the series.") {
     Series *series = args[0].series;
     OWNED Value strings = list_new(vm->heap, series->size);
-    OWNED_BUFFER Buffer text = {0};
     bool ok = !is_absent(strings) && series_sort(series, false);
     for (size_t i = 0; ok && i < series->size; i++) {
         int64_t location = series_location(series, i);
-        uint64_t bytes = __builtin_bswap64((uint64_t)location);
-        text.size = 0;
-        buffer_add_encoded(&text, ENCODING_HEX, &bytes, location == NO_LOCATION ? 0 : sizeof bytes);
-        ok = list_push(strings.list, buffer_string(vm->heap, &text));
+        size_t digits = location == NO_LOCATION ? 0 : HHCODE_DIGITS;
+        ok = list_push(strings.list, hhcode_text(vm->heap, location, digits));
     }
     return ok && push(vm, take(&strings));
 }

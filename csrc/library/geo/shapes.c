@@ -62,8 +62,7 @@ FUNCTION(pack, "GEOPACK", "shape:GEOSHAPE -> STRING",
     OWNED Value series = order ? series_new(vm->heap, TYPE_GTS) : ABSENT;
     for (size_t i = 0; !is_absent(series) && i < shape->count; i++) {
         int64_t tick = cell_to_long(shape->cells[order[i]]);
-        if (!series_add(series.series,
-                        (Point){tick, NO_LOCATION, NO_ELEVATION, boolean_value(true)})) {
+        if (!series_add(series.series, bare_point(tick, boolean_value(true)))) {
             return false;
         }
     }
@@ -224,7 +223,7 @@ static bool add_shifted(Vm *vm, Buffer *cells, GeoCell cell, const Shift *shift)
 // Rounded to whole cells. `range` is 180 degrees for a latitude and 360 for a longitude.
 static int64_t units_of(double degrees, double range, unsigned level) {
     double side = range / (double)((int64_t)1 << 2 * level);
-    return double_to_long(round_half_up(degrees / side)) * side_at(2 * level);
+    return round_to_long(degrees / side) * side_at(2 * level);
 }
 
 FUNCTION_BODY(shift_shape) {

@@ -1,5 +1,6 @@
 // What a script may ask of the program that runs it: its revision, configuration and output.
 #include "library/interpreter/snapshot.h"
+#include "series/text.h"
 #include "vm/macro.h"
 #include "vm/trace.h"
 
@@ -16,23 +17,20 @@ FUNCTION(revision, "REV", "-> STRING", "The revision of Warp 10 whose language t
 
 // Only the parts that are given count, so 3.5.0 equals '3.5'. What follows a dash is ignored.
 FUNCTION_BODY(compare_revision) {
-    const char *at = args[0].bytes, *dash = memchr(at, '-', size_of(args[0]));
-    const char *end = dash ? dash : at + size_of(args[0]);
-    while (end > at && end[-1] == '.') {
-        end--;
+    Text given = text_of(args[0]), rest = text_next(&given, '-');
+    while (rest.size > 0 && rest.bytes[rest.size - 1] == '.') {
+        rest.size--;
     }
     Order order = ORDER_EQUAL;
-    for (size_t part = 0; at <= end; part++) {
-        const char *dot = memchr(at, '.', (size_t)(end - at));
-        size_t size = (size_t)((dot ? dot : end) - at);
+    for (size_t part = 0; part == 0 || rest.size > 0; part++) {
+        Text digits = text_next(&rest, '.');
         int64_t number;
-        if (!parse_long(at, size, 10, &number)) {
+        if (!parse_long(digits.bytes, digits.size, 10, &number)) {
             return fail(vm, "needs a revision such as 3, 3.5 or 3.5.0, not '%.*s'", SHOWN(args[0]));
         }
         if (order == ORDER_EQUAL) {
             order = part < COUNT_OF(REVISION) ? order_longs(REVISION[part], number) : ORDER_LESS;
         }
-        at += size + 1;
     }
     return push_boolean(vm, relation_holds(*(const Relation *)form->data, order));
 }
@@ -94,17 +92,6 @@ static Value library_name(const Vm *vm) {
     return vm->loading;
 }
 
-static Value trimmed(Value text) {
-    const char *start = text.bytes, *end = start + size_of(text);
-    while (start < end && (unsigned char)*start <= ' ') {
-        start++;
-    }
-    while (start < end && (unsigned char)end[-1] <= ' ') {
-        end--;
-    }
-    return string_view(start, (size_t)(end - start), is_ascii(text));
-}
-
 // In the macro a/b, tries key@a/b, key@a and key. NULL if none is set.
 static Value configured(Vm *vm, const Map *keys, Value key, Value macro) {
     OWNED_BUFFER Buffer text = {0};
@@ -129,7 +116,8 @@ static Value configured(Vm *vm, const Map *keys, Value key, Value macro) {
 
 FUNCTION_BODY(read_configuration) {
     const Map *keys = configuration(vm);
-    Value key = trimmed(args[0]), macro = library_name(vm);
+    Text name = text_trimmed(text_of(args[0]));
+    Value key = string_view(name.bytes, name.size, is_ascii(args[0])), macro = library_name(vm);
     Value value = keys ? configured(vm, keys, key, macro) : ABSENT;
     if (!is_null(value)) {
         return push(vm, value);

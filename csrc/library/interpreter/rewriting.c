@@ -134,7 +134,7 @@ static int compare_tallies(const void *first, const void *second) {
     const Tally *a = first, *b = second;
     char digits[2][DIGITS_ROOM] = {0};
     return a->uses != b->uses
-               ? (a->uses < b->uses) - (a->uses > b->uses)
+               ? compare_longs(b->uses, a->uses)
                : string_compare(name_as_text(a->name, digits[0]), name_as_text(b->name, digits[1]));
 }
 

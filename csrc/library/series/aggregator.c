@@ -50,10 +50,6 @@ Value value_as_text(const Series *series, size_t index, char *spare) {
 }
 
 bool turn_to_string(Vm *vm, Value *scalar) {
-    if (!is_string(*scalar)) {
-        OWNED_BUFFER Buffer text = {0};
-        buffer_add_scalar(&text, *scalar);
-        *scalar = buffer_string(vm->heap, &text);
-    }
+    assign(scalar, scalar_text(vm->heap, *scalar));
     return !is_absent(*scalar);
 }

@@ -42,8 +42,6 @@ static Value joined(Heap *heap, const Rows *row) {
     return buffer_string(heap, &text);
 }
 
-INLINE Value counted(Value value) { return is_boolean(value) ? long_value(value.integer) : value; }
-
 ROW_RULE(accumulate) {
     if (row->size < operands && !self->skips_gaps) {
         return true;
@@ -58,7 +56,8 @@ ROW_RULE(accumulate) {
         if (is_string(next)) {
             return refuse_values(vm, total, next);
         }
-        total = number_arithmetic((Arithmetic)self->variant, counted(total), counted(next));
+        total = number_arithmetic((Arithmetic)self->variant, boolean_as_long(total),
+                                  boolean_as_long(next));
     }
     result->value = total;
     return true;
@@ -212,7 +211,7 @@ static bool apply_by_rows(Vm *vm, const Operator *self, const List *operands, Se
     OWNED_ROWS Rows rows = {0};
     bool ok = rows_start(&rows, operands);
     while (ok && rows_next(&rows)) {
-        Point point = {rows.tick, NO_LOCATION, NO_ELEVATION, NULL_VALUE};
+        Point point = bare_point(rows.tick, NULL_VALUE);
         ok = self->rule(vm, self, &rows, operands->size, &point) &&
              (is_null(point.value) || append_point(vm, result, point));
         release(point.value);

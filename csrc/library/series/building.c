@@ -57,10 +57,6 @@ bool store_point(Vm *vm, Series *series, size_t index, Point point) {
     return require_storable(vm, series, type) && series_set(series, index, point);
 }
 
-static bool add_point(Vm *vm, Series *series, Point point) {
-    return series_add_in_place(series, point) || store_point(vm, series, series->size, point);
-}
-
 // In strict mode, it refuses a tick that is no time, and a latitude that would go over the pole.
 static bool require_plausible(Vm *vm, Value tick, Value latitude) {
     return require_fits_long(vm, tick) &&

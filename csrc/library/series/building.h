@@ -11,3 +11,8 @@ MUST_CHECK bool point_from_list(Vm *vm, const List *list, Point *point);
 // As series_set, for a value of any type: a series is stored as its wrapper, NULL is no point, and
 // what a series cannot hold is an error.
 MUST_CHECK bool store_point(Vm *vm, Series *series, size_t index, Point point);
+
+// As store_point, at the end.
+MUST_CHECK INLINE bool add_point(Vm *vm, Series *series, Point point) {
+    return series_add_in_place(series, point) || store_point(vm, series, series->size, point);
+}

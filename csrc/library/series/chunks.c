@@ -52,7 +52,7 @@ static Range range_of(const Chunking *chunking, Time end, Time from, Time to) {
 }
 
 static int compare_indices(const void *a, const void *b) {
-    return (int)order_longs(*(const uint32_t *)a, *(const uint32_t *)b) - ORDER_EQUAL;
+    return compare_longs(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 // A GTS has its own points, then the older overlap, then the newer one from the nearest point on.

@@ -15,8 +15,7 @@ bool fill_gap(Vm *vm, const Gaps *gaps, Point point) {
     if (is_double(point.value) && filled->type == TYPE_LONG) {
         point.value = long_value(double_to_long(point.value.real));
     }
-    return is_null(point.value) || series_add_in_place(filled, point) ||
-           store_point(vm, filled, filled->size, point);
+    return is_null(point.value) || add_point(vm, filled, point);
 }
 
 bool require_curve(Vm *vm, const Series *source) {
@@ -98,11 +97,6 @@ static bool run_filler(Vm *vm, Value filler, const Gaps *gaps) {
                             : kind->fill(vm, filler.bundle->fields, gaps);
 }
 
-// Sorts a series, and returns a clone that is out of the reach of macros.
-static Value sorted_source(Value gts) {
-    return series_sort(gts.series, false) ? series_clone(gts.series) : ABSENT;
-}
-
 // One series at a time
 
 enum { SERIES, FILLER, TICKS, VERIFY, INVALID_VALUE, PARAMETER_COUNT };
@@ -123,7 +117,7 @@ static bool find_gaps(Vm *vm, Series *source, const Value *parameters, Ticks *ti
 }
 
 static Value fill_one(Vm *vm, Value gts, const Value *parameters) {
-    OWNED_TASK Task task = {.source = sorted_source(gts)};
+    OWNED_TASK Task task = {.source = sorted_clone(gts.series)};
     if (is_absent(task.source) ||
         (is_null(parameters[TICKS]) && !series_is_bucketized(gts.series))) {
         return take(&task.source);
@@ -238,7 +232,8 @@ static bool fill_in_turn(Vm *vm, Value filler, Gaps *a, Gaps *b) {
 
 MACRO_RUNNING_FUNCTION(fill_pair, "FILL", "a:GTS b:GTS filler:FILLER|MACRO -> GTS GTS",
                        "Two series, each filled at the ticks that only the other has.") {
-    OWNED_TASK Task a = {.source = sorted_source(args[0])}, b = {.source = sorted_source(args[1])};
+    OWNED_TASK Task a = {.source = sorted_clone(args[0].series)},
+                    b = {.source = sorted_clone(args[1].series)};
     Gaps gaps_a, gaps_b;
     if (is_absent(a.source) || is_absent(b.source) ||
         !require_single_matches(vm, a.source.series, b.source.series) ||

@@ -28,11 +28,6 @@ typedef struct FillerKind {
 // Borrows the value, which is NULL if the filler has none.
 MUST_CHECK bool fill_gap(Vm *vm, const Gaps *gaps, Point point);
 
-// A point with no location or elevation.
-INLINE Point bare_point(int64_t tick, Value value) {
-    return (Point){tick, NO_LOCATION, NO_ELEVATION, value};
-}
-
 // Fails unless the source is empty, or has numbers and no two points at one tick.
 MUST_CHECK bool require_curve(Vm *vm, const Series *source);
 

@@ -86,8 +86,6 @@ static bool fill_linearly(Vm *vm, MAYBE_UNUSED const Value *arguments, const Gap
     return ok;
 }
 
-static int64_t rounded(double number) { return double_to_long(round_half_up(number)); }
-
 static bool has_location(const Series *series, size_t index, MAYBE_UNUSED void *context) {
     return series_location(series, index) != NO_LOCATION;
 }
@@ -107,13 +105,13 @@ static bool fill_between_neighbours(Vm *vm, const Gaps *gaps) {
             continue;
         }
         if (source->type == TYPE_LONG) {
-            point.value = long_value(rounded(point.value.real));
+            point.value = long_value(round_to_long(point.value.real));
         }
         if (has_location(source, next - 1, NULL) && has_location(source, next, NULL)) {
             point.location = location_on_line(source, next - 1, next, point.tick);
         }
         if (has_elevation(source, next - 1, NULL) && has_elevation(source, next, NULL)) {
-            point.elevation = rounded(elevation_on_line(source, next - 1, next, point.tick));
+            point.elevation = round_to_long(elevation_on_line(source, next - 1, next, point.tick));
         }
         ok = fill_gap(vm, gaps, point);
     }
@@ -139,7 +137,8 @@ static bool fill_with_places(Vm *vm, MAYBE_UNUSED const Value *arguments, const 
         }
         end = find_segment(elevated.series, point.tick);
         if (end > 0) {
-            point.elevation = rounded(elevation_on_line(elevated.series, end - 1, end, point.tick));
+            point.elevation =
+                round_to_long(elevation_on_line(elevated.series, end - 1, end, point.tick));
         }
         ok = fill_gap(vm, gaps, point);
     }

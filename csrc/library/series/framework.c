@@ -1,6 +1,7 @@
 #include "library/series/framework.h"
 
 #include "library/series/building.h"
+#include "series/canonical.h"
 #include "vm/macro.h"
 
 Value gather_series(Vm *vm, const Value *items, size_t count) {
@@ -62,8 +63,8 @@ static bool keep_point(Vm *vm, Series *series, Point point) {
 
 // The series for a key in a macro's map of points, or NULL.
 static Series *named_series(Vm *vm, const Results *results, Role role, Value key) {
-    OWNED Value name = share(key);
-    if (!turn_to_string(vm, &name)) {
+    OWNED Value name = scalar_text(vm->heap, key);
+    if (is_absent(name)) {
         return NULL;
     }
     const Value *known = map_find(results->named.map, name);
@@ -111,20 +112,15 @@ bool results_add(Vm *vm, Results *results, const Window *window, Point point) {
     return ok;
 }
 
-static int compare_names(void *entries, uint32_t a, uint32_t b) {
-    return string_compare(((Entry *)entries)[a].key, ((Entry *)entries)[b].key);
-}
-
 bool results_list_named(const Results *results, List *list) {
     if (is_absent(results->named)) {
         return true;
     }
     const Map *named = results->named.map;
-    SCRATCH uint32_t *order = allocate(named->size, sizeof *order);
-    bool ok = order &&
-              rank_by_comparison(heap_of(list), compare_names, named->entries, named->size, order);
+    SCRATCH Entry *entries = sorted_labels(named);
+    bool ok = entries != NULL;
     for (size_t i = 0; ok && i < named->size; i++) {
-        ok = list_push(list, share(named->entries[order[i]].value));
+        ok = list_push(list, share(entries[i].value));
     }
     return ok;
 }

@@ -16,11 +16,6 @@ MUST_CHECK bool open_aggregator(Vm *vm, const Value *value, Role role, Aggregato
 // Runs its parameter, a macro, on a GTS of the window's points.
 extern const AggregatorKind BARE_MACRO;
 
-// Sorts a GTS in place, and returns a clone of it that no macro can change.
-INLINE Value sorted_clone(Series *series) {
-    return series_sort(series, false) ? series_clone(series) : ABSENT;
-}
-
 // The series that an aggregator's results go to.
 typedef struct Results {
     Value series;

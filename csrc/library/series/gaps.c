@@ -97,8 +97,7 @@ bool read_filling(Vm *vm, const List *list, size_t size, Point *point) {
     if (list->size != size) {
         return fail(vm, "needs a list of %zu items, not %" PRIu32, size, list->size);
     }
-    if (!is_number(items[0]) || !is_number(items[1]) ||
-        !(is_long(items[2]) || (is_double(items[2]) && isnan(items[2].real)))) {
+    if (!is_number(items[0]) || !is_number(items[1]) || !(is_long(items[2]) || is_nan(items[2]))) {
         return fail(vm, "needs a latitude, a longitude and a LONG elevation, or NaN for each");
     }
     *point = (Point){.location = location_of(as_double(items[0]), as_double(items[1])),
@@ -118,7 +117,7 @@ static bool add_at_ticks(Vm *vm, Series *series, const List *filling, const Tick
     bool ok = read_filling(vm, filling, filling->size, &point);
     for (size_t i = 0; ok && i < ticks->count; i++) {
         point.tick = ticks->items[i];
-        ok = series_add_in_place(series, point) || store_point(vm, series, series->size, point);
+        ok = add_point(vm, series, point);
     }
     return ok;
 }

@@ -12,16 +12,9 @@ static Value members_of(Vm *vm, Value list) {
     if (!require_items(vm, list.list, ONLY_GTS)) {
         return ABSENT;
     }
-    if (list.list->size == 1) {
-        return share(list.list->items[0]);
-    }
-    OWNED Value set = set_new(vm->heap, list.list->size);
-    for (size_t i = 0; !is_absent(set) && i < list.list->size; i++) {
-        if (!set_add(set.map, share(list.list->items[i]))) {
-            return ABSENT;
-        }
-    }
-    return take(&set);
+    const List *members = list.list;
+    return members->size == 1 ? share(members->items[0])
+                              : set_of(vm->heap, members->items, members->size);
 }
 
 // The series that make the groups: those of the longer lists, or else of the first. It also adds

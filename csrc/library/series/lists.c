@@ -1,6 +1,7 @@
 // Sorting and sifting lists of series.
 #include "library/series/arguments.h"
 #include "library/series/matching.h"
+#include "series/canonical.h"
 
 FUNCTION_BODY(sift) {
     bool wants_empty = *(const bool *)form->data;
@@ -42,13 +43,10 @@ FUNCTION(last_activity, "LASTACTIVITY", "series:SERIES -> LONG",
 
 // Adds each name and its value in the order of the names, and a NULL to end them.
 static bool add_entries(List *key, const Map *map) {
-    SCRATCH uint32_t *order = allocate(map->size, sizeof *order);
-    OWNED Value names = map_keys(map);
-    bool ok = order && !is_absent(names) &&
-              rank_scalars(heap_of(map), names.list->items, map->size, order);
+    SCRATCH Entry *entries = sorted_labels(map);
+    bool ok = entries != NULL;
     for (size_t i = 0; ok && i < map->size; i++) {
-        Value name = names.list->items[order[i]];
-        ok = list_push(key, share(name)) && list_push(key, share(*map_find(map, name)));
+        ok = list_push(key, share(entries[i].key)) && list_push(key, share(entries[i].value));
     }
     return ok && list_push(key, NULL_VALUE);
 }
@@ -143,11 +141,10 @@ FUNCTION(meta_sort, "METASORT", "series:LIST fields:LIST with_attributes:BOOLEAN
 // Values of unlike types compare as text.
 static int compare_values(Value a, Value b) {
     if (is_long(a) && is_long(b)) {
-        return (int)order_longs(a.integer, b.integer) - ORDER_EQUAL;
+        return compare_longs(a.integer, b.integer);
     }
     if (is_number(a) && is_number(b)) {
-        return (int)order_longs(double_sort_key(as_double(a)), double_sort_key(as_double(b))) -
-               ORDER_EQUAL;
+        return compare_longs(double_sort_key(as_double(a)), double_sort_key(as_double(b)));
     }
     if (is_string(a) && is_string(b)) {
         return string_compare(a, b);
@@ -169,7 +166,7 @@ static int compare_last_points(void *context, uint32_t a, uint32_t b) {
     int order = (first->size == 0) - (second->size == 0);
     if (first->size > 0 && second->size > 0) {
         order = compare_values(series_peek(first, 0), series_peek(second, 0));
-        order = order ? order : (int)order_longs(second->ticks[0], first->ticks[0]) - ORDER_EQUAL;
+        order = order ? order : compare_longs(second->ticks[0], first->ticks[0]);
     }
     return order ? order : compare_keys(context, a, b);
 }

@@ -203,7 +203,7 @@ static bool map_all(Vm *vm, const Value *series, size_t count, const Value *sett
     int64_t limit = is_long(occurrences) ? occurrences.integer : 0;
     Mapping mapping = {.before = settings[PRE].integer,
                        .after = settings[POST].integer,
-                       .limit = limit == 0 ? UINT64_MAX : (uint64_t)(limit < 0 ? -limit : limit),
+                       .limit = limit == 0 ? UINT64_MAX : long_magnitude(limit),
                        .step = (uint64_t)MAX(settings[STEP].integer, 1),
                        .backwards = limit < 0,
                        .wants_tick = settings[OVERRIDE].integer};

@@ -5,8 +5,6 @@
 #include "library/series/arguments.h"
 #include "series/strict.h"
 
-#include <strings.h>
-
 typedef struct Parser {
     Vm *vm;
     const List *names; // of the groups
@@ -79,7 +77,7 @@ static bool read_value(Vm *vm, char letter, Value text, Value *value) {
         *value = double_value(0);
         return read_real(vm, text, &value->real);
     case 'B':
-        *value = boolean_value(size_of(text) == 4 && strncasecmp(text.bytes, "true", 4) == 0);
+        *value = boolean_value(text_is_in_any_case(text_of(text), "true"));
         return true;
     default:
         *value = letter == 'S' ? text : NULL_VALUE;

@@ -142,7 +142,7 @@ FUNCTION(clip, "CLIP", "series:SERIES|LIST intervals:LIST -> LIST",
 
 static Value shrink_one(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
     int64_t wanted = args[1].integer;
-    size_t size = wanted < 0 ? -(size_t)wanted : (size_t)wanted;
+    size_t size = long_magnitude(wanted);
     if (size < gts.series->size) {
         if (!series_sort(gts.series, wanted < 0)) {
             return ABSENT;

@@ -67,7 +67,7 @@ FUNCTION(resets, "RESETS", "series:GTS|LIST decreasing:BOOLEAN -> GTS|LIST",
 
 static Value make_monotonic(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
     Series *series = gts.series;
-    OWNED Value result = series_sort(series, false) ? series_clone(series) : ABSENT;
+    OWNED Value result = sorted_clone(series);
     if (is_absent(result) || !series_reserve(result.series, series->size, false, false)) {
         return ABSENT;
     }
@@ -109,8 +109,7 @@ static Value quantize_one(Vm *vm, Value gts, const Value *args) {
         size_t rank = rank_among(bounds, series_real(series, i));
         Point point = series_peek_point(series, i, series->ticks[i]);
         point.value = names->size > 0 ? names->items[rank] : long_value((int64_t)rank);
-        ok = series_add_in_place(result.series, point) ||
-             store_point(vm, result.series, result.series->size, point);
+        ok = add_point(vm, result.series, point);
     }
     return ok ? take(&result) : ABSENT;
 }

@@ -5,8 +5,6 @@
 #include "library/time/dates.h"
 #include "time/clock.h"
 
-#include <strings.h>
-
 // Which points of each series to fetch.
 typedef struct Window {
     int64_t start, end;    // both included
@@ -133,8 +131,7 @@ static bool read_window(Vm *vm, const Map *parameters, Window *window) {
 
 static Type type_in_any_case(Value name) {
     for (Type type = TYPE_BOOLEAN; is_string(name) && type <= TYPE_STRING; type++) {
-        if (type != TYPE_MARK && size_of(name) == strlen(type_name(type)) &&
-            strncasecmp(name.bytes, type_name(type), size_of(name)) == 0) {
+        if (type != TYPE_MARK && text_is_in_any_case(text_of(name), type_name(type))) {
             return type;
         }
     }

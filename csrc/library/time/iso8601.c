@@ -159,10 +159,6 @@ static char *put_amount(char *out, bool negative, uint64_t amount, char suffix) 
     return out;
 }
 
-static uint64_t magnitude(int64_t number) {
-    return number < 0 ? -(uint64_t)number : (uint64_t)number;
-}
-
 FUNCTION(to_iso_date, "ISO8601", "timestamp:LONG zone:STRING? -> STRING",
          "Writes a timestamp as an ISO 8601 date and time, in UTC or a zone.") {
     const Zone *zone = find_zone(vm, args[1]);
@@ -171,7 +167,8 @@ FUNCTION(to_iso_date, "ISO8601", "timestamp:LONG zone:STRING? -> STRING",
     }
     DateTime time = zone_date_time(zone, args[0].integer, vm->settings.ticks_per_second);
     char text[LONGEST_TEXT];
-    char *out = put_digits(put_minus(text, time.date.year < 0), magnitude(time.date.year), 10000);
+    char *out =
+        put_digits(put_minus(text, time.date.year < 0), long_magnitude(time.date.year), 10000);
     out = put_field(put_field(out, '-', time.date.month), '-', time.date.day);
     out = put_field(put_field(put_field(out, 'T', time.hour), ':', time.minute), ':', time.second);
     *out++ = '.';
@@ -183,7 +180,7 @@ FUNCTION(to_iso_date, "ISO8601", "timestamp:LONG zone:STRING? -> STRING",
 FUNCTION(to_iso_duration, "ISODURATION", "span:LONG -> STRING",
          "Writes a span as an ISO 8601 duration, in hours down to milliseconds.") {
     int64_t span = args[0].integer / (vm->settings.ticks_per_second / 1000);
-    uint64_t milliseconds = magnitude(span) % 1000, seconds = magnitude(span) / 1000;
+    uint64_t milliseconds = long_magnitude(span) % 1000, seconds = long_magnitude(span) / 1000;
     char text[LONGEST_TEXT] = "PT", *out = text + 2;
     if (seconds >= SECONDS_PER_HOUR) {
         out = put_amount(out, span < 0, seconds / SECONDS_PER_HOUR, 'H');
@@ -202,7 +199,7 @@ FUNCTION(to_iso_duration, "ISODURATION", "span:LONG -> STRING",
 
 FUNCTION(to_human_duration, "HUMANDURATION", "span:LONG -> STRING",
          "Writes a span like 1d2h3m4.500000s.") {
-    uint64_t ticks = magnitude(args[0].integer);
+    uint64_t ticks = long_magnitude(args[0].integer);
     uint64_t ticks_per_second = (uint64_t)vm->settings.ticks_per_second;
     uint64_t seconds = ticks / ticks_per_second;
     char text[LONGEST_TEXT], *out = put_minus(text, args[0].integer < 0);

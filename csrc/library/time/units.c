@@ -6,7 +6,7 @@ FUNCTION_BODY(from_unit) {
     const double *milliseconds = form->data;
     int64_t ticks_per_millisecond = vm->settings.ticks_per_second / 1000;
     double ticks = as_double(args[0]) * *milliseconds * (double)ticks_per_millisecond;
-    return push_long(vm, double_to_long(round_half_up(ticks)));
+    return push_long(vm, round_to_long(ticks));
 }
 
 #define UNIT(name, plural, in_milliseconds)                                                        \

@@ -7,7 +7,7 @@
 static bool point_from_levels(Vm *vm, const Value *levels, Point *point) {
     Value elevation = levels[3];
     if (!is_long(levels[0]) || !is_double(levels[1]) || !is_double(levels[2]) ||
-        !(is_long(elevation) || (is_double(elevation) && isnan(elevation.real)))) {
+        !(is_long(elevation) || is_nan(elevation))) {
         return fail(vm, "needs its macro to leave a list, or else a LONG tick, a DOUBLE latitude "
                         "and longitude, a LONG or NaN elevation and a value");
     }

@@ -2,7 +2,6 @@
 #include "library/series/aggregator.h"
 
 static const double ELEVATION_UNITS_PER_METRE = 1000;
-static const double RADIANS_PER_DEGREE = M_PI / 180;
 
 enum { IN_ALL, PER_SECOND };
 
@@ -117,11 +116,11 @@ AGGREGATOR("mapper.vspeed", "", "The mean rate of climb, in metres a second.", r
 
 // In degrees clockwise from north, on setting out along the great circle.
 static double bearing(Coordinates from, Coordinates to) {
-    double start = from.latitude * RADIANS_PER_DEGREE, end = to.latitude * RADIANS_PER_DEGREE;
-    double turn = (to.longitude - from.longitude) * RADIANS_PER_DEGREE;
+    double start = from.latitude * RADIANS, end = to.latitude * RADIANS;
+    double turn = (to.longitude - from.longitude) * RADIANS;
     double angle =
         atan2(sin(turn) * cos(end), cos(start) * sin(end) - sin(start) * cos(end) * cos(turn));
-    return angle / RADIANS_PER_DEGREE + (angle < 0 ? 360 : 0);
+    return angle / RADIANS + (angle < 0 ? 360 : 0);
 }
 
 AGGREGATE(course) {

@@ -32,7 +32,7 @@ AGGREGATE(absolute) {
 
 AGGREGATE(nearest) {
     if (is_double(result->value)) {
-        result->value = long_value(double_to_long(round_half_up(result->value.real)));
+        result->value = long_value(round_to_long(result->value.real));
     }
     return true;
 }
@@ -115,7 +115,7 @@ POINTWISE("finite", "", "Drops NaN and the infinities.", keep_finite, MAPPER)
 static Value number_for(Value value, Type type) {
     Value number = {.tag = type};
     if (!is_string(value)) {
-        return is_boolean(value) ? long_value(value.integer) : value;
+        return boolean_as_long(value);
     }
     bool parsed = type == TYPE_LONG ? parse_long(value.bytes, size_of(value), 10, &number.integer)
                                     : parse_double(value.bytes, size_of(value), &number.real);
@@ -178,7 +178,7 @@ AGGREGATE(place_as_value) {
     Value parts[] = {double_value(place.latitude), double_value(place.longitude),
                      elevation_value(result->elevation)};
     Value part = parts[self->kind->variant];
-    assign(&result->value, is_double(part) && isnan(part.real) ? NULL_VALUE : part);
+    assign(&result->value, is_nan(part) ? NULL_VALUE : part);
     result->location = NO_LOCATION;
     result->elevation = NO_ELEVATION;
     return true;

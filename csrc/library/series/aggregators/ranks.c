@@ -74,7 +74,7 @@ static const double NEGLIGIBLE_WEIGHT = 1e-6;
 static double blend(double a, double b, double weight) { return (1 - weight) * a + weight * b; }
 
 static int64_t blend_longs(int64_t a, int64_t b, double weight) {
-    return a == b ? a : double_to_long(round_half_up(blend((double)a, (double)b, weight)));
+    return a == b ? a : round_to_long(blend((double)a, (double)b, weight));
 }
 
 static Point blend_points(Point a, Point b, double weight) {
