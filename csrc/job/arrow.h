@@ -40,7 +40,7 @@ typedef enum Storage {
 typedef struct Field {
     Storage storage;
     size_t width;       // of a number or an offset, or the size of each fixed item
-    const char *wanted; // for messages: "a timestamp"
+    const char *wanted; // for messages: "timestamps in s"
     Type type;          // what a value is read as, which the field's metadata may say
     bool nullable;
     bool is_json;                           // a string is read as JSON-> would read it

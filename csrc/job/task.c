@@ -77,10 +77,9 @@ static bool emit_stack(Task *task) {
 // STOP ends a call normally.
 static bool call_script(Task *task) {
     Vm *vm = task->vm;
-    if (!vm_call(vm, task->script) && !signal_stops(vm->failure.signal)) {
+    if (!vm_call(vm, task->script) && !vm_catch_stop(vm)) {
         return false;
     }
-    failure_clear(&vm->failure);
     return task->convention == CONVENTION_CALLS ? emit_result(vm) : emit_stack(task);
 }
 

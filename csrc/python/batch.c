@@ -28,8 +28,8 @@ static PyObject *iterator_next(PyObject *self) {
         PyTuple_SET_ITEM(pair, 0, Py_NewRef(key));
         PyTuple_SET_ITEM(pair, 1, Py_NewRef(value));
         if (type_of(record.key) <= TYPE_BYTES && type_of(record.value) <= TYPE_BYTES) {
-            PyObject_GC_UnTrack(
-                pair); // it can be in no cycle, and a list of millions is costly to search
+            // It can be in no cycle, and a list of millions is costly to search.
+            PyObject_GC_UnTrack(pair);
         }
     }
     return pair;

@@ -27,6 +27,10 @@ PyObject *to_python(Value value);
 PyObject *to_python_list(const Value *values, size_t count);
 Value from_python(Heap *heap, PyObject *object);
 
+INLINE PyObject *buffer_to_python(const Buffer *buffer) {
+    return PyBytes_FromStringAndSize(buffer->bytes, (Py_ssize_t)buffer->size);
+}
+
 // For conversions with rules of their own. `depth` is how much further they may go.
 typedef Value FromPython(Heap *heap, PyObject *object, int depth);
 Value list_from_python(Heap *heap, PyObject *sequence, Type type, FromPython *convert_part,
@@ -96,6 +100,9 @@ MUST_CHECK bool session_call(Session *session, Value macro);
 
 // Hands over the current exception, which is then no longer set.
 PyObject *take_exception(void);
+
+// Takes an exception and raises it, unless it is NULL. Returns NULL.
+PyObject *raise_exception(PyObject *exception);
 
 // The exception for the interpreter's pending failure, which it clears; NULL if that fails too.
 PyObject *exception_of_failure(Vm *vm);

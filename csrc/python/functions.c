@@ -1,6 +1,8 @@
 // Functions written in Python, and the list of all functions.
 #include "python/binding.h"
 
+#include "library/library.h"
+
 static bool push_results(Vm *vm, PyObject *answer, size_t count) {
     OWNED Value results = count > 0 ? from_python(vm->heap, answer) : NULL_VALUE;
     if (is_absent(results)) {
@@ -12,11 +14,7 @@ static bool push_results(Vm *vm, PyObject *answer, size_t count) {
     if (!is_list(results) || results.list->size != count) {
         return fail(vm, "must return %zu values", count);
     }
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = push(vm, share(results.list->items[i]));
-    }
-    return ok;
+    return push_items(vm, results.list);
 }
 
 FUNCTION_BODY(call_python) {
@@ -38,8 +36,8 @@ PyObject *declare_function(MAYBE_UNUSED PyObject *module, PyObject *args) {
                           &PyBool_Type, &with_environment, &replace)) {
         return NULL;
     }
-    Py_INCREF(args); // for good: compiled code anywhere may refer to the form, its strings and its
-                     // callable
+    // For good: compiled code anywhere may refer to the form, its strings and its callable.
+    Py_INCREF(args);
     if (!function_declare(&form, replace)) {
         return PyErr_Format(PyExc_ValueError, "cannot declare %s as '%s'", form.names,
                             form.signature);

@@ -64,13 +64,15 @@ PyObject *exception_of_failure(Vm *vm) {
     return build ? PyObject_CallFunction(build, "sO", kind, details) : NULL;
 }
 
-PyObject *raise_failure(Vm *vm) {
-    REFERENCE PyObject *exception = exception_of_failure(vm);
+PyObject *raise_exception(PyObject *exception) {
     if (exception) {
         PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+        Py_DECREF(exception);
     }
     return NULL;
 }
+
+PyObject *raise_failure(Vm *vm) { return raise_exception(exception_of_failure(vm)); }
 
 PyObject *call_with_values(const Vm *vm, PyObject *callable, bool with_environment,
                            const Value *args, size_t count) {
@@ -197,8 +199,5 @@ bool session_call(Session *session, Value macro) {
         PyEval_RestoreThread(session->released);
     }
     session->keeps_gil = false;
-    if (!ok && (ok = signal_stops(vm->failure.signal))) {
-        failure_clear(&vm->failure);
-    }
-    return ok;
+    return ok || vm_catch_stop(vm);
 }

@@ -1,6 +1,8 @@
 // The base of ws.Stack.
 #include "python/binding.h"
 
+#include "library/library.h"
+
 static int stack_init(PyObject *self, PyObject *args, MAYBE_UNUSED PyObject *keywords) {
     Session *session = &((Stack *)self)->session;
     PyObject *environment;
@@ -40,20 +42,15 @@ EXCLUSIVE_METHOD(stack_exec) {
         return NULL;
     }
     PyThreadState *thread = PyEval_SaveThread();
-    bool ok = vm_eval(vm, code, origin) || signal_stops(vm->failure.signal);
-    if (ok) {
-        failure_clear(&vm->failure);
-    }
+    bool ok = vm_eval(vm, code, origin) || vm_catch_stop(vm);
     PyEval_RestoreThread(thread);
     return none_or_failure(vm, ok);
 }
 
 EXCLUSIVE_METHOD(stack_push) {
     OWNED Value values = from_python(vm->heap, args);
-    bool ok = !is_absent(values) && vm_reserve(vm, values.list->size);
-    for (size_t i = 0; ok && i < values.list->size; i++) {
-        ok = push(vm, share(values.list->items[i]));
-    }
+    bool ok =
+        !is_absent(values) && vm_reserve(vm, values.list->size) && push_items(vm, values.list);
     return none_or_failure(vm, ok);
 }
 

@@ -83,12 +83,8 @@ static PyObject *raise_misfit(const Table *table) {
     REFERENCE PyObject *cause = exception_of_failure(table->vm);
     REFERENCE PyObject *details = cause ? to_python_list(place, has_record ? 3 : 1) : NULL;
     PyObject *explain = details ? PACKAGE_ATTRIBUTE("errors", "from_conversion") : NULL;
-    REFERENCE PyObject *exception =
-        explain ? PyObject_CallFunctionObjArgs(explain, cause, details, NULL) : NULL;
-    if (exception) {
-        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
-    }
-    return NULL;
+    return explain ? raise_exception(PyObject_CallFunctionObjArgs(explain, cause, details, NULL))
+                   : NULL;
 }
 
 PyObject *type_names(MAYBE_UNUSED PyObject *module, MAYBE_UNUSED PyObject *unused) {
@@ -161,8 +157,7 @@ PyObject *table_as_text(MAYBE_UNUSED PyObject *module, PyObject *args) {
     bool ok = table_to_text(&conversion.table,
                             (TextStyle){(Dialect)dialect, separator, escape_formulas}, &text);
     PyEval_RestoreThread(thread);
-    return ok ? PyBytes_FromStringAndSize(text.bytes, (Py_ssize_t)text.size)
-              : raise_misfit(&conversion.table);
+    return ok ? buffer_to_python(&text) : raise_misfit(&conversion.table);
 }
 
 PyObject *batch_as_lines(MAYBE_UNUSED PyObject *module, PyObject *args) {
@@ -176,7 +171,7 @@ PyObject *batch_as_lines(MAYBE_UNUSED PyObject *module, PyObject *args) {
     PyThreadState *thread = PyEval_SaveThread();
     bool ok = batch_to_lines(table->vm, table->batch, typed, &text, &table->row);
     PyEval_RestoreThread(thread);
-    return ok ? PyBytes_FromStringAndSize(text.bytes, (Py_ssize_t)text.size) : raise_misfit(table);
+    return ok ? buffer_to_python(&text) : raise_misfit(table);
 }
 
 // As the eight bytes of a number of the type that `kind` is numpy's letter for.

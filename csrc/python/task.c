@@ -111,10 +111,10 @@ EXCLUSIVE_METHOD(task_tokens) {
 
 // Raises the pending exception, or one for a task that has not started.
 static bool is_ready(TaskObject *object) {
-    REFERENCE PyObject *pending = object->pending;
+    PyObject *pending = object->pending;
     object->pending = NULL;
     if (pending) {
-        PyErr_SetObject((PyObject *)Py_TYPE(pending), pending);
+        raise_exception(pending);
     } else if (is_absent(object->task.loop)) {
         PyErr_SetString(PyExc_RuntimeError, "the task has not started");
     }

@@ -9,10 +9,6 @@ static bool choose_class(const Writables *writables, Text name, Value value, Wri
                          : writable_class_of(writables, value, class);
 }
 
-static PyObject *bytes_of(const Buffer *buffer) {
-    return PyBytes_FromStringAndSize(buffer->bytes, (Py_ssize_t)buffer->size);
-}
-
 EXCLUSIVE_METHOD(encode) {
     Writables writables = {.vm = vm, .named = true};
     PyObject *object;
@@ -26,7 +22,7 @@ EXCLUSIVE_METHOD(encode) {
     WritableClass class;
     bool ok = !is_absent(value) && choose_class(&writables, name, value, &class) &&
               writable_encode(&writables, &class, value, &out);
-    return ok ? bytes_of(&out) : none_or_failure(vm, false);
+    return ok ? buffer_to_python(&out) : none_or_failure(vm, false);
 }
 
 EXCLUSIVE_METHOD(decode) {
@@ -79,9 +75,10 @@ EXCLUSIVE_METHOD(pack) {
         count < batch_size(batch) ? exception_of_failure(vm) : Py_NewRef(Py_None);
     const Buffer *parts = packer.parts;
     Text keys = packer.key_class.name, values = packer.value_class.name;
-    PyObject *result = Py_BuildValue("(s#s#)(NNNN)nO", keys.bytes, keys.size, values.bytes,
-                                     values.size, bytes_of(&parts[0]), bytes_of(&parts[1]),
-                                     bytes_of(&parts[2]), bytes_of(&parts[3]), count, error);
+    PyObject *result =
+        Py_BuildValue("(s#s#)(NNNN)nO", keys.bytes, keys.size, values.bytes, values.size,
+                      buffer_to_python(&parts[0]), buffer_to_python(&parts[1]),
+                      buffer_to_python(&parts[2]), buffer_to_python(&parts[3]), count, error);
     for (size_t i = 0; i < BLOCK_PARTS; i++) {
         buffer_free(&parts[i]);
     }

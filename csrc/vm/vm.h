@@ -170,6 +170,15 @@ bool vm_raise(Vm *vm, Signal signal);
 
 void failure_clear(Failure *failure);
 
+// Clears the pending failure if it is only a STOP, and says whether it was.
+MUST_CHECK INLINE bool vm_catch_stop(Vm *vm) {
+    bool stopped = signal_stops(vm->failure.signal);
+    if (stopped) {
+        failure_clear(&vm->failure);
+    }
+    return stopped;
+}
+
 // Moves the pending failure to `vm->caught`. False if it is not one that TRY catches.
 MUST_CHECK bool vm_catch(Vm *vm);
 

@@ -43,11 +43,7 @@ STATEFUL_FUNCTION(
     vm->limits.deadline = MIN(outer, own);
     bool ok = vm_call(vm, args[0]) && vm_poll(vm);
     vm->limits.deadline = outer;
-    if (!ok && signal_stops(vm->failure.signal)) {
-        failure_clear(&vm->failure);
-        return true;
-    }
-    return ok;
+    return ok || vm_catch_stop(vm);
 }
 
 STATEFUL_FUNCTION(sleep_for, "SLEEP", "duration:LONG ->", "Waits for a number of time units.") {
