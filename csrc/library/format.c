@@ -11,8 +11,7 @@ typedef struct Numerals {
 static const Numerals NUMERALS[] = {
     {'0', '.', ',',
      "en ak am bm bo ce cy ee fil ga gd gu gv ha haw he hi ig ii iw ja ji ki kn ko kw lg mg mi ml "
-     "mn "
-     "ms mt nd oc om or pa qu si sn so sw ta te th ti to ug ur yi yo zh zu"},
+     "mn ms mt nd oc om or pa qu si sn so sw ta te th ti to ug ur yi yo zh zu"},
     {'0', ',', '.',
      "az bs ca da de el es eu fo fy gl hr ia id in is it jv kl km ku lb ln lo lu mk nl pt rn ro rw "
      "sc sg sl sr su tr vi wo"},

@@ -4,23 +4,15 @@
 enum { MAX_FLATTENED_LEVELS = 16 }; // as in Warp 10, which counts the innermost items as a level
 
 // Lists can share their items, so a walk may be far longer than the lists are large.
-typedef struct Walk {
-    Vm *vm;
-    uint16_t visits;
-} Walk;
-
-static bool visit(Walk *walk, size_t depth, size_t most) {
-    if (depth >= most) {
-        return fail(walk->vm, "finds items nested more than %zu deep", most);
-    }
-    return ++walk->visits != 0 || vm_poll(walk->vm);
+static bool visit(Vm *vm, size_t depth, size_t most) {
+    return depth < most ? vm_pace(vm, 1) : fail(vm, "finds items nested more than %zu deep", most);
 }
 
-static bool flatten_into(Walk *walk, List *flat, const List *list, size_t depth) {
-    bool ok = list->size == 0 || visit(walk, depth + 1, MAX_FLATTENED_LEVELS);
+static bool flatten_into(Vm *vm, List *flat, const List *list, size_t depth) {
+    bool ok = list->size == 0 || visit(vm, depth + 1, MAX_FLATTENED_LEVELS);
     for (size_t i = 0; ok && i < list->size; i++) {
         Value item = list->items[i];
-        ok = is_list(item) ? flatten_into(walk, flat, item.list, depth + 1)
+        ok = is_list(item) ? flatten_into(vm, flat, item.list, depth + 1)
                            : list_push(flat, share(item));
     }
     return ok;
@@ -28,8 +20,7 @@ static bool flatten_into(Walk *walk, List *flat, const List *list, size_t depth)
 
 static Value flattened(Vm *vm, const List *list) {
     OWNED Value flat = list_new(vm->heap, list->size);
-    return !is_absent(flat) && flatten_into(&(Walk){.vm = vm}, flat.list, list, 0) ? take(&flat)
-                                                                                   : ABSENT;
+    return !is_absent(flat) && flatten_into(vm, flat.list, list, 0) ? take(&flat) : ABSENT;
 }
 
 FUNCTION(flatten, "FLATTEN", "value -> value",
@@ -70,8 +61,8 @@ FUNCTION(zip, "ZIP", "lists:LIST -> LIST",
 static Value leading_shape(Vm *vm, Value tensor) {
     OWNED Value shape = list_new(vm->heap, 4);
     bool ok = !is_absent(shape);
-    for (Walk walk = {.vm = vm}; ok && is_list(tensor);) {
-        ok = visit(&walk, shape.list->size, MAX_NESTING) &&
+    while (ok && is_list(tensor)) {
+        ok = visit(vm, shape.list->size, MAX_NESTING) &&
              list_push(shape.list, long_value(tensor.list->size));
         tensor = tensor.list->size > 0 ? tensor.list->items[0] : NULL_VALUE;
     }
@@ -79,12 +70,12 @@ static Value leading_shape(Vm *vm, Value tensor) {
 }
 
 // Clears `*fits` unless a list has a shape, from the dimension `depth` on.
-static bool check_shape(Walk *walk, const List *list, const List *shape, size_t depth, bool *fits) {
-    bool ok = visit(walk, depth, MAX_NESTING), nests = depth + 1 < shape->size;
+static bool check_shape(Vm *vm, const List *list, const List *shape, size_t depth, bool *fits) {
+    bool ok = visit(vm, depth, MAX_NESTING), nests = depth + 1 < shape->size;
     *fits = list->size == shape->items[depth].integer;
     for (size_t i = 0; ok && *fits && i < list->size; i++) {
         *fits = is_list(list->items[i]) == nests;
-        ok = !*fits || !nests || check_shape(walk, list->items[i].list, shape, depth + 1, fits);
+        ok = !*fits || !nests || check_shape(vm, list->items[i].list, shape, depth + 1, fits);
     }
     return ok;
 }
@@ -94,7 +85,7 @@ static Value shape_of(Vm *vm, Value tensor, bool trusted) {
     OWNED Value shape = leading_shape(vm, tensor);
     bool fits = true;
     bool ok = !is_absent(shape) &&
-              (trusted || check_shape(&(Walk){.vm = vm}, tensor.list, shape.list, 0, &fits)) &&
+              (trusted || check_shape(vm, tensor.list, shape.list, 0, &fits)) &&
               (fits || fail(vm, "needs the lists at each depth to be of one size"));
     return ok ? take(&shape) : ABSENT;
 }
@@ -108,19 +99,18 @@ FUNCTION(has_shape, "CHECKSHAPE", "tensor:LIST -> BOOLEAN",
          "Whether nested lists are of one size at each depth.") {
     OWNED Value shape = leading_shape(vm, args[0]);
     bool fits;
-    return !is_absent(shape) &&
-           check_shape(&(Walk){.vm = vm}, args[0].list, shape.list, 0, &fits) &&
+    return !is_absent(shape) && check_shape(vm, args[0].list, shape.list, 0, &fits) &&
            push_boolean(vm, fits);
 }
 
-static bool widen_hull(Walk *walk, List *hull, const List *list, size_t depth) {
+static bool widen_hull(Vm *vm, List *hull, const List *list, size_t depth) {
     bool ok =
-        visit(walk, depth, MAX_NESTING) && (depth < hull->size || list_push(hull, long_value(0)));
+        visit(vm, depth, MAX_NESTING) && (depth < hull->size || list_push(hull, long_value(0)));
     if (ok) {
         hull->items[depth].integer = MAX(hull->items[depth].integer, list->size);
     }
     for (size_t i = 0; ok && i < list->size; i++) {
-        ok = !is_list(list->items[i]) || widen_hull(walk, hull, list->items[i].list, depth + 1);
+        ok = !is_list(list->items[i]) || widen_hull(vm, hull, list->items[i].list, depth + 1);
     }
     return ok;
 }
@@ -128,8 +118,7 @@ static bool widen_hull(Walk *walk, List *hull, const List *list, size_t depth) {
 FUNCTION(hull_shape, "HULLSHAPE", "lists:LIST -> LIST",
          "The largest size of nested lists at each depth.") {
     OWNED Value hull = list_new(vm->heap, 4);
-    return !is_absent(hull) && widen_hull(&(Walk){.vm = vm}, hull.list, args[0].list, 0) &&
-           push(vm, take(&hull));
+    return !is_absent(hull) && widen_hull(vm, hull.list, args[0].list, 0) && push(vm, take(&hull));
 }
 
 // A list of lists of `size` items each, which divides their number.
@@ -168,7 +157,7 @@ FUNCTION(reshape, "RESHAPE", "tensor:LIST shape:LIST -> LIST",
 }
 
 typedef struct Permutation {
-    Walk walk;
+    Vm *vm;
     Value tensor;
     const List *shape, *axes;
     int64_t *indices; // in the tensor, of the item that is being placed
@@ -179,7 +168,7 @@ static Value current_item(const Permutation *permutation) {
     Value item = permutation->tensor;
     for (size_t i = 0; i < permutation->axes->size; i++) {
         if (!is_list(item) || permutation->indices[i] >= item.list->size) {
-            vm_record_error(permutation->walk.vm, "finds a list that lacks some of its items");
+            vm_record_error(permutation->vm, "finds a list that lacks some of its items");
             return ABSENT;
         }
         item = item.list->items[permutation->indices[i]];
@@ -193,8 +182,8 @@ static Value permuted(Permutation *permutation, size_t depth) {
     }
     int64_t axis = permutation->axes->items[depth].integer;
     int64_t size = permutation->shape->items[axis].integer;
-    OWNED Value list = list_new(permutation->walk.vm->heap, (size_t)size);
-    bool ok = !is_absent(list) && visit(&permutation->walk, depth, MAX_NESTING);
+    OWNED Value list = list_new(permutation->vm->heap, (size_t)size);
+    bool ok = !is_absent(list) && visit(permutation->vm, depth, MAX_NESTING);
     for (int64_t i = 0; ok && i < size; i++) {
         permutation->indices[axis] = i;
         ok = list_push(list.list, permuted(permutation, depth + 1));
@@ -219,5 +208,5 @@ FUNCTION(permute, "PERMUTE", "tensor:LIST axes:LIST fast:BOOLEAN? -> LIST",
         return fail(vm, "needs each of the first dimensions once, counted from 0, and has %u",
                     shape.list->size);
     }
-    return push(vm, permuted(&(Permutation){{.vm = vm}, args[0], shape.list, axes, indices}, 0));
+    return push(vm, permuted(&(Permutation){vm, args[0], shape.list, axes, indices}, 0));
 }

@@ -28,9 +28,6 @@ Random *vm_random(Vm *vm, Seeding seeding) {
     if (!place || is_long(*place)) {
         return place ? generator_in(place) : NULL;
     }
-    if (seeding == SEEDED_IF_POSSIBLE) {
-        return vm_random(vm, SEEDED_BY_SYSTEM);
-    }
     if (seeding == SEEDED_BY_PRNG) {
         vm_record_error(vm, "needs a seed: call PRNG first");
         return NULL;

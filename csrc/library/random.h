@@ -32,7 +32,6 @@ uint32_t random_below(Random *random, uint32_t bound);
 typedef enum Seeding {
     SEEDED_BY_SYSTEM,
     SEEDED_BY_PRNG, // fails if PRNG has not been called
-    SEEDED_IF_POSSIBLE,
 } Seeding;
 
 // Good until a macro runs or vm_state is called. NULL on failure.

@@ -10,13 +10,12 @@ bool require_level(Vm *vm, int64_t resolution, unsigned *level) {
 }
 
 bool add_cell_within_limit(Vm *vm, Buffer *cells, GeoCell cell) {
-    enum { CELLS_BETWEEN_POLLS = 1 << 16 };
     cells_add(cells, cell);
     if ((int64_t)cells_count(cells) > vm->limits.cells) {
         return fail(vm, "needs over %" PRId64 " cells: lower the resolution, or raise MAXGEOCELLS",
                     vm->limits.cells);
     }
-    return !cells->failed && (cells_count(cells) % CELLS_BETWEEN_POLLS != 0 || vm_poll(vm));
+    return !cells->failed && vm_pace(vm, 1);
 }
 
 // Cells

@@ -23,10 +23,8 @@ static Value bounds_of(Vm *vm, Value gts, MAYBE_UNUSED const Value *args) {
     return list_of(vm->heap, edges, COUNT_OF(edges));
 }
 
-FUNCTION(bounds, "BBOX", "series:GTS|LIST -> LIST",
-         "[ south west north east ] around the locations, or of the globe if there are none.") {
-    return push_for_each(vm, args, ONLY_GTS, bounds_of);
-}
+FOR_EACH_GTS(bounds_of, "BBOX", "series:GTS|LIST -> LIST",
+             "[ south west north east ] around the locations, or of the globe if there are none.")
 
 // Whether any location is inside the shape, or any is outside it.
 static bool has_location(const Series *series, const Shape *shape, bool inside) {
@@ -48,15 +46,11 @@ static Value stays_within(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
                          has_location(gts.series, shape_of(args[1]), true));
 }
 
-FUNCTION(intersects, "GEO.INTERSECTS", "series:GTS|LIST shape:GEOSHAPE -> BOOLEAN|LIST",
-         "Whether any location of a series is in a shape.") {
-    return push_for_each(vm, args, ONLY_GTS, enters);
-}
+FOR_EACH_GTS(enters, "GEO.INTERSECTS", "series:GTS|LIST shape:GEOSHAPE -> BOOLEAN|LIST",
+             "Whether any location of a series is in a shape.")
 
-FUNCTION(within, "GEO.WITHIN", "series:GTS|LIST shape:GEOSHAPE -> BOOLEAN|LIST",
-         "Whether a series has locations, and all are in a shape.") {
-    return push_for_each(vm, args, ONLY_GTS, stays_within);
-}
+FOR_EACH_GTS(stays_within, "GEO.WITHIN", "series:GTS|LIST shape:GEOSHAPE -> BOOLEAN|LIST",
+             "Whether a series has locations, and all are in a shape.")
 
 // One coordinate of a walk along a line, from cell to cell.
 typedef struct Axis {

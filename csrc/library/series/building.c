@@ -21,10 +21,8 @@ static Value empty_like(MAYBE_UNUSED Vm *vm, Value series, MAYBE_UNUSED const Va
     return series_like(series.series, type_of(series));
 }
 
-FUNCTION(clone_empty, "CLONEEMPTY", "series:SERIES|LIST -> SERIES|LIST",
-         "A series with the same name, labels, attributes and buckets, and no points.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, empty_like);
-}
+FOR_EACH_SERIES(empty_like, "CLONEEMPTY", "series:SERIES|LIST -> SERIES|LIST",
+                "A series with the same name, labels, attributes and buckets, and no points.")
 
 static Value trim_one(MAYBE_UNUSED Vm *vm, Value series, const Value *args) {
     if ((double)series.series->room > as_double(args[1]) * (double)series.series->size) {
@@ -33,10 +31,9 @@ static Value trim_one(MAYBE_UNUSED Vm *vm, Value series, const Value *args) {
     return share(series);
 }
 
-FUNCTION(optimize, "OPTIMIZE", "series:SERIES|LIST ratio:NUMBER -> SERIES|LIST",
-         "Frees the spare room of series that have room for more than `ratio` times their size.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, trim_one);
-}
+FOR_EACH_SERIES(
+    trim_one, "OPTIMIZE", "series:SERIES|LIST ratio:NUMBER -> SERIES|LIST",
+    "Frees the spare room of series that have room for more than `ratio` times their size.")
 
 // Points
 

@@ -191,13 +191,11 @@ static Value chunk_one(Vm *vm, Value value, const Value *args) {
     return cut(vm, &chunking);
 }
 
-FUNCTION(
-    chunk, "CHUNK",
+FOR_EACH_SERIES(
+    chunk_one, "CHUNK",
     "series:SERIES|LIST last:LONG width:LONG overlap:LONG count:LONG label:STRING "
     "keep_empty:BOOLEAN -> LIST",
-    "Cuts a series into chunks labelled by their ends. A `last` or `count` of 0 is worked out.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, chunk_one);
-}
+    "Cuts a series into chunks labelled by their ends. A `last` or `count` of 0 is worked out.")
 
 // A label stays unless a later chunk has another value for it.
 static bool merge_metadata(Vm *vm, Series *fused, const Series *chunk) {

@@ -53,6 +53,10 @@ bool apply_to_each_gts(Vm *vm, const Value *args, const Form *form) {
     return push_for_each(vm, args, ONLY_GTS, (SeriesOperation *)form->data);
 }
 
+bool apply_to_each_series(Vm *vm, const Value *args, const Form *form) {
+    return push_for_each(vm, args, GTS_OR_ENCODER, (SeriesOperation *)form->data);
+}
+
 bool push_for_each_nested(Vm *vm, const Value *args, TypeSet types, SeriesOperation *operation) {
     return push(vm, result_for(vm, args[0], &(Walk){args, types, operation, true}, 0));
 }

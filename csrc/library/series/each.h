@@ -11,9 +11,11 @@ typedef Value SeriesOperation(Vm *vm, Value series, const Value *args);
 // of `types`.
 MUST_CHECK bool push_for_each(Vm *vm, const Value *args, TypeSet types, SeriesOperation *operation);
 
-// (SeriesOperation, WarpScript names, signature, one line of help), for one GTS or a list of them.
+// (SeriesOperation, WarpScript names, signature, one line of help), for one series or a list of
+// them.
 #define FOR_EACH_GTS(operation, ...) FAMILY_MEMBER(apply_to_each_gts, operation, __VA_ARGS__)
-Body apply_to_each_gts;
+#define FOR_EACH_SERIES(operation, ...) FAMILY_MEMBER(apply_to_each_series, operation, __VA_ARGS__)
+Body apply_to_each_gts, apply_to_each_series;
 
 // As push_for_each, but an item may be a list in its turn. The result has the same shape.
 MUST_CHECK bool push_for_each_nested(Vm *vm, const Value *args, TypeSet types,

@@ -1,6 +1,5 @@
 // FILTER, and the filters that it takes. A FILTER is a Bundle whose kind is the Form that made it.
 // Its fields are that form's arguments and then one more, for what `prepare` derives from them.
-#include "library/series/framework.h"
 #include "library/series/groups.h"
 #include "library/series/matching.h"
 #include "series/selection.h"

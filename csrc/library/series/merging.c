@@ -5,19 +5,15 @@ static Value sort_one(MAYBE_UNUSED Vm *vm, Value series, MAYBE_UNUSED const Valu
     return series_sort(series.series, false) ? share(series) : ABSENT;
 }
 
-FUNCTION(sort, "SORT", "series:GTS|LIST -> GTS|LIST",
-         "Sorts points by tick, oldest first, in place.") {
-    return push_for_each(vm, args, ONLY_GTS, sort_one);
-}
+FOR_EACH_GTS(sort_one, "SORT", "series:GTS|LIST -> GTS|LIST",
+             "Sorts points by tick, oldest first, in place.")
 
 static Value reverse_sort_one(MAYBE_UNUSED Vm *vm, Value series, MAYBE_UNUSED const Value *args) {
     return series_sort(series.series, true) ? share(series) : ABSENT;
 }
 
-FUNCTION(reverse_sort, "RSORT", "series:GTS|LIST -> GTS|LIST",
-         "Sorts points by tick, newest first, in place.") {
-    return push_for_each(vm, args, ONLY_GTS, reverse_sort_one);
-}
+FOR_EACH_GTS(reverse_sort_one, "RSORT", "series:GTS|LIST -> GTS|LIST",
+             "Sorts points by tick, newest first, in place.")
 
 static Value deduplicate_one(Vm *vm, Value gts, MAYBE_UNUSED const Value *args) {
     const Series *series = gts.series;

@@ -33,10 +33,8 @@ static Value rename_one(Vm *vm, Value series, const Value *args) {
     return with_field(series, name, settle(vm->heap, joined));
 }
 
-FUNCTION(rename_series, "RENAME", "series:SERIES|LIST name:STRING -> SERIES|LIST",
-         "Names series, in place. A name that starts with + is added to the old one.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, rename_one);
-}
+FOR_EACH_SERIES(rename_one, "RENAME", "series:SERIES|LIST name:STRING -> SERIES|LIST",
+                "Names series, in place. A name that starts with + is added to the old one.")
 
 static bool require_changes(Vm *vm, const Map *changes) {
     TypeSet types = TYPE_BIT(TYPE_STRING) | TYPE_BIT(TYPE_NULL);

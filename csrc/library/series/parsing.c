@@ -22,10 +22,8 @@ static Value selector_of_one(Vm *vm, Value series, MAYBE_UNUSED const Value *arg
     return selector_of(vm->heap, series.series);
 }
 
-FUNCTION(to_selector, "TOSELECTOR", "series:SERIES|LIST -> STRING|LIST",
-         "The selector that matches the name and labels of a series.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, selector_of_one);
-}
+FOR_EACH_SERIES(selector_of_one, "TOSELECTOR", "series:SERIES|LIST -> STRING|LIST",
+                "The selector that matches the name and labels of a series.")
 
 FUNCTION(parse_selector, "PARSESELECTOR", "selector:STRING -> name:STRING labels:MAP",
          "The conditions in a selector, as FETCH and FIND take them.") {

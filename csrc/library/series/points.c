@@ -33,28 +33,22 @@ static Value values_of(MAYBE_UNUSED Vm *vm, Value series, MAYBE_UNUSED const Val
     return list_field(series.series, series_value);
 }
 
-FUNCTION(values, "VALUES", "series:SERIES|LIST -> LIST",
-         "The values, in the order of the points.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, values_of);
-}
+FOR_EACH_SERIES(values_of, "VALUES", "series:SERIES|LIST -> LIST",
+                "The values, in the order of the points.")
 
 static Value ticks_of(MAYBE_UNUSED Vm *vm, Value series, MAYBE_UNUSED const Value *args) {
     return list_field(series.series, tick_at);
 }
 
-FUNCTION(tick_list, "TICKLIST", "series:SERIES|LIST -> LIST",
-         "The ticks, in the order of the points.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, ticks_of);
-}
+FOR_EACH_SERIES(ticks_of, "TICKLIST", "series:SERIES|LIST -> LIST",
+                "The ticks, in the order of the points.")
 
 static Value elevations_of(MAYBE_UNUSED Vm *vm, Value series, MAYBE_UNUSED const Value *args) {
     return list_field(series.series, elevation_at);
 }
 
-FUNCTION(elevations, "ELEVATIONS", "series:GTS|LIST -> LIST",
-         "The elevations, with NaN where a point has none.") {
-    return push_for_each(vm, args, ONLY_GTS, elevations_of);
-}
+FOR_EACH_GTS(elevations_of, "ELEVATIONS", "series:GTS|LIST -> LIST",
+             "The elevations, with NaN where a point has none.")
 
 FUNCTION(locations, "LOCATIONS", "series:GTS -> latitudes:LIST longitudes:LIST",
          "The latitudes and the longitudes, with NaN where a point has none.") {
@@ -136,16 +130,12 @@ static Value point_at_index(Vm *vm, Value series, const Value *args) {
     return valid ? series_point_list(series.series, index) : ABSENT;
 }
 
-FUNCTION(at_index, "ATINDEX", "series:GTS|LIST index:NUMBER -> LIST",
-         "The point at an index, as [ tick latitude longitude elevation value ].") {
-    return push_for_each(vm, args, ONLY_GTS, point_at_index);
-}
+FOR_EACH_GTS(point_at_index, "ATINDEX", "series:GTS|LIST index:NUMBER -> LIST",
+             "The point at an index, as [ tick latitude longitude elevation value ].")
 
 static Value point_at_tick(MAYBE_UNUSED Vm *vm, Value series, const Value *args) {
     return series_point_list_at_tick(series.series, as_long(args[1]));
 }
 
-FUNCTION(at_tick, "ATTICK", "series:GTS|LIST tick:NUMBER -> LIST",
-         "The point at a tick, or four NaNs and NULL if there is none. Sorts the series.") {
-    return push_for_each(vm, args, ONLY_GTS, point_at_tick);
-}
+FOR_EACH_GTS(point_at_tick, "ATTICK", "series:GTS|LIST tick:NUMBER -> LIST",
+             "The point at a tick, or four NaNs and NULL if there is none. Sorts the series.")

@@ -67,11 +67,9 @@ static Value split_by_period(Vm *vm, Value gts, const Value *args) {
     return ok ? take(&parts) : ABSENT;
 }
 
-FUNCTION(
-    time_modulo, "TIMEMODULO", "series:GTS|LIST period:LONG label:STRING -> LIST",
-    "Divides ticks by a period: the quotient labels a series, and the remainder is the tick.") {
-    return push_for_each(vm, args, ONLY_GTS, split_by_period);
-}
+FOR_EACH_GTS(
+    split_by_period, "TIMEMODULO", "series:GTS|LIST period:LONG label:STRING -> LIST",
+    "Divides ticks by a period: the quotient labels a series, and the remainder is the tick.")
 
 static bool has_truth(const Series *series, size_t index, void *context) {
     return series->values[index].integer == *(const int64_t *)context;

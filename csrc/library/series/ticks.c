@@ -53,10 +53,9 @@ static Value index_one(Vm *vm, Value series, MAYBE_UNUSED const Value *args) {
     return take(&indexed);
 }
 
-FUNCTION(tick_index, "TICKINDEX", "series:SERIES|LIST -> SERIES|LIST",
-         "A series whose ticks are 0, 1, 2... An encoder loses its name, labels and attributes.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, index_one);
-}
+FOR_EACH_SERIES(
+    index_one, "TICKINDEX", "series:SERIES|LIST -> SERIES|LIST",
+    "A series whose ticks are 0, 1, 2... An encoder loses its name, labels and attributes.")
 
 // Clipping
 

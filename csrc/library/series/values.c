@@ -80,10 +80,8 @@ static Value histogram_of(Vm *vm, Value value, MAYBE_UNUSED const Value *args) {
     return ok ? take(&counts) : ABSENT;
 }
 
-FUNCTION(value_histogram, "VALUEHISTOGRAM", "series:SERIES|LIST -> MAP|LIST",
-         "How often each value occurs. NULL counts the empty buckets.") {
-    return push_for_each(vm, args, GTS_OR_ENCODER, histogram_of);
-}
+FOR_EACH_SERIES(histogram_of, "VALUEHISTOGRAM", "series:SERIES|LIST -> MAP|LIST",
+                "How often each value occurs. NULL counts the empty buckets.")
 
 INLINE bool repeats_previous(const Series *series, size_t index) {
     return series_same_values(series, index - 1, index) &&

@@ -52,8 +52,7 @@ static bool read_timespan(Vm *vm, Value value, int64_t *span) {
             return fail(vm, "needs a timespan with no months or years, as their lengths vary");
         }
         *span = 0;
-        const Zone *utc = find_zone(vm, ABSENT);
-        if (!utc || !add_period(vm, &period, 1, utc, span)) {
+        if (!add_period(vm, &period, 1, &UTC_ZONE, span)) {
             return false;
         }
     }
