@@ -117,6 +117,7 @@ static bool run_construct(Reader *reader, Value function, size_t count) {
 static bool run_named(Reader *reader, Value name, size_t literals) {
     Vm *vm = reader->tokens.vm;
     OWNED Value function = vm_find_function(vm, name);
+    vm_poll_next(vm);
     if (is_builtin(function) && function.function->lowering && literals > 0 && vm->settings.hot) {
         return run_construct(reader, function, literals);
     }

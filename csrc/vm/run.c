@@ -50,7 +50,7 @@ static bool call(Vm *vm, Step *step) {
     }
     const Form *form = function_select(vm, step->operand.function);
     if (!step->form) {
-        vm_poll_soon(vm);
+        vm_poll_next(vm);
     }
     if (form) {
         step->form = form;

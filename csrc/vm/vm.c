@@ -5,7 +5,7 @@
 #include "vm/loop.h"
 #include "vm/trace.h"
 
-enum { LONGEST_POLL_INTERVAL = 16384, POLL_NANOSECONDS = 1000000 };
+enum { SHORTEST_POLL_INTERVAL = 16, LONGEST_POLL_INTERVAL = 16384, POLL_NANOSECONDS = 1000000 };
 
 static bool poll_owner(Heap *heap) {
     return vm_poll((Vm *)((char *)heap - offsetof(Vm, own_heap)));
@@ -164,6 +164,11 @@ bool vm_poll(Vm *vm) {
     }
     return vm->settings.host->poll(vm) &&
            (vm->limits.loop_milliseconds == INT64_MAX || check_loop_durations(vm, now));
+}
+
+void vm_poll_next(Vm *vm) {
+    vm->poll_interval = SHORTEST_POLL_INTERVAL;
+    vm->next_poll = 0;
 }
 
 bool vm_may_descend(Vm *vm, int depth) {

@@ -16,8 +16,7 @@ enum {
     MAX_STACK_DEPTH = 1 << 28,
     MAX_CALL_DEPTH = 100000,
     DEFAULT_MAX_CELLS = 1 << 20,
-    SHORTEST_POLL_INTERVAL = 16, // operations
-    MAX_REENTRY_DEPTH = 1000,    // macros run by functions, which takes room on the C stack
+    MAX_REENTRY_DEPTH = 1000, // macros run by functions, which takes room on the C stack
 };
 
 // Why a call returned false. With SIGNAL_NONE, memory ran out.
@@ -241,11 +240,8 @@ MUST_CHECK INLINE bool vm_pace(Vm *vm, size_t items) {
     return (vm->next_poll -= (int64_t)items) > vm->ops || vm_poll(vm);
 }
 
-// For code that has not run before, and may be far slower than what came before it.
-INLINE void vm_poll_soon(Vm *vm) {
-    vm->poll_interval = SHORTEST_POLL_INTERVAL;
-    vm->next_poll = MIN(vm->next_poll, vm->ops + SHORTEST_POLL_INTERVAL);
-}
+// For a call that has not been made before, and may be far slower than what came before it.
+void vm_poll_next(Vm *vm);
 
 // For a walk through a value, which may hold itself or the same part many times over: it fails at
 // MAX_NESTING, and polls now and then.

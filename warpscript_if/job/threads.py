@@ -17,7 +17,7 @@ Batches = Generator[_core.Batch, None, None]
 
 MOST_QUEUED_BYTES = 8 << 20  # for each thread
 _TICK_SECONDS = 0.1
-_PATIENCE_SECONDS = 0.5  # for a thread that is inside one long call to come out
+_PATIENCE_SECONDS = 0.25  # for a thread that is inside one long call to come out
 
 
 def is_main_thread() -> bool:
