@@ -94,9 +94,9 @@ static const Value *find_within(const Map *map, Value key, Walk *walk) {
         return map_find(map, key);
     }
     uint32_t hash = map->slots ? key_hash(key) : 0, mask = (uint32_t)slot_count(map->capacity) - 1;
-    for (uint32_t i = 0; map->slots ? map->slots[(hash + i) & mask].entry : i < map->used; i++) {
+    for (uint32_t i = 0; map->slots ? map->slots[(hash + i) & mask] : i < map->used; i++) {
         const Entry *entry =
-            &map->entries[map->slots ? map->slots[(hash + i) & mask].entry - 1 : i];
+            &map->entries[map->slots ? (map->slots[(hash + i) & mask] & mask) - 1 : i];
         if (equal_within(entry->key, key, walk)) {
             return &entry->value;
         }

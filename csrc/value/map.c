@@ -17,12 +17,13 @@ void map_free_tables(Heap *heap, const Map *map) {
     free_slots(heap, map->slots, map->capacity);
 }
 
-static void add_slot(Slot *slots, size_t capacity, Slot slot) {
-    size_t mask = slot_count(capacity) - 1, i = slot.hash & mask;
-    while (slots[i].entry) {
+// `number` is the entry's index plus one.
+static void add_slot(Slot *slots, size_t capacity, Value key, uint32_t number) {
+    uint32_t hash = key_hash(key), mask = (uint32_t)slot_count(capacity) - 1, i = hash & mask;
+    while (slots[i]) {
         i = (i + 1) & mask;
     }
-    slots[i] = slot;
+    slots[i] = (hash & ~mask) | number;
 }
 
 // Closes the gaps that removals left, and fills `slots` if it is not NULL.
@@ -30,20 +31,11 @@ static void reindex(Map *map, Slot *slots, size_t capacity) {
     if (slots) {
         memset(slots, 0, slots_size(capacity));
     }
-    if (slots && map->slots && map->size == map->used) {
-        // The old slots know the hashes, which saves a cache miss on every key.
-        for (size_t i = 0; i < slot_count(map->capacity); i++) {
-            if (map->slots[i].entry) {
-                add_slot(slots, capacity, map->slots[i]);
-            }
-        }
-        return;
-    }
     uint32_t kept = 0;
     FOR_ENTRIES (entry, map) {
         map->entries[kept++] = *entry;
         if (slots) {
-            add_slot(slots, capacity, (Slot){key_hash(entry->key), kept});
+            add_slot(slots, capacity, entry->key, kept);
         }
     }
     map->used = kept;
@@ -196,7 +188,7 @@ bool map_append(Map *map, Value key, Value value) {
     map->entries[map->used++] = (Entry){key, value};
     map->size++;
     if (map->slots) {
-        add_slot(map->slots, map->capacity, (Slot){key_hash(key), map->used});
+        add_slot(map->slots, map->capacity, key, map->used);
     }
     return true;
 }

@@ -8,10 +8,9 @@ typedef struct Entry {
     Value value;
 } Entry;
 
-typedef struct Slot {
-    uint32_t hash;
-    uint32_t entry; // its index plus one; 0 in an empty slot
-} Slot;
+// The bits that number the slots hold an entry's index plus one, and the rest those of its hash. An
+// empty slot is 0.
+typedef uint32_t Slot;
 
 enum {
     MOST_UNINDEXED = 8,
@@ -96,7 +95,7 @@ Value map_select(Value map, const Map *keys, bool present);
 Value map_clone(Value map);
 
 // While the table fits the cache, a collision's mispredicted branch costs more than the room does.
-INLINE size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 15 ? 4 : 2); }
+INLINE size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 15 ? 8 : 2); }
 
 INLINE bool key_matches(Value candidate, Value key) {
     const uint64_t type_and_size = 0xFFFFFFFF000000FF;
@@ -123,9 +122,9 @@ INLINE Value *map_search(const Map *map, Value key) {
         return NULL;
     }
     uint32_t hash = key_hash(key), mask = (uint32_t)slot_count(map->capacity) - 1;
-    for (uint32_t i = hash & mask; map->slots[i].entry; i = (i + 1) & mask) {
-        Entry *entry = &map->entries[map->slots[i].entry - 1];
-        if (map->slots[i].hash == hash && key_matches(entry->key, key)) {
+    for (uint32_t i = hash & mask; map->slots[i]; i = (i + 1) & mask) {
+        Entry *entry = &map->entries[(map->slots[i] & mask) - 1];
+        if ((map->slots[i] ^ hash) <= mask && key_matches(entry->key, key)) {
             return &entry->value;
         }
     }
