@@ -2,6 +2,7 @@
 
 import os
 import random
+from collections import Counter
 
 import pytest
 from notation import plain
@@ -126,3 +127,15 @@ def test_what_is_kept_of_a_line_outlives_the_block_that_it_was_read_in(keep, rec
 def test_a_default_is_made_again_once_its_variable_is_forgotten():
     script = "1 99 <% [ 1 ] 'x' CSTORE $x 2 +! DROP 90 == <% 'x' FORGET %> IFT %> FOR $x SIZE"
     assert ws.run(script) == [10]
+
+
+@pytest.mark.parametrize("field", [0, 1, -1])
+def test_a_large_map_counts_the_same_whatever_the_lines_ahead_look_like(field, tmp_path):
+    draw = random.Random(field)
+    shapes = ["{},{},{}"] * 20 + ["{},", ",", "{},{}" + ",é" * 40, "{}" + "x" * 99 + ",{}"]
+    lines = [draw.choice(shapes).format(*draw.choices(range(10**5), k=3)) for _ in range(200_000)]
+    path = tmp_path / "lines.txt"
+    path.write_text("\n".join(lines), "utf-8")
+    count = f"$value ',' SPLIT {field} GET 'k' STORE $n $n $k GET DUP ISNULL <% DROP 0 %> IFT 1 +"
+    job = ws.Job(begin="{} 'n' STORE", each=f"{count} $k PUT DROP", end="[ 0 $n ]")
+    assert list(ws.read(path, job)) == [(0, Counter(line.split(",")[field] for line in lines))]

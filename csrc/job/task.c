@@ -6,7 +6,7 @@ bool task_start(Task *task, Vm *vm, Value script) {
     task->vm = vm;
     task->script = script;
     task->loop = feed_loop_new(vm->heap, script);
-    task->feed.next = task->records;
+    task->feed.next = task->feed.end = task->records;
     vm->heap->lenders = list_new(vm->heap, 0).list;
     return !is_absent(task->loop);
 }
@@ -17,7 +17,7 @@ static void release_records(Task *task) {
         release(record->value);
     }
     task->count = 0;
-    task->feed.next = task->records;
+    task->feed.next = task->feed.end = task->records;
 }
 
 void task_finalize(Task *task) {

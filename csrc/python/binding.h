@@ -42,7 +42,7 @@ Value map_from_python(Heap *heap, PyObject *dict, FromPython *convert_part, int 
 typedef struct Handle {
     PyObject_HEAD
     Value value;
-    Heap heap;
+    Heap heap; // not pooled, and cut short after what that needs
 } Handle;
 
 extern PyTypeObject HandleType, SeriesType, ColumnType;

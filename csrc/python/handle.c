@@ -38,7 +38,7 @@ static PyObject *handle_repr(PyObject *self) {
 PyTypeObject HandleType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if.Opaque",
     .tp_doc = "A macro, mapper or the like, which can only be given back to a script.",
-    .tp_basicsize = sizeof(Handle),
+    .tp_basicsize = offsetof(Handle, heap) + UNPOOLED_HEAP_SIZE,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .tp_dealloc = handle_free,
     .tp_repr = handle_repr,

@@ -38,9 +38,8 @@ static PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyTypeObject *const types[] = {
-        &HandleType, &SeriesType,   &ColumnType,        &StackType,
-        &SourceType, &BatchType,    &BatchIteratorType, &GroupsType,
-        &TaskType,   &ExecutorType, &DispatcherType,    &WritablesType,
+        &HandleType, &SeriesType, &ColumnType, &StackType,    &SourceType,     &BatchType,
+        &PairsType,  &GroupsType, &TaskType,   &ExecutorType, &DispatcherType, &WritablesType,
     };
     REFERENCE PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < COUNT_OF(types); i++) {

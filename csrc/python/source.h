@@ -12,7 +12,7 @@ typedef struct SourceObject {
     bool claimed; // by a task, whose thread reads it without the GIL
 } SourceObject;
 
-extern PyTypeObject SourceType, BatchType, BatchIteratorType, GroupsType, TaskType, WritablesType;
+extern PyTypeObject SourceType, BatchType, PairsType, GroupsType, TaskType, WritablesType;
 
 // Takes `source`. If that is NULL, it raises MemoryError unless an exception is set.
 PyObject *source_object_new(PyTypeObject *type, Source *source);

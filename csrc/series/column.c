@@ -1,9 +1,8 @@
 #include "series/column.h"
 
 #include "series/column_memory.h"
-#include "value/heap.h"
 
-static size_t memory_size(size_t capacity) { return sizeof(ColumnHeader) + capacity + READ_SLACK; }
+static size_t memory_size(size_t capacity) { return sizeof(ColumnHeader) + capacity; }
 
 static bool is_unshared(const void *column) {
     return column && atomic_load(&column_header(column)->references) == 1;

@@ -188,7 +188,8 @@ Value series_point_list_at_tick(Series *series, int64_t tick) {
 static bool store_text(Series *series, const char *bytes, size_t size, Cell *cell) {
     size_t end = series->text_size + 4 + size;
     size_t capacity = series->text ? column_header(series->text)->capacity : 0;
-    char *text = column_own(series->text, series->text_size, end <= capacity ? capacity : 2 * end);
+    char *text = column_own(series->text, series->text_size,
+                            end + READ_SLACK <= capacity ? capacity : 2 * end + READ_SLACK);
     if (!text) {
         return false;
     }

@@ -7,10 +7,12 @@ void heap_init(Heap *heap, bool pooled) {
 #ifdef SANITIZED
     pooled = false; // so that the sanitizer sees each block
 #endif
-    *heap = (Heap){
-        .pooled_limit = pooled ? (HEAP_SIZE_CLASSES - 1) * HEAP_GRAIN : 0,
-        .collect_above = LEAST_COLLECTION_INTERVAL,
-    };
+    clear_quickly(heap, UNPOOLED_HEAP_SIZE);
+    if (pooled) {
+        memset(heap->free_blocks, 0, sizeof heap->free_blocks);
+        heap->pooled_limit = (size_t)(HEAP_SIZE_CLASSES - 1) * HEAP_GRAIN;
+    }
+    heap->collect_above = LEAST_COLLECTION_INTERVAL;
     ring_init(&heap->young);
     ring_init(&heap->old);
 }
@@ -30,7 +32,7 @@ void heap_finalize(Heap *heap) {
 // Pages are never given back, so the next collection is set by what lives, not by the footprint.
 void heap_schedule_collection(Heap *heap) {
     size_t live = heap->footprint;
-    for (size_t size_class = 1; size_class < HEAP_SIZE_CLASSES; size_class++) {
+    for (size_t size_class = 1; size_class <= heap->pooled_limit / HEAP_GRAIN; size_class++) {
         for (FreeBlock *block = heap->free_blocks[size_class]; block; block = block->next) {
             live -= size_class * HEAP_GRAIN;
         }

@@ -33,7 +33,6 @@ typedef struct FreeBlock {
 } FreeBlock;
 
 typedef struct Heap {
-    FreeBlock *free_blocks[HEAP_SIZE_CLASSES];
     size_t pooled_limit; // larger blocks come from malloc
     struct Page *pages;
     size_t page_count, pages_left; // in use, and left in the latest run
@@ -50,7 +49,11 @@ typedef struct Heap {
     size_t lent;  // their bytes
     struct Map *empty_map;           // shared by the series that have no labels
     bool (*poll)(struct Heap *heap); // vm_poll, if this is an interpreter's heap
+    FreeBlock *free_blocks[HEAP_SIZE_CLASSES];
 } Heap;
+
+// All that is ever used of a heap that is not pooled.
+enum { UNPOOLED_HEAP_SIZE = offsetof(Heap, free_blocks[1]) };
 
 typedef struct Page {
     Heap *heap;

@@ -146,14 +146,20 @@ INLINE Value share(Value value) {
     return value;
 }
 
-// For a walk that is at `index`: starts to load the object a few places on, and what was allocated
-// just after it. The objects of a long list are seldom in the cache, least of all after a sort.
+// Starts to load an object, and what was allocated just after it.
+INLINE void prefetch_object(Value value) {
+    enum { LINES = 3, LINE_SIZE = 64 };
+    for (size_t i = 0; (value.tag & TAG_COUNTED) && i < LINES; i++) {
+        __builtin_prefetch((char *)header_of(value.object) + i * LINE_SIZE);
+    }
+}
+
+// For a walk that is at `index`: loads the object a few places on. The objects of a long list are
+// seldom in the cache, least of all after a sort.
 INLINE void prefetch_ahead(const Value *values, size_t index, size_t count) {
-    enum { PLACES = 8, LINES = 3, LINE_SIZE = 64 };
-    if (index + PLACES < count && (values[index + PLACES].tag & TAG_COUNTED)) {
-        for (size_t i = 0; i < LINES; i++) {
-            __builtin_prefetch((char *)header_of(values[index + PLACES].object) + i * LINE_SIZE);
-        }
+    enum { PLACES = 8 };
+    if (index + PLACES < count) {
+        prefetch_object(values[index + PLACES]);
     }
 }
 

@@ -175,7 +175,10 @@ COLD static bool fail_call(Vm *vm, const Instruction *in, const Value *args, siz
     return false;
 }
 
-INLINE const Value *find_key(const Instruction *in, size_t *latest_entry) {
+INLINE const Value *find_key(const Vm *vm, const Instruction *in, size_t *latest_entry) {
+    if (UNLIKELY(needs_foresight(in->a->map, *in->b))) {
+        foresee(vm->feed, &vm->traces->foresight, in->a->map, load(in->b));
+    }
     const Value *found = map_find_inline(in->a->map, load(in->b));
     *latest_entry = found ? map_index_of(in->a->map, found) : 0;
     return found;
@@ -274,7 +277,7 @@ DEFINED:
               relation_holds(in->count, order_numbers(load(in->a), load(in->b))));
     PREDICATE(IS_NULL, true, is_null(*in->a));
     PREDICATE(NOT, is_boolean(*in->a), !in->a->integer);
-    PREDICATE(CONTAINS_KEY, is_map(*in->a), find_key(in, &latest_entry) != NULL);
+    PREDICATE(CONTAINS_KEY, is_map(*in->a), find_key(vm, in, &latest_entry) != NULL);
     PREDICATE(SAME_TEXT, is_string(*in->a) && is_string(*in->b),
               string_equal(load(in->a), load(in->b)) == (in->count == RELATION_EQ));
 
@@ -310,7 +313,7 @@ LIST_GET: {
 }
 MAP_GET:
     REQUIRE(is_map(*in->a));
-    give_found(in->result, find_key(in, &latest_entry));
+    give_found(in->result, find_key(vm, in, &latest_entry));
     NEXT();
 MAP_GET_AGAIN:
     REQUIRE(is_map(*in->a));

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "compiler/program.h"
+#include "vm/foresight.h"
 
 // `a` and `b` are read, `result` is written, and `count` goes with `operands` or `results`.
 #define OPCODES(X)                                                                                 \
@@ -130,6 +131,7 @@ typedef struct Traces {
     Value temporaries[TEMPORARY_COUNT];
     Value contexts[CONTEXT_COUNT]; // the latest of each OP_SAVE, to be used again
     size_t saves;
+    Foresight foresight;
 } Traces;
 
 // Runs from `(*step)->trace` and leaves in `*step` the next step to perform, or NULL if the macro

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import hmac
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from warpscript_if.errors import WarpScriptError
 from warpscript_if.library import builtin
@@ -13,7 +15,7 @@ from warpscript_if.library import builtin
 def _declare_digest(name: str) -> None:
     algorithm = name.lower().replace(".", "_")
     # A constructor of its own is spared the search by name.
-    start = getattr(hashlib, algorithm, partial(hashlib.new, algorithm))
+    start: Callable[..., Any] = getattr(hashlib, algorithm, partial(hashlib.new, algorithm))
 
     def digest(data: bytes) -> bytes:
         return bytes(start(data, usedforsecurity=False).digest())

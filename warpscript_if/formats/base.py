@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from itertools import chain
 from typing import Any
@@ -16,8 +15,6 @@ from warpscript_if.formats.conf import MAP_COUNT, Conf
 from warpscript_if.job.runner import Runner, Sources
 from warpscript_if.job.script import IDENTITY
 from warpscript_if.job.threads import Batches, Control
-
-Pairs = Generator[tuple[Any, Any], None, None]
 
 _MOST_PULLED = 8192
 _LONGEST_PULL_SECONDS = 0.02
@@ -63,8 +60,8 @@ class InputFormat:
 class NativeInputFormat(InputFormat):
     is_native = True
 
-    def create_record_reader(self, split: Any) -> Pairs:
-        return pairs_of(self.read_batches(split, Control()))
+    def create_record_reader(self, split: Any) -> _core.Pairs:
+        return _core.Pairs(self.read_batches(split, Control()))
 
     def with_conf(self, conf: Mapping[str, object]) -> NativeInputFormat:
         """The same format and options, with another configuration."""
@@ -133,12 +130,6 @@ def as_input_format(source: Any, job: Mapping[str, object] | None = None) -> Inp
         return _Adapter(_Version2(source, Conf(job)))
     reader = getattr(type(source), "create_record_reader", None)
     return source if reader is NativeInputFormat.create_record_reader else _Adapter(source)
-
-
-def pairs_of(batches: Batches) -> Pairs:
-    with closing(batches):
-        for batch in batches:
-            yield from batch
 
 
 def batch_of(pair: tuple[object, object] | None = None) -> _core.Batch:

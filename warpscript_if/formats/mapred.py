@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -12,7 +12,6 @@ from warpscript_if._secrets import redacted
 from warpscript_if.errors import InputError
 from warpscript_if.formats.base import (
     NativeInputFormat,
-    Pairs,
     as_input_format,
     create_format,
     is_input_format,
@@ -139,7 +138,7 @@ class _Progress:
         elif self._reporter is not None:
             self._reporter(fraction)
 
-    def follow(self, source: Any, split: Any) -> Pairs:
+    def follow(self, source: Any, split: Any) -> Generator[tuple[Any, Any], None, None]:
         control = Control()
         with closing(source.read_batches(split, control)) as batches:
             for batch in batches:

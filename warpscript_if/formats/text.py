@@ -13,7 +13,6 @@ from warpscript_if import _core
 from warpscript_if.environment import Environment
 from warpscript_if.errors import InputError
 from warpscript_if.formats import bzip2, encodings
-from warpscript_if.formats.base import pairs_of
 from warpscript_if.formats.compression import BZIP2, codec_of
 from warpscript_if.formats.conf import FILE_INPUT
 from warpscript_if.formats.files import UNLIMITED, FileInputFormat, FileSplit
@@ -116,7 +115,7 @@ class TextInputFormat(FileInputFormat):
         """Of every so many lines after the header, whatever they hold."""
         runner, control = Runner(Script(_EVERY_NTH_KEY.format(n=step)), Environment()), Control()
         sources = partial(self._open, FileSplit(file.path, 0, file.size), control, {})
-        with closing(pairs_of(runner.run(sources, control))) as pairs:
+        with closing(_core.Pairs(runner.run(sources, control))) as pairs:
             yield from (key for key, _ in pairs)
 
     def get_pieces_of(self, size: int) -> list[FileSplit]:

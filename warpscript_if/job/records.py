@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO
 
+from warpscript_if._core import Pairs
 from warpscript_if._extras import require
 from warpscript_if.environment import Environment
-from warpscript_if.formats.base import Pairs, pairs_of
 from warpscript_if.job.rejects import Attempts, Rejects
 from warpscript_if.job.threads import Batches, Control
 
@@ -55,10 +55,10 @@ class Records:
 
     def __iter__(self) -> Pairs:
         begun, self._begun = self._begun, None
-        return begun or pairs_of(self.batches())
+        return begun or Pairs(self.batches())
 
     def __next__(self) -> tuple[Any, Any]:
-        self._begun = self._begun or pairs_of(self.batches())
+        self._begun = self._begun or Pairs(self.batches())
         return next(self._begun)
 
     def close(self) -> None:
