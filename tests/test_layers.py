@@ -84,17 +84,14 @@ def test_imports_make_no_cycle():
 
 
 CORE = Path(__file__).parents[1] / "csrc"
-CORE_LAYERS = ["value", "time geo", "series", "vm compiler", "library", "job hadoop", "python"]
-
-# They fail with a message, so they need an interpreter, which itself walks and fills series.
-SERIES_WITH_VM = ["compression", "input_format", "packing", "selector", "strict", "wrapper"]
+CORE_LAYERS = ["value", "time geo", "series", "vm compiler", "library", "job", "hadoop", "python"]
 
 
 def test_a_c_file_includes_from_its_own_layer_or_a_lower_one():
     heights = {name: height for height, layer in enumerate(CORE_LAYERS) for name in layer.split()}
-    assert {
+    assert not {
         (path.relative_to(CORE).as_posix(), folder)
         for path in CORE.rglob("*.[ch]")
         for folder in re.findall(r'#include "(\w+)/', path.read_text(encoding="utf-8"))
         if heights[folder] > heights[path.relative_to(CORE).parts[0]]
-    } == {(f"series/{name}.h", "vm") for name in SERIES_WITH_VM}
+    }

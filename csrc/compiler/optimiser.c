@@ -192,7 +192,7 @@ void drop_levels(Tracer *tracer, size_t count) {
     }
 }
 
-bool is_sure_to_be_defined(Tracer *tracer, Variable *variable) {
+static bool is_sure_to_be_defined(Tracer *tracer, Variable *variable) {
     for (size_t i = tracer->size; i-- > 0 && tracer->code[i].opcode != OP_RESTORE;) {
         Instruction *earlier = &tracer->code[i];
         if (written_by(earlier, &variable->value) ||

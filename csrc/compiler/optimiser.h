@@ -79,6 +79,5 @@ void store_top(Tracer *tracer, Variable *variable);
 // Drops levels, and with them the latest instructions if they only built what is dropped.
 void drop_levels(Tracer *tracer, size_t count);
 
-// Whether the trace has seen to it that a variable is defined, or may take that for granted.
-bool is_sure_to_be_defined(Tracer *tracer, Variable *variable);
+// Whether the trace has seen to it that the variable is defined, or may take that for granted.
 bool names_defined_variable(Tracer *tracer, Value name);

@@ -374,8 +374,6 @@ static Step *put(Tracer *tracer, int opcode) {
 
 // Series
 
-static bool is_nan(Value value) { return is_double(value) && isnan(value.real); }
-
 // Whether the three levels under the top say that a point has no location or elevation.
 static bool is_nowhere(Tracer *tracer) {
     return is_nan(constant(tracer, 4)) && is_nan(constant(tracer, 3)) &&

@@ -1,4 +1,5 @@
 #include "compiler/tokens.h"
+#include "value/text.h"
 
 #include <strings.h>
 
@@ -138,10 +139,6 @@ static TokenKind read_bits(Tokens *tokens, const char *digits, int radix, Value 
     return give(TOKEN_LITERAL, long_value(number), value);
 }
 
-static bool is_word(const char *text, size_t size, const char *word) {
-    return size == strlen(word) && memcmp(text, word, size) == 0;
-}
-
 static bool is_word_in_any_case(const char *text, size_t size, const char *word) {
     return size == strlen(word) && strncasecmp(text, word, size) == 0;
 }
@@ -170,7 +167,7 @@ static TokenKind read_scalar(Tokens *tokens, const char *word, size_t size, Valu
                    : refuse(tokens, "this number does not fit in a LONG");
     }
     if (((numeric && is_made_of(digits, count, "0123456789.eE+-")) ||
-         is_word(digits, count, "NaN") || is_word(digits, count, "Infinity")) &&
+         text_is((Text){digits, count}, "NaN") || text_is((Text){digits, count}, "Infinity")) &&
         parse_double(word, size, &real)) {
         return give(TOKEN_LITERAL, double_value(real), value);
     }
@@ -187,10 +184,10 @@ static TokenKind read_word(Tokens *tokens, Value *value) {
         tokens->next++;
     }
     size_t size = (size_t)(tokens->next - word);
-    if (is_word(word, size, "<%") || is_word(word, size, "%>")) {
+    if (text_is((Text){word, size}, "<%") || text_is((Text){word, size}, "%>")) {
         return *word == '<' ? TOKEN_OPEN_MACRO : TOKEN_CLOSE_MACRO;
     }
-    if (is_word(word, size, "<'")) {
+    if (text_is((Text){word, size}, "<'")) {
         return read_long_string(tokens, value);
     }
     if (starts_with(word, tokens->next, "*/")) {

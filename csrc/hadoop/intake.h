@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hadoop/split.h"
-#include "series/text.h"
+#include "value/text.h"
 
 // For a record, and for a block of records once it is decompressed.
 enum { MAX_RECORD_SIZE = 1 << 30 };

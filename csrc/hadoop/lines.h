@@ -4,7 +4,7 @@
 
 #include "hadoop/split.h"
 
-enum { MAX_LINE_SIZE = 256 << 20, NO_SEPARATOR = -1 };
+enum { NO_SEPARATOR = -1 };
 
 typedef struct LineOptions {
     const char *delimiter; // copied; if it is empty, LF, CR and CRLF end lines

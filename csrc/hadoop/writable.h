@@ -1,7 +1,7 @@
 // Hadoop's Writables: the classes, and their bytes to and from values.
 #pragma once
 
-#include "series/byte_reader.h"
+#include "value/byte_reader.h"
 #include "vm/vm.h"
 
 #define HADOOP_IO "org.apache.hadoop.io."

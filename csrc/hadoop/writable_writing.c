@@ -1,6 +1,6 @@
 // Values to Writables.
 #include "hadoop/writable.h"
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
 
 typedef struct Encoder {
     const Writables *writables;

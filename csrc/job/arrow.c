@@ -1,6 +1,6 @@
 #include "job/arrow.h"
 
-#include "series/text.h"
+#include "value/text.h"
 
 enum { NULLABLE_FLAG = 2, MAX_FIELD_DEPTH = 100 };
 

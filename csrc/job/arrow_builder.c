@@ -2,7 +2,7 @@
 #include "job/table.h"
 
 #include "job/series_struct.h"
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
 
 enum { VALIDITY, ITEMS, DATA, BUFFER_COUNT }; // the items are numbers, bits or offsets
 

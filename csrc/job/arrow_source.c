@@ -1,7 +1,7 @@
 #include "job/arrow_source.h"
 
 #include "job/series_struct.h"
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
 
 typedef struct ArrowSource {
     Source source;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "job/batch.h"
-#include "series/text.h"
+#include "value/text.h"
 
 // Appends a line for each record. A plain line spreads a LIST, as key or value, over several
 // fields. A typed line spreads only a value, and only one of two items or more. After a failure,

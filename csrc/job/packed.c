@@ -1,10 +1,10 @@
 // Each value is its type in a byte, then a number, counted bytes or counted values.
 #include "job/packed.h"
 
-#include "hadoop/lines.h"
+#include "job/source.h"
 #include "library/interpreter/snapshot.h"
-#include "series/byte_reader.h"
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
+#include "value/byte_reader.h"
 #include "value/sort.h"
 
 typedef struct Packer {

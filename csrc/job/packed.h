@@ -1,7 +1,7 @@
 // Values as bytes that keep their types, for another process of the same version to read.
 #pragma once
 
-#include "series/text.h"
+#include "value/text.h"
 #include "vm/vm.h"
 
 // With `as_key`, equal values give the same bytes, at the cost of the order of maps and sets. Fails

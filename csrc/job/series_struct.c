@@ -1,6 +1,6 @@
 #include "job/series_struct.h"
 
-#include "series/strict.h"
+#include "library/series/strict.h"
 
 typedef enum Part { TICKS, VALUES, LATITUDES, LONGITUDES, ELEVATIONS, PART_COUNT } Part;
 

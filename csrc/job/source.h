@@ -3,6 +3,8 @@
 
 #include "vm/feed.h"
 
+enum { MAX_LINE_SIZE = 256 << 20 };
+
 typedef struct Source {
     // Gives up to `*count` records, which the caller releases, and sets `*count` to how many: 0
     // only at the end. Strings may be views of the source's memory; it calls vm_settle before it

@@ -1,7 +1,7 @@
 #include "job/text_input.h"
 
-#include "series/input_format.h"
-#include "series/selector.h"
+#include "library/serial/input_format.h"
+#include "library/serial/selector.h"
 
 static bool is_line_break(char byte) { return byte == '\n' || byte == '\r'; }
 

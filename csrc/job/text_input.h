@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/source.h"
-#include "series/text.h"
+#include "value/text.h"
 
 // Where the last whole record ends in CSV that starts at a record, or 0. A quote opens a field only
 // at its start, as for pyarrow.

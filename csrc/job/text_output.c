@@ -2,7 +2,7 @@
 #include "job/table.h"
 
 #include "library/json/writing.h"
-#include "series/input_format.h"
+#include "library/serial/input_format.h"
 #include "value/codec.h"
 #include "value/scan.h"
 

@@ -1,7 +1,7 @@
 // From one scalar type to another.
 #include "library/library.h"
-#include "series/text.h"
 #include "value/digits.h"
+#include "value/text.h"
 
 // As Java's Long.decode: 0x, 0X and # start hexadecimal digits, and 0 starts octal ones.
 static bool decode_long(Vm *vm, Value string, int64_t *number) {

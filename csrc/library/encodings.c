@@ -1,7 +1,7 @@
 // Bytes as text, and text as bytes.
 #include "library/library.h"
-#include "series/text.h"
 #include "value/codec.h"
+#include "value/text.h"
 
 static const Encoding BINARY = ENCODING_BINARY, HEX = ENCODING_HEX, BASE64 = ENCODING_BASE64,
                       BASE64_URL = ENCODING_BASE64_URL, OPB64 = ENCODING_OPB64;

@@ -14,8 +14,6 @@ MUST_CHECK INLINE bool require_fits_long(Vm *vm, Value number) {
 // In strict mode, it refuses a string such as 'false', which would convert to true.
 MUST_CHECK bool require_no_falsehood(Vm *vm, Value string);
 
-INLINE bool is_nan(Value value) { return is_double(value) && isnan(value.real); }
-
 INLINE bool is_frozen(Value collection) { return header_of(collection.object)->frozen; }
 
 // Fails if IMMUTABLE made this list, map or set.

@@ -2,7 +2,7 @@
 #include "library/pig.h"
 
 #include "library/interpreter/snapshot.h"
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
 
 typedef Value Conversion(Vm *vm, Value value, int depth);
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "library/library.h"
-#include "series/text.h"
+#include "value/text.h"
 
 enum { MATCHER_PATTERN, MATCHER_FIELD_COUNT };
 

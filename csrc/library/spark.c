@@ -1,7 +1,7 @@
 // What scripts written for Spark call. A row is a VLIST, which sets it apart from an array.
 #include "library/library.h"
 
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
 
 typedef enum Direction { TO_SPARK, FROM_SPARK } Direction;
 

@@ -1,8 +1,8 @@
 // TEMPLATE: Mustache in Warp 10's dialect, whose rule for the line ends beside sections no library
 // has.
 #include "library/strings.h"
-#include "series/text.h"
 #include "value/children.h"
+#include "value/text.h"
 
 enum { PLAIN_TEXT = 't', ESCAPED = 'e' };
 

@@ -2,8 +2,8 @@
 // text.
 #include "python/binding.h"
 
+#include "library/serial/input_format.h"
 #include "series/canonical.h"
-#include "series/input_format.h"
 
 enum { TICKS, VALUES, LATITUDES, LONGITUDES, ELEVATIONS, COLUMN_COUNT };
 

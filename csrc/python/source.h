@@ -4,7 +4,7 @@
 #include "python/binding.h"
 
 #include "job/batch.h"
-#include "series/text.h"
+#include "value/text.h"
 
 typedef struct SourceObject {
     PyObject_HEAD

@@ -4,9 +4,9 @@
 
 #include "geo/location.h"
 #include "series/column.h"
-#include "series/text.h"
 #include "value/map.h"
 #include "value/sort.h"
+#include "value/text.h"
 
 enum { MAX_SERIES_SIZE = INT32_MAX };
 

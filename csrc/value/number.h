@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+INLINE bool is_nan(Value value) { return is_double(value) && isnan(value.real); }
+
 // Java's cast: it saturates, and NaN is 0.
 INLINE int64_t double_to_long(double number) {
     if (LIKELY(fabs(number) < 0x1p63)) {

@@ -54,7 +54,8 @@ static void adopt_failure(Vm *vm, Vm *child) {
     };
 }
 
-// `name` is ABSENT unless the macro is of a library.
+// Runs code on a new interpreter, which has of the caller's variables only `$.conf`, and copies
+// back the one macro that it must leave. Fails and returns ABSENT otherwise.
 static Value load(Vm *vm, Value code, Value origin, Value name) {
     Vm *child = vm_new(vm->settings);
     if (!child) {
@@ -75,8 +76,6 @@ static Value load(Vm *vm, Value code, Value origin, Value name) {
     vm_free(child);
     return macro;
 }
-
-Value vm_load_macro(Vm *vm, Value code, Value origin) { return load(vm, code, origin, ABSENT); }
 
 Value vm_loaded_macro(const Vm *vm, Value name) {
     const Value *macro = is_absent(vm->library) ? NULL : map_find(vm->library.map, name);

@@ -1,4 +1,5 @@
 // The table of functions. It only grows, and each addition is published with one atomic store.
+#include "value/text.h"
 #include "vm/function.h"
 
 #include <stdatomic.h>
@@ -16,13 +17,9 @@ static size_t bucket_of(const char *name, size_t size) {
     return hash % BUCKET_COUNT;
 }
 
-static bool is_word(const char *text, size_t size, const char *word) {
-    return strnlen(word, size + 1) == size && memcmp(text, word, size) == 0;
-}
-
 Function *function_find(const char *name, size_t size) {
     Function *function = buckets[bucket_of(name, size)];
-    while (function && !is_word(name, size, function->name)) {
+    while (function && !text_is((Text){name, size}, function->name)) {
         function = function->next_in_bucket;
     }
     return function;
@@ -50,12 +47,12 @@ static TypeSet types_named(const char *name, size_t size) {
         {"LIST", TYPE_BIT(TYPE_LIST) | TYPE_BIT(TYPE_VLIST)},
     };
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
-        if (is_word(name, size, groups[i].name)) {
+        if (text_is((Text){name, size}, groups[i].name)) {
             return groups[i].types;
         }
     }
     for (Type type = TYPE_NULL; type < TYPE_COUNT; type++) {
-        if (is_word(name, size, type_name(type))) {
+        if (text_is((Text){name, size}, type_name(type))) {
             return TYPE_BIT(type);
         }
     }
@@ -81,9 +78,9 @@ static bool parse_signature(Form *form, size_t *required) {
     bool in_results = false;
     for (const char *word = form->signature; *word; word += strspn(word, " ")) {
         size_t size = strcspn(word, " ");
-        if (is_word(word, size, "...")) {
+        if (text_is((Text){word, size}, "...")) {
             form->reach = MAX(form->reach, REACH_STACK);
-        } else if (is_word(word, size, "->")) {
+        } else if (text_is((Text){word, size}, "->")) {
             in_results = true;
         } else if (in_results) {
             form->results++;

@@ -218,10 +218,6 @@ Value vm_look_up_macro(Vm *vm, Value name);
 // The variable that `@name` tries before the libraries, once IMPORT has had its say, or NULL.
 Variable *vm_macro_variable(Vm *vm, Value name);
 
-// Runs code on a new interpreter, which has of the caller's variables only `$.conf`, and copies
-// back the one macro that it must leave. Fails and returns ABSENT otherwise.
-Value vm_load_macro(Vm *vm, Value code, Value origin);
-
 // The macro in the libraries' file for a name, or NULL if there is none. It is loaded only once.
 Value vm_library_macro(Vm *vm, Value name);
 

@@ -1,7 +1,7 @@
 // Shapes from and to their cells, and operations on shapes.
 #include "library/geo/geo.h"
+#include "library/serial/wrapper.h"
 #include "library/series/each.h"
-#include "series/wrapper.h"
 
 bool require_level(Vm *vm, int64_t resolution, unsigned *level) {
     *level = (unsigned)resolution / 2;

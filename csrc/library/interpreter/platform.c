@@ -1,6 +1,6 @@
 // What a script may ask of the program that runs it: its revision, configuration and output.
 #include "library/interpreter/snapshot.h"
-#include "series/text.h"
+#include "value/text.h"
 #include "vm/macro.h"
 #include "vm/trace.h"
 

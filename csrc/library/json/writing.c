@@ -225,11 +225,6 @@ static bool write_value(Writer *writer, Value value) {
     return ok;
 }
 
-bool buffer_add_json(Vm *vm, Buffer *buffer, Value value) {
-    Writer writer = {vm, buffer, .start = buffer->size, .next_poll = BYTES_BETWEEN_POLLS};
-    return write_value(&writer, value);
-}
-
 bool buffer_add_whole_json(Vm *vm, Buffer *buffer, Value value) {
     Writer writer = {vm, buffer, .start = buffer->size, .next_poll = BYTES_BETWEEN_POLLS,
                      .whole = true};
@@ -239,5 +234,6 @@ bool buffer_add_whole_json(Vm *vm, Buffer *buffer, Value value) {
 MACRO_RUNNING_FUNCTION(to_json, "->JSON", "value -> STRING",
                        "Writes a value as JSON. What JSON has no form for becomes null.") {
     OWNED_BUFFER Buffer text = {0};
-    return buffer_add_json(vm, &text, args[0]) && push(vm, buffer_string(vm->heap, &text));
+    Writer writer = {vm, &text, .next_poll = BYTES_BETWEEN_POLLS};
+    return write_value(&writer, args[0]) && push(vm, buffer_string(vm->heap, &text));
 }

@@ -2,9 +2,9 @@
 // the Form that made it.
 #include "library/series/framework.h"
 #include "library/series/groups.h"
+#include "library/series/strict.h"
 #include "series/pairs.h"
 #include "series/rows.h"
-#include "series/strict.h"
 
 typedef struct Operator Operator;
 

@@ -1,7 +1,7 @@
 // Making series and putting points in them.
 #include "library/series/building.h"
 
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
 
 FUNCTION(new_gts, "NEWGTS", "-> GTS", "A new series with no name and no points.") {
     return push(vm, series_new(vm->heap, TYPE_GTS));

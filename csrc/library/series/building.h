@@ -2,7 +2,7 @@
 #pragma once
 
 #include "library/series/each.h"
-#include "series/strict.h"
+#include "library/series/strict.h"
 
 // Reads [ value ], [ tick value ], [ tick elevation value ], [ tick latitude longitude value ] or
 // all five. The point borrows the value, whose type is not checked.

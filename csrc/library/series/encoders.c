@@ -1,8 +1,8 @@
 // Encoders to and from lists, series and wrappers.
 #include "library/series/encoders.h"
 
+#include "library/serial/wrapper.h"
 #include "library/series/matching.h"
-#include "series/wrapper.h"
 
 enum { ENCODED = TYPE_BIT(TYPE_ENCODER) | WRAPPERS };
 

@@ -1,7 +1,7 @@
 // Whether a series fits a selector, and a text one of its conditions.
 #pragma once
 
-#include "series/selector.h"
+#include "library/serial/selector.h"
 
 // These two fail on a bad regular expression.
 MUST_CHECK bool selector_matches(Vm *vm, const Selector *selector, const Series *series,

@@ -1,6 +1,6 @@
 // A multivalue is a value that is itself a series, held as a wrapper.
+#include "library/serial/wrapper.h"
 #include "library/series/arguments.h"
-#include "series/wrapper.h"
 #include "value/codec.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // Series, values and selectors to and from text.
+#include "library/serial/input_format.h"
+#include "library/serial/selector.h"
 #include "library/series/each.h"
-#include "series/input_format.h"
-#include "series/selector.h"
 
 FUNCTION(parse, "PARSE", "text:STRING -> LIST", "The series in lines of Warp 10's input format.") {
     return push(vm, parse_series(vm, text_of(args[0])));

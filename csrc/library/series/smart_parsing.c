@@ -3,7 +3,7 @@
 // Ts, Tms, Tus or Tns the time; and lat, lon and elev the place.
 #include "library/regex.h"
 #include "library/series/arguments.h"
-#include "series/strict.h"
+#include "library/series/strict.h"
 
 typedef struct Parser {
     Vm *vm;

@@ -1,7 +1,7 @@
 // Series to and from wrappers.
+#include "library/serial/wrapper.h"
 #include "library/series/each.h"
 #include "series/canonical.h"
-#include "series/wrapper.h"
 
 // The options come as a LONG after the series.
 static Value wrap_one(Vm *vm, Value series, const Value *args) {

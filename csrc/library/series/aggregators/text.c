@@ -1,5 +1,5 @@
 // Aggregators that make or read text.
-#include "series/text.h"
+#include "value/text.h"
 
 #include "library/regex.h"
 #include "library/series/aggregator.h"

@@ -1,8 +1,8 @@
-#include "series/wrapper.h"
+#include "library/serial/wrapper.h"
 
-#include "series/byte_reader.h"
-#include "series/compression.h"
-#include "series/packing.h"
+#include "library/serial/compression.h"
+#include "library/serial/packing.h"
+#include "value/byte_reader.h"
 
 // The types of Thrift's compact protocol.
 typedef enum Wire {

@@ -17,5 +17,3 @@ Value parse_point_value(Vm *vm, Text text);
 
 // Every point, on a line of its own.
 void buffer_add_series(Buffer *buffer, const Series *series, const char *line_end);
-
-void buffer_add_point_value(Buffer *buffer, const Series *series, size_t index);

@@ -1,4 +1,4 @@
-#include "series/selector.h"
+#include "library/serial/selector.h"
 
 #include "series/canonical.h"
 #include "value/codec.h"

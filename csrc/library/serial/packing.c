@@ -1,7 +1,7 @@
-#include "series/packing.h"
+#include "library/serial/packing.h"
 
-#include "series/byte_reader.h"
-#include "series/strict.h"
+#include "library/series/strict.h"
+#include "value/byte_reader.h"
 
 // The first byte of a point.
 enum {

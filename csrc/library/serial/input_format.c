@@ -1,9 +1,9 @@
-#include "series/input_format.h"
+#include "library/serial/input_format.h"
 
+#include "library/serial/selector.h"
+#include "library/serial/wrapper.h"
+#include "library/series/strict.h"
 #include "series/quaternion.h"
-#include "series/selector.h"
-#include "series/strict.h"
-#include "series/wrapper.h"
 #include "time/clock.h"
 #include "value/codec.h"
 #include "value/digits.h"
@@ -325,7 +325,7 @@ Value parse_encoders(Vm *vm, Text text) {
 
 // Writing
 
-void buffer_add_point_value(Buffer *buffer, const Series *series, size_t index) {
+static void add_point_value(Buffer *buffer, const Series *series, size_t index) {
     Type type = series_type_at(series, index);
     Cell cell = series->values[index];
     if (type == TYPE_BOOLEAN) {
@@ -375,7 +375,7 @@ void buffer_add_series(Buffer *buffer, const Series *series, const char *line_en
             buffer_add_labels(buffer, series->attributes.map);
             buffer_add_byte(buffer, ' ');
         }
-        buffer_add_point_value(buffer, series, i);
+        add_point_value(buffer, series, i);
         buffer_add_text(buffer, line_end);
     }
 }

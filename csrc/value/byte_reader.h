@@ -2,8 +2,8 @@
 // one check will do for many reads.
 #pragma once
 
-#include "series/text.h"
 #include "value/codec.h"
+#include "value/text.h"
 
 typedef struct ByteReader {
     const char *at, *end;

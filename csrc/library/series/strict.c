@@ -1,4 +1,4 @@
-#include "series/strict.h"
+#include "library/series/strict.h"
 
 bool require_storable(Vm *vm, const Series *series, Type type) {
     Type held = series->type, given = type == TYPE_BYTES ? TYPE_STRING : type;
