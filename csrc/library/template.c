@@ -122,30 +122,33 @@ static void end_line(Parser *parser, Line *line, Text text) {
     *line = (Line){.blank = true, .untouched = true};
 }
 
+static bool fail_unbalanced(const Parser *parser, Text name) {
+    return fail(parser->vm, "finds the section '%.*s' unbalanced", SHOWN_TEXT(name));
+}
+
 // Through the tag that closes the section, or to the end if `name` is NULL.
 static bool read_section(Parser *parser, const Text *name, bool untouched, int depth) {
     Line line = {.blank = true, .untouched = untouched, .vanishes = name};
-    while (vm_may_descend(parser->vm, depth)) {
+    for (bool ok = true; ok && vm_may_descend(parser->vm, depth);) {
         Text text = read_text(parser);
         line.blank &= text_trimmed(text).size == 0;
-        Node tag = {0};
         if (ends_with(text, '\n')) {
             end_line(parser, &line, text);
-        } else if (parser->rest.size == 0) {
-            add_node(parser, PLAIN_TEXT, text);
-            return !name ||
-                   fail(parser->vm, "finds the section '%.*s' unbalanced", SHOWN_TEXT(*name));
-        } else if (!read_tag(parser, &tag.sign, &tag.text)) {
-            return false;
-        } else if (tag.sign == '/') {
-            add_node(parser, PLAIN_TEXT,
-                     (Text){text.bytes, line.blank && line.untouched ? 0 : text.size});
-            Text open = name ? *name : tag.text;
-            return (name && text_equal(*name, tag.text)) ||
-                   fail(parser->vm, "finds the section '%.*s' unbalanced", SHOWN_TEXT(open));
-        } else if (!add_tag(parser, &line, text, tag, depth)) {
-            return false;
+            continue;
         }
+        if (parser->rest.size == 0) {
+            add_node(parser, PLAIN_TEXT, text);
+            return !name || fail_unbalanced(parser, *name);
+        }
+        Node tag = {0};
+        ok = read_tag(parser, &tag.sign, &tag.text);
+        if (ok && tag.sign == '/') {
+            text.size = line.blank && line.untouched ? 0 : text.size;
+            add_node(parser, PLAIN_TEXT, text);
+            return (name && text_equal(*name, tag.text)) ||
+                   fail_unbalanced(parser, name ? *name : tag.text);
+        }
+        ok = ok && add_tag(parser, &line, text, tag, depth);
     }
     return false;
 }
