@@ -2,7 +2,7 @@
 SOURCES := $(filter-out csrc/python/%,$(shell find csrc tests/fuzz -name '*.c'))
 OBJECTS := $(SOURCES:%.c=build/fuzz/%.o)
 SANITIZERS := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
-FLAGS := -std=gnu11 -O1 -gline-tables-only -fwrapv -ffp-contract=off -DSANITIZED -MMD
+FLAGS := -std=gnu11 -O1 -gline-tables-only -fwrapv -ffp-contract=off -DSANITIZED -MMD -MP
 
 build/fuzz/fuzzer: $(OBJECTS)
 	clang $(SANITIZERS) $^ $(wildcard .venv/lib*/libpcre2-8.a) -lm -o $@
