@@ -111,6 +111,7 @@ def test_macros_made_afresh_for_each_turn_do_not_pile_up():
         ("$line ',' SPLIT <% 'x' != %> FILTERBY", "0 GET"),
         ("$line ',' SPLIT <% %> GROUPBY", "0 GET 1 GET 0 GET"),
         ("$line ',' SPLIT LSORT", "0 GET"),
+        ("$line ',' SPLIT 'parts' STORE $parts", "0 GET"),
         ("{ 'line' $line }", "'line' GET ',' SPLIT 0 GET"),
         ("SAVE", "SAVE SWAP RESTORE $line SWAP RESTORE ',' SPLIT 0 GET"),
     ],

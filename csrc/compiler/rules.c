@@ -322,8 +322,11 @@ static Step *split(Tracer *tracer, MAYBE_UNUSED int detail) {
                    : taker->trace == store_from_list             ? count_names(names)
                    : taker->trace == list_to && is_absent(names) ? next->size
                                                                  : 0;
-    if (!is_string(separator) || size_of(separator) != 1 || count == 0 || count >= MOST_OPERANDS) {
-        return NULL;
+    if (!is_string(separator) || size_of(separator) != 1 || !tracer->vm->heap->lenders) {
+        return NULL; // only a job has views
+    }
+    if (count == 0 || count >= MOST_OPERANDS) {
+        return replace_with(tracer, OP_SPLIT_TO_LIST, 2);
     }
     hold_results(tracer, emit_on(tracer, OP_SPLIT, 2), 2, count);
     if (is_absent(names)) {

@@ -2,7 +2,7 @@
 #include "library/strings.h"
 
 #include "library/interpreter/snapshot.h"
-#include "value/scan.h"
+#include "value/split.h"
 
 Value text_argument(Vm *vm, Value value) {
     if (is_null(value)) {
@@ -83,22 +83,6 @@ FUNCTION(join_levels, "JOIN", "... separator:STRING count:LONG -> STRING",
         }
     }
     return !is_absent(items) && push_joined(vm, items.list, args[0]);
-}
-
-// The usual case: the parts are views, and the separator is one byte.
-static bool split_view(List *parts, Value view, char separator) {
-    size_t start = 0, size = size_of(view);
-    for (size_t chunk = 0; chunk < size; chunk += SCAN_WIDTH) {
-        for (uint64_t ends = scan_wide(view.bytes + chunk, size - chunk, separator); ends;
-             ends &= ends - 1) {
-            size_t end = chunk + (unsigned)__builtin_ctzll(ends);
-            if (!list_push_fresh(parts, view_slice(view, start, end - start))) {
-                return false;
-            }
-            start = end + 1;
-        }
-    }
-    return list_push_fresh(parts, view_slice(view, start, size - start));
 }
 
 FUNCTION(split, "SPLIT", "text:STRING separator:STRING limit:LONG? -> LIST",

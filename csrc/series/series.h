@@ -53,9 +53,8 @@ typedef struct Point {
 } Point;
 
 // A point with no location or elevation.
-INLINE Point bare_point(int64_t tick, Value value) {
-    return (Point){tick, NO_LOCATION, NO_ELEVATION, value};
-}
+// A macro, as GCC would copy what a function returned in loads too wide to be forwarded.
+#define BARE_POINT(tick, value) ((Point){(tick), NO_LOCATION, NO_ELEVATION, (value)})
 
 INLINE bool is_gts(Value value) { return type_of(value) == TYPE_GTS; }
 INLINE bool is_encoder(Value value) { return type_of(value) == TYPE_ENCODER; }

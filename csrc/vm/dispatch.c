@@ -2,7 +2,7 @@
 #include "compiler/optimiser.h"
 #include "series/series.h"
 #include "value/digits.h"
-#include "value/scan.h"
+#include "value/split.h"
 #include "vm/call.h"
 #include "vm/feed.h"
 #include "vm/frame.h"
@@ -130,6 +130,25 @@ INLINE bool split(const Instruction *in) {
         start = end + 1;
     }
     return true;
+}
+
+static bool split_to_list(Vm *vm, const Instruction *in) {
+    enum { CAPACITY = 12 };
+    Value text = string_lend(vm->heap, load(in->a)), old = load(in->result);
+    if (UNLIKELY(!(text.tag & TAG_VIEW))) {
+        return false;
+    }
+    if (type_of(old) != TYPE_LIST || header_of(old.list)->references > 1 ||
+        header_of(old.list)->frozen) {
+        OWNED Value parts = list_new(vm->heap, CAPACITY);
+        return !is_absent(parts) && split_view(parts.list, text, in->b->bytes[0]) &&
+               give(in->result, take(&parts));
+    }
+    while (old.list->size > 0) {
+        release(old.list->items[--old.list->size]);
+    }
+    container_renew(vm->heap, old.list);
+    return split_view(old.list, text, in->b->bytes[0]);
 }
 
 static bool enter_loop(Vm *vm, const Instruction *in) {
@@ -303,6 +322,9 @@ UNPACK:
     NEXT();
 SPLIT:
     REQUIRE(split(in));
+    NEXT();
+SPLIT_TO_LIST:
+    REQUIRE(is_string(*in->a) && split_to_list(vm, in));
     NEXT();
 LIST_GET: {
     size_t index;

@@ -39,8 +39,9 @@
     X(RESTORE)                                                                                     \
     X(MAKE_LIST)                                                                                   \
     X(MAKE_MAP)                                                                                    \
-    X(UNPACK) /* a list of exactly `count` items */                                                \
-    X(SPLIT)  /* a view, at the byte in b, into exactly `count` parts */                           \
+    X(UNPACK)        /* a list of exactly `count` items */                                         \
+    X(SPLIT)         /* a view, at the byte in b, into exactly `count` parts */                    \
+    X(SPLIT_TO_LIST) /* in place of the list that `result` holds, if nothing else does */          \
     X(LIST_GET)                                                                                    \
     X(MAP_GET)                                                                                     \
     X(MAP_GET_AGAIN) /* the key is likely to be the one last found */                              \

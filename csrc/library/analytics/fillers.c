@@ -26,7 +26,7 @@ static bool fill_along(Vm *vm, const Gaps *gaps, CurveFitter *fit, const double 
             knot < source->size && source->size > 1
                 ? double_value(knot_height(&knots[knot], time_since(source->ticks[0], tick)))
                 : NULL_VALUE;
-        ok = fill_gap(vm, gaps, bare_point(tick, value));
+        ok = fill_gap(vm, gaps, BARE_POINT(tick, value));
     }
     return ok;
 }
@@ -55,7 +55,7 @@ static bool fill_by_polynomial(Vm *vm, MAYBE_UNUSED const Value *arguments, cons
         for (size_t i = size; i-- > 0;) {
             value = differences[i] + (at - x[i]) * value;
         }
-        Point point = bare_point(gaps->ticks[gap], size > 1 ? double_value(value) : NULL_VALUE);
+        Point point = BARE_POINT(gaps->ticks[gap], size > 1 ? double_value(value) : NULL_VALUE);
         ok = fill_gap(vm, gaps, point) && vm_pace(vm, size);
     }
     return ok;

@@ -144,7 +144,7 @@ Value with_blank_buckets(Series *model) {
         !is_absent(blank) && series_reserve(blank.series, (size_t)buckets.count, false, false);
     size_t at = 0;
     for (int64_t i = 0; ok && i < buckets.count; i++) {
-        Point point = bare_point(bucket_tick(buckets, i), double_value(0));
+        Point point = BARE_POINT(bucket_tick(buckets, i), double_value(0));
         for (; at < model->size && model->ticks[at] <= point.tick; at++) {
             if (model->ticks[at] == point.tick) {
                 point.location = series_location(model, at);

@@ -118,7 +118,7 @@ static Value list_words(Vm *vm, Series *series, const Value *args, bool standard
     bool ok = !is_absent(result) && read_words(vm, series, args + 1, &words) &&
               series_reserve(result.series, words.count, false, false);
     for (size_t i = 0; ok && i < words.count; i++) {
-        ok = series_add(result.series, bare_point(series->ticks[i], word_at(&words, i, &text)));
+        ok = series_add(result.series, BARE_POINT(series->ticks[i], word_at(&words, i, &text)));
     }
     return ok ? take(&result) : ABSENT;
 }

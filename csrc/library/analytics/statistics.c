@@ -100,7 +100,7 @@ static Value correlations(Vm *vm, const Series *base, Series *other, const List 
     for (size_t i = 0; ok && i < lags->size; i++) {
         int64_t lag = as_long(lags->items[i]);
         Value value = double_value(lagged_correlation(base, a, other, b, lag));
-        ok = series_add(result.series, bare_point(lag, value)) && vm_pace(vm, base->size);
+        ok = series_add(result.series, BARE_POINT(lag, value)) && vm_pace(vm, base->size);
     }
     return ok ? take(&result) : ABSENT;
 }

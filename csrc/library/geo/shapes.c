@@ -61,7 +61,7 @@ FUNCTION(pack, "GEOPACK", "shape:GEOSHAPE -> STRING",
     OWNED Value series = order ? series_new(vm->heap, TYPE_GTS) : ABSENT;
     for (size_t i = 0; !is_absent(series) && i < shape->count; i++) {
         int64_t tick = cell_to_long(shape->cells[order[i]]);
-        if (!series_add(series.series, bare_point(tick, boolean_value(true)))) {
+        if (!series_add(series.series, BARE_POINT(tick, boolean_value(true)))) {
             return false;
         }
     }

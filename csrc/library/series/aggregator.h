@@ -111,7 +111,7 @@ MUST_CHECK INLINE bool choose_point(const Window *window, size_t index, Point *r
 // Applies the rules of the aggregator's kind, and then the aggregator.
 MUST_CHECK INLINE bool aggregate(Vm *vm, const Aggregator *self, Window *window, Point *result) {
     const AggregatorKind *kind = self->kind;
-    *result = bare_point(window->tick, NULL_VALUE);
+    *result = BARE_POINT(window->tick, NULL_VALUE);
     if (window->start == window->end && kind->takes != ANY_POINTS) {
         return true;
     }

@@ -211,7 +211,7 @@ static bool apply_by_rows(Vm *vm, const Operator *self, const List *operands, Se
     OWNED_ROWS Rows rows = {0};
     bool ok = rows_start(&rows, operands);
     while (ok && rows_next(&rows)) {
-        Point point = bare_point(rows.tick, NULL_VALUE);
+        Point point = BARE_POINT(rows.tick, NULL_VALUE);
         ok = self->rule(vm, self, &rows, operands->size, &point) &&
              (is_null(point.value) || append_point(vm, result, point));
         release(point.value);

@@ -36,7 +36,7 @@ static bool fill_by_macro(Vm *vm, Value macro, const Gaps *gaps) {
             return false;
         }
         OWNED Value value = pop(vm);
-        if (is_absent(value) || !fill_gap(vm, gaps, bare_point(gaps->ticks[i], value))) {
+        if (is_absent(value) || !fill_gap(vm, gaps, BARE_POINT(gaps->ticks[i], value))) {
             return false;
         }
     }

@@ -3,7 +3,7 @@
 #include "library/series/filler.h"
 
 static bool fill_with_value(Vm *vm, const Value *arguments, const Gaps *gaps) {
-    Point point = bare_point(0, arguments[0]);
+    Point point = BARE_POINT(0, arguments[0]);
     bool ok = !is_list(arguments[0]) || read_filling(vm, arguments[0].list, 4, &point);
     for (size_t i = 0; ok && i < gaps->count; i++) {
         point.tick = gaps->ticks[i];
@@ -39,7 +39,7 @@ static bool fill_from_neighbour(Vm *vm, const Gaps *gaps, bool previous) {
         if (source->size == 0 || tick != source->ticks[previous ? 0 : source->size - 1]) {
             ok = fill_gap(vm, gaps,
                           index < source->size ? series_peek_point(source, index, tick)
-                                               : bare_point(tick, NULL_VALUE));
+                                               : BARE_POINT(tick, NULL_VALUE));
         }
     }
     return ok;
@@ -81,7 +81,7 @@ static Value value_on_line(const Gaps *gaps, size_t gap) {
 static bool fill_linearly(Vm *vm, MAYBE_UNUSED const Value *arguments, const Gaps *gaps) {
     bool ok = require_curve(vm, gaps->source);
     for (size_t i = 0; ok && i < gaps->count; i++) {
-        ok = fill_gap(vm, gaps, bare_point(gaps->ticks[i], value_on_line(gaps, i)));
+        ok = fill_gap(vm, gaps, BARE_POINT(gaps->ticks[i], value_on_line(gaps, i)));
     }
     return ok;
 }
@@ -99,7 +99,7 @@ static bool fill_between_neighbours(Vm *vm, const Gaps *gaps) {
     const Series *source = gaps->source;
     bool ok = true;
     for (size_t i = 0; ok && series_has_numbers(source) && i < gaps->count; i++) {
-        Point point = bare_point(gaps->ticks[i], value_on_line(gaps, i));
+        Point point = BARE_POINT(gaps->ticks[i], value_on_line(gaps, i));
         size_t next = gaps->nexts[i];
         if (is_null(point.value)) {
             continue;
@@ -130,7 +130,7 @@ static bool fill_with_places(Vm *vm, MAYBE_UNUSED const Value *arguments, const 
     OWNED Value elevated = series_where(gaps->source, has_elevation, NULL);
     bool ok = !is_absent(located) && !is_absent(elevated) && require_curve(vm, gaps->source);
     for (size_t i = 0; ok && i < gaps->count; i++) {
-        Point point = bare_point(gaps->ticks[i], value_on_line(gaps, i));
+        Point point = BARE_POINT(gaps->ticks[i], value_on_line(gaps, i));
         size_t end = find_segment(located.series, point.tick);
         if (end > 0) {
             point.location = location_on_line(located.series, end - 1, end, point.tick);
@@ -202,7 +202,7 @@ static Point point_on_trend(const Gaps *gaps, size_t gap) {
         elevations[i] = exists ? as_double(elevation_value(series_elevation(source, index))) : NAN;
     }
     double value = trend(offsets, values);
-    Point point = bare_point(gaps->ticks[gap], isnan(value) ? NULL_VALUE : double_value(value));
+    Point point = BARE_POINT(gaps->ticks[gap], isnan(value) ? NULL_VALUE : double_value(value));
     if (source->locations) {
         point.location = location_of(trend(offsets, latitudes), trend(offsets, longitudes));
     }

@@ -180,7 +180,7 @@ static bool interpolate_values(Vm *vm, const Filling *filling) {
                                series_real(sorted, next), tick);
         Value typed =
             sorted->type == TYPE_LONG ? long_value(double_to_long(value)) : double_value(value);
-        if (!series_add(filling->filled.series, bare_point(tick, typed))) {
+        if (!series_add(filling->filled.series, BARE_POINT(tick, typed))) {
             return false;
         }
     }
