@@ -186,9 +186,9 @@ static Value convert_unicode(Heap *heap, Value text, const Conversion *conversio
         return converted;
     }
     memcpy(out, text.bytes, size);
-    for (size_t chunk = 0; chunk < size; chunk += VECTOR_WIDTH) {
-        uint64_t leads = scan_masked(text.bytes + chunk, (char)0xC0, (char)0xC0);
-        for (leads &= (1U << MIN(size - chunk, VECTOR_WIDTH)) - 1; leads; leads &= leads - 1) {
+    for (size_t chunk = 0; chunk < size; chunk += SCAN_WIDTH) {
+        uint64_t leads = scan_all_masked(text.bytes + chunk, ~0x3F, ~0x3F);
+        for (leads &= first_bits(size - chunk); leads; leads &= leads - 1) {
             size_t at = chunk + (size_t)__builtin_ctzll(leads);
             uint32_t flips = character_flips(conversion, text.bytes + at);
             if (UNLIKELY(flips == IRREGULAR)) {

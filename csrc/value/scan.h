@@ -40,15 +40,25 @@ INLINE uint64_t scan_vector(const char *bytes, char wanted) {
 // The bytes below a space.
 INLINE uint64_t scan_controls(const char *bytes) { return scan_masked(bytes, ~0x1F, 0); }
 
-// Bit i is set if bytes[i] is `wanted`.
-INLINE uint64_t scan_all(const char *bytes, char wanted) {
-    return scan_vector(bytes, wanted) | scan_vector(bytes + 16, wanted) << 16 |
-           scan_vector(bytes + 32, wanted) << 32 | scan_vector(bytes + 48, wanted) << 48;
+// As scan_masked, for i below SCAN_WIDTH.
+INLINE uint64_t scan_all_masked(const char *bytes, char mask, char wanted) {
+    return scan_masked(bytes, mask, wanted) | scan_masked(bytes + 16, mask, wanted) << 16 |
+           scan_masked(bytes + 32, mask, wanted) << 32 |
+           scan_masked(bytes + 48, mask, wanted) << 48;
 }
 
-// The same, for i below `size`.
+// Bit i is set if bytes[i] is `wanted`.
+INLINE uint64_t scan_all(const char *bytes, char wanted) {
+    return scan_all_masked(bytes, ~0, wanted);
+}
+
+INLINE uint64_t first_bits(size_t count) {
+    return count < SCAN_WIDTH ? ((uint64_t)1 << count) - 1 : UINT64_MAX;
+}
+
+// As scan_all, for i below `size`.
 INLINE uint64_t scan_wide(const char *bytes, size_t size, char wanted) {
-    return scan_all(bytes, wanted) & (size < SCAN_WIDTH ? ((uint64_t)1 << size) - 1 : UINT64_MAX);
+    return scan_all(bytes, wanted) & first_bits(size);
 }
 
 // Yields the offsets of one byte in a text that has READ_SLACK after it.

@@ -3,6 +3,7 @@
 
 #include "value/buffer.h"
 #include "value/list.h"
+#include "value/scan.h"
 
 static const uint64_t HIGH_BITS = 0x8080808080808080;
 
@@ -170,7 +171,33 @@ size_t utf8_encode(uint32_t code_point, char *out) {
     return size;
 }
 
+// A bit at the start of each character of a word or so of text, and one at its end. 0 if the text
+// is longer, or has a character of two units.
+INLINE uint64_t unit_starts(const char *text, size_t size) {
+    if (size > 2 * (size_t)VECTOR_WIDTH) {
+        return 0;
+    }
+    const char *rest = text + VECTOR_WIDTH;
+    uint64_t end = (uint64_t)1 << size;
+    uint64_t inner = scan_masked(text, ~0x3F, ~0x7F) | scan_masked(rest, ~0x3F, ~0x7F)
+                                                           << VECTOR_WIDTH;
+    uint64_t pairs = scan_masked(text, ~0x0F, ~0x0F) | scan_masked(rest, ~0x0F, ~0x0F)
+                                                           << VECTOR_WIDTH;
+    return pairs & (end - 1) ? 0 : (~inner & (end - 1)) | end;
+}
+
+INLINE uint64_t without_lowest(uint64_t bits, size_t count) {
+    while (count-- > 0) {
+        bits &= bits - 1;
+    }
+    return bits;
+}
+
 size_t utf16_length(const char *text, size_t size) {
+    uint64_t starts = unit_starts(text, size);
+    if (starts) {
+        return (size_t)__builtin_popcountll(starts) - 1;
+    }
     size_t units = size;
     for (size_t at = 0; at < size; at += 8) {
         uint64_t word =
@@ -260,6 +287,13 @@ static bool skip_units(Value string, size_t *offset, size_t count) {
 Value string_slice_units(Heap *heap, Value string, size_t start, size_t end) {
     if (is_ascii(string)) {
         return string_slice(heap, string, start, end - start);
+    }
+    uint64_t starts = unit_starts(string.bytes, size_of(string));
+    if (starts) {
+        starts = without_lowest(starts, start);
+        size_t from = (size_t)__builtin_ctzll(starts);
+        size_t to = (size_t)__builtin_ctzll(without_lowest(starts, end - start));
+        return string_slice(heap, string, from, to - from);
     }
     size_t first = 0;
     bool starts_whole = skip_units(string, &first, start);
