@@ -140,3 +140,13 @@ def test_a_large_map_counts_the_same_whatever_the_lines_ahead_look_like(field, t
     count = f"$value ',' SPLIT {field} GET 'k' STORE $n $n $k GET DUP ISNULL <% DROP 0 %> IFT 1 +"
     job = ws.Job(begin="{} 'n' STORE", each=f"{count} $k PUT DROP", end="[ 0 $n ]")
     assert list(ws.read(path, job)) == [(0, Counter(line.split(",")[field] for line in lines))]
+
+
+@pytest.mark.parametrize("hot", [1, 2, 1000])
+def test_loops_may_be_stopped_at_any_step(hot, set_hot):
+    """A checked build also asserts that each loop was left."""
+    set_hot(hot)
+    inner = "[ 1 2 ] <% + %> LMAP <% DROP %> FOREACH 1 2 <% DROP %> FOR"
+    for most in range(5, 150):
+        with pytest.raises(ws.WarpScriptError, match="MAXOPS"):
+            ws.run(f"{most} MAXOPS <% true %> <% {inner} %> WHILE")

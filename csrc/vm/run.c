@@ -250,6 +250,23 @@ COLD static bool observe(Vm *vm, const Step *step, bool ok) {
     return vm->settings.observe(vm, fields[MACRO_SOURCE], offset, ok);
 }
 
+// As `unwind`, for a step that has not been performed.
+COLD static Step *stop_before(Vm *vm, Step *step) {
+    if (step->kind == STEP_LOOP_LEAVE) { // it lies outside the loop's scope
+        loop_leave(vm);
+    }
+    return unwind(vm, step);
+}
+
+// Performs a step, and gives the one to go on from, or NULL as `unwind` does.
+INLINE Step *advance(Vm *vm, Step *step) {
+    Step *next = perform(vm, step);
+    if (UNLIKELY(vm->settings.observe) && !observe(vm, step, next) && next) {
+        return stop_before(vm, next);
+    }
+    return next ? next : unwind(vm, step);
+}
+
 static bool run(Vm *vm, Step *step) {
     while (step) {
         bool ok = !step->trace || trace_run(vm, &step);
@@ -267,11 +284,7 @@ static bool run(Vm *vm, Step *step) {
             }
             step++;
         } else {
-            Step *next = ok ? perform(vm, step) : NULL;
-            if (UNLIKELY(vm->settings.observe) && ok && !observe(vm, step, next)) {
-                next = NULL;
-            }
-            step = next ? next : unwind(vm, step);
+            step = ok ? advance(vm, step) : stop_before(vm, step);
         }
     }
     return false;
