@@ -82,9 +82,10 @@ def _refuses_null(message: str, function: str, found: list[str]) -> bool:
 
 def for_job_code(message: str, line: str) -> str | None:
     """For a job's inline code, which is this one line."""
+    if not message.startswith("unknown function "):
+        return None
     is_path = os.path.isfile(line) or re.fullmatch(r"\S+\.mc2", line)
-    is_unknown = message.startswith("unknown function ")
-    return f'to run the code in a file, write "@{line}"' if is_path and is_unknown else None
+    return f'to run the code in a file, write "@{line}"' if is_path else None
 
 
 def for_job_variable(message: str, is_classic: bool, input_holds: str | None) -> str | None:
