@@ -457,7 +457,7 @@ static const Rule rules[] = {
     {"GET", get, 0},
     {"CONTAINSKEY", contains_key, OP_CONTAINS_KEY},
     {"PUT", put, OP_MAP_PUT},
-    {"ADDVALUE", add_value, OP_ADD_VALUE},
+    {"ADDVALUE", add_value, 0},
 };
 
 void rules_init(void) {

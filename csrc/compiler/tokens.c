@@ -1,8 +1,6 @@
 #include "compiler/tokens.h"
 #include "value/text.h"
 
-#include <strings.h>
-
 static bool is_blank(char byte) { return (unsigned char)byte <= ' '; }
 static bool is_line_break(char byte) { return byte == '\n' || byte == '\r'; }
 static bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
@@ -139,10 +137,6 @@ static TokenKind read_bits(Tokens *tokens, const char *digits, int radix, Value 
     return give(TOKEN_LITERAL, long_value(number), value);
 }
 
-static bool is_word_in_any_case(const char *text, size_t size, const char *word) {
-    return size == strlen(word) && strncasecmp(text, word, size) == 0;
-}
-
 static bool is_made_of(const char *text, size_t size, const char *allowed) {
     while (size > 0 && strchr(allowed, text[size - 1])) {
         size--;
@@ -171,8 +165,10 @@ static TokenKind read_scalar(Tokens *tokens, const char *word, size_t size, Valu
         parse_double(word, size, &real)) {
         return give(TOKEN_LITERAL, double_value(real), value);
     }
-    bool yes = is_word_in_any_case(word, size, "t") || is_word_in_any_case(word, size, "true");
-    if (yes || is_word_in_any_case(word, size, "f") || is_word_in_any_case(word, size, "false")) {
+    bool yes = text_is_in_any_case((Text){word, size}, "t") ||
+               text_is_in_any_case((Text){word, size}, "true");
+    if (yes || text_is_in_any_case((Text){word, size}, "f") ||
+        text_is_in_any_case((Text){word, size}, "false")) {
         return give(TOKEN_LITERAL, boolean_value(yes), value);
     }
     return TOKEN_FUNCTION;

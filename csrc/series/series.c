@@ -288,14 +288,19 @@ static bool add_one_by_one(Series *series, const Series *source, size_t start, s
     return ok;
 }
 
+TypeSet series_types(const Series *series, size_t start, size_t count) {
+    TypeSet types = 0;
+    size_t end = start + (series->types ? count : MIN(count, 1));
+    for (size_t i = start; i < end; i++) {
+        types |= TYPE_BIT(series_type_at(series, i));
+    }
+    return types;
+}
+
 // The type of all the points in a range that is not empty, or ABSENT if they have several.
 static Type type_throughout(const Series *series, size_t start, size_t count) {
-    Type type = series_type_at(series, start);
-    bool same = true;
-    for (size_t i = start; series->types && i < start + count; i++) {
-        same &= (uint8_t)series->types[i] == type;
-    }
-    return same ? type : TYPE_ABSENT;
+    Type first = series_type_at(series, start);
+    return series_types(series, start, count) == TYPE_BIT(first) ? first : TYPE_ABSENT;
 }
 
 bool series_add_range(Series *series, const Series *source, size_t start, size_t count) {
@@ -370,13 +375,9 @@ bool series_rearrange(Series *series, const uint32_t *indices, size_t count) {
 }
 
 Value series_narrowed(Series *encoder) {
-    for (size_t i = 0; i < encoder->size; i++) {
-        Type type = series_type_at(encoder, i);
-        if (type == TYPE_BYTES || type != series_type_at(encoder, 0)) {
-            return share(object_value(encoder));
-        }
-    }
-    return series_convert(encoder, TYPE_GTS);
+    TypeSet types = series_types(encoder, 0, encoder->size);
+    bool fits = __builtin_popcount(types) <= 1 && types != TYPE_BIT(TYPE_BYTES);
+    return fits ? series_convert(encoder, TYPE_GTS) : share(object_value(encoder));
 }
 
 void series_swap_points(Series *a, Series *b) {

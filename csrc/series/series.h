@@ -90,6 +90,9 @@ INLINE Type series_type_at(const Series *series, size_t index) {
     return series->types ? (Type)(uint8_t)series->types[index] : series->type;
 }
 
+// The types that `count` points have between them.
+TypeSet series_types(const Series *series, size_t start, size_t count);
+
 // For a point that has just been added. It does nothing to a GTS, or to a value that is no DOUBLE.
 INLINE void series_mark_decimal(Series *series, size_t index) {
     if (series->types && series->types[index] == TYPE_DOUBLE) {

@@ -93,10 +93,10 @@ static const Value *find_within(const Map *map, Value key, Walk *walk) {
     if (!is_container(key)) {
         return map_find(map, key);
     }
-    uint32_t hash = map->slots ? key_hash(key) : 0, mask = (uint32_t)slot_count(map->capacity) - 1;
+    uint32_t hash = map->slots ? key_hash(key) : 0, mask = map->slots ? slot_mask(map) : 0;
     for (uint32_t i = 0; map->slots ? map->slots[(hash + i) & mask] : i < map->used; i++) {
         const Entry *entry =
-            &map->entries[map->slots ? (map->slots[(hash + i) & mask] & mask) - 1 : i];
+            map->slots ? slot_entry(map, map->slots[(hash + i) & mask]) : &map->entries[i];
         if (equal_within(entry->key, key, walk)) {
             return &entry->value;
         }

@@ -97,6 +97,17 @@ Value map_clone(Value map);
 // While the table fits the cache, a collision's mispredicted branch costs more than the room does.
 INLINE size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 15 ? 8 : 2); }
 
+// These three are for a map that has slots, and the last two for a slot that is not empty.
+INLINE uint32_t slot_mask(const Map *map) { return (uint32_t)slot_count(map->capacity) - 1; }
+
+INLINE bool slot_fits(const Map *map, Slot slot, uint32_t hash) {
+    return (slot ^ hash) <= slot_mask(map);
+}
+
+INLINE Entry *slot_entry(const Map *map, Slot slot) {
+    return &map->entries[(slot & slot_mask(map)) - 1];
+}
+
 INLINE bool key_matches(Value candidate, Value key) {
     const uint64_t type_and_size = 0xFFFFFFFF000000FF;
     if (is_string(key)) {
@@ -121,10 +132,10 @@ INLINE Value *map_search(const Map *map, Value key) {
         }
         return NULL;
     }
-    uint32_t hash = key_hash(key), mask = (uint32_t)slot_count(map->capacity) - 1;
+    uint32_t hash = key_hash(key), mask = slot_mask(map);
     for (uint32_t i = hash & mask; map->slots[i]; i = (i + 1) & mask) {
-        Entry *entry = &map->entries[(map->slots[i] & mask) - 1];
-        if ((map->slots[i] ^ hash) <= mask && key_matches(entry->key, key)) {
+        Entry *entry = slot_entry(map, map->slots[i]);
+        if (slot_fits(map, map->slots[i], hash) && key_matches(entry->key, key)) {
             return &entry->value;
         }
     }

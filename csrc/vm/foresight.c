@@ -23,11 +23,11 @@ static Value same_cut(Value line, Value key, Value later) {
 
 // The entry that a hash probably leads to, or NULL.
 static const Entry *likely_entry(const Map *map, uint32_t hash) {
-    uint32_t mask = (uint32_t)slot_count(map->capacity) - 1, i = hash & mask;
-    while (map->slots[i] && (map->slots[i] ^ hash) > mask) {
+    uint32_t mask = slot_mask(map), i = hash & mask;
+    while (map->slots[i] && !slot_fits(map, map->slots[i], hash)) {
         i = (i + 1) & mask;
     }
-    return map->slots[i] ? &map->entries[(map->slots[i] & mask) - 1] : NULL;
+    return map->slots[i] ? slot_entry(map, map->slots[i]) : NULL;
 }
 
 static uint32_t earlier_hash(const Foresight *foresight, uint32_t turns) {
@@ -47,7 +47,7 @@ void foresee(const Feed *feed, Foresight *foresight, const Map *map, Value key) 
     }
     uint32_t hash = key_hash(same_cut(line, key, later));
     foresight->hashes[++foresight->count % COUNT_OF(foresight->hashes)] = hash;
-    __builtin_prefetch(&map->slots[hash & (slot_count(map->capacity) - 1)]);
+    __builtin_prefetch(&map->slots[hash & slot_mask(map)]);
     __builtin_prefetch(likely_entry(map, earlier_hash(foresight, 1)));
     const Entry *entry = likely_entry(map, earlier_hash(foresight, 2));
     if (entry) {

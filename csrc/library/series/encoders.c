@@ -121,19 +121,11 @@ Value gts_of_type(Vm *vm, Series *series, Type type) {
     return ok ? take(&gts) : ABSENT;
 }
 
-static TypeSet types_in(const Series *series) {
-    TypeSet types = 0;
-    for (size_t i = 0; i < series->size; i++) {
-        types |= TYPE_BIT(series_type_at(series, i));
-    }
-    return types;
-}
-
 // A MAP of a GTS for each type.
 static Value typed_series(Vm *vm, Value encoded) {
     OWNED Value encoder = as_encoder(vm, encoded);
     OWNED Value parts = is_absent(encoder) ? ABSENT : map_new(vm->heap, 0);
-    TypeSet types = is_absent(parts) ? 0 : types_in(encoder.series);
+    TypeSet types = is_absent(parts) ? 0 : series_types(encoder.series, 0, encoder.series->size);
     for (size_t i = 0; i < COUNT_OF(VALUE_TYPES_IN_ORDER); i++) {
         Type type = VALUE_TYPES_IN_ORDER[i];
         if (!(types & TYPE_BIT(type))) {
