@@ -1,36 +1,109 @@
-"""Runs the Python examples of each page, in order, beside a copy of examples/."""
+"""Runs the examples of each page, and checks the output that the page shows.
 
+A page's blocks run in order, as one program, in an empty folder with a copy of examples/. The word
+after a block's opening fence says what is done with it:
+
+python    Is run. It sees the names that earlier blocks defined.
+output    Is what the python block before it must print on standard output.
+console   Each line that starts with "$ " is run by the shell, and must print the lines below it, on
+          standard output and error together. A command goes on past a line that ends in "\\".
+any word, followed by title="NAME"
+          Is written to the file NAME, and is not run.
+
+Other blocks, such as py, sh and text, are only shown. In expected output, "..." stands for any
+text, and spaces at the end of a line do not count.
+"""
+
+import doctest
+import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [page for page in PAGES if page.exists()]
+BLOCK = re.compile(r'(?ms)^```(\w*)(?: title="([^"]*)")?\n(.*?)^```')
+COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)")
+SEPARATOR = "\x1e"
 
 
-def code_of(page):
-    return "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text("utf-8")))
+class Example(NamedTuple):
+    line: int
+    code: str
+    output: str | None = None
+
+
+def examples_of(page):
+    """Each block that runs, as Python."""
+    text = page.read_text("utf-8")
+    examples = []
+    for block in BLOCK.finditer(text):
+        kind, name, body = block.groups()
+        line = text.count("\n", 0, block.start()) + 1
+        if name:
+            path = f"__import__('pathlib').Path({name!r})"
+            folder = f"{path}.parent.mkdir(parents=True, exist_ok=True)"
+            examples.append(Example(line, f"{folder}; {path}.write_text({body!r}, 'utf-8')"))
+        elif kind == "python":
+            examples.append(Example(line, body))
+        elif kind == "output":
+            examples[-1] = examples[-1]._replace(output=body)
+        elif kind == "console":
+            examples += [
+                Example(line, f"__import__('os').system({f'exec 2>&1; {command}'!r})", output)
+                for command, output in COMMAND.findall(body)
+            ]
+    return examples
+
+
+def trimmed(text):
+    return "".join(line.rstrip() + "\n" for line in text.strip("\n").splitlines())
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT)).removeprefix("docs/")
 
 
 def as_case(page):
-    return pytest.param(
-        page, id=page.name, marks=[pytest.mark.outside] * ("pyspark" in code_of(page))
-    )
+    starts_spark = any("pyspark" in example.code for example in examples_of(page))
+    return pytest.param(page, id=name_of(page), marks=[pytest.mark.outside] * starts_spark)
 
 
-@pytest.mark.parametrize("page", [as_case(page) for page in PAGES if code_of(page)])
-def test_the_examples_run(page, tmp_path):
+@pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples_of(page)])
+def test_the_examples_print_what_is_shown(page, tmp_path):
+    examples = examples_of(page)
+    program = "".join(f"{example.code}\nprint(end={SEPARATOR!r})\n" for example in examples)
+    (tmp_path / "page.py").write_text(program, "utf-8")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (tmp_path / "page.py").write_text(code_of(page), "utf-8")
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [sys.executable, "-u", "page.py"],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": path, "COLUMNS": "100"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
     assert done.returncode == 0, done.stderr
 
+    matches = doctest.OutputChecker().check_output
+    wrong = [
+        f"{name_of(page)}:{example.line} prints\n{printed}"
+        for example, printed in zip(examples, done.stdout.split(SEPARATOR)[:-1], strict=True)
+        if example.output is not None
+        and not matches(trimmed(example.output), trimmed(printed), doctest.ELLIPSIS)
+    ]
+    if wrong:
+        pytest.fail("\n".join(wrong), pytrace=False)
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
