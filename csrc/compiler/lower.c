@@ -4,7 +4,7 @@
 // Past these, a literal macro is pushed and called instead of being spliced in.
 enum { MAX_SPLICE_DEPTH = 40, MAX_SPLICED_STEPS = 20000 };
 
-const char TRANSPARENT_MACRO = 0, FEED_LOOP_MACRO = 0;
+const char TRANSPARENT_MACRO = 0, FEED_LOOP_MACRO = 0, ROW_LOOP_MACRO = 0;
 
 typedef struct Compiler {
     Vm *vm;
@@ -405,8 +405,8 @@ static void lower_statements(Compiler *compiler, Value macro) {
     compiler->statement = outer_statement;
 }
 
-static void lower_feed_loop(Compiler *compiler, Value script) {
-    uint32_t feed = add(compiler, STEP_FEED)->index;
+static void lower_feed_loop(Compiler *compiler, StepKind kind, Value script) {
+    uint32_t feed = add(compiler, kind)->index;
     Scope *record = open_scope(compiler, SCOPE_RECORD);
     splice(compiler, script);
     close_scope(compiler, record);
@@ -460,7 +460,9 @@ Program *program_compile(Vm *vm, Value macro) {
     }
     Compiler compiler = {.vm = vm, .program = program, .macro = macro};
     if (macro.bundle->kind == &FEED_LOOP_MACRO) {
-        lower_feed_loop(&compiler, macro_statements(macro)->items[0]);
+        lower_feed_loop(&compiler, STEP_FEED, macro_statements(macro)->items[0]);
+    } else if (macro.bundle->kind == &ROW_LOOP_MACRO) {
+        lower_feed_loop(&compiler, STEP_FEED_ROW, macro_statements(macro)->items[0]);
     } else if (macro.bundle->kind == &TRANSPARENT_MACRO) {
         lower_statements(&compiler, macro);
     } else {

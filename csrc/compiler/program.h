@@ -24,6 +24,7 @@ typedef enum StepKind {
     STEP_LOOP_GATHER,
     STEP_LOOP_LEAVE, // pushes what the loop has gathered, if anything
     STEP_FEED,       // emits the stack and pushes the next record, or goes to `target`
+    STEP_FEED_ROW,   // the same, but it pushes nothing, as the cells of a row go to variables
     STEP_RETURN,
 } StepKind;
 

@@ -26,12 +26,8 @@ static bool wire_shared_macros(Shard *shard) {
     Heap *heap = shard->vm->heap;
     shard->each = wire(shard, PART_EACH, shard->script.parts[PART_EACH]);
     shard->end = wire(shard, PART_END, shard->script.parts[PART_END]);
-    Value drop = function_named("DROP");
-    OWNED Value turn =
-        is_absent(shard->each) || is_absent(shard->end)
-            ? ABSENT
-            : macro_of(heap, (Value[]){drop, drop, drop, shard->each, function_named("EVAL")}, 5);
-    return !is_absent(turn) && !is_absent(shard->loop = feed_loop_new(heap, turn));
+    return !is_absent(shard->each) && !is_absent(shard->end) &&
+           !is_absent(shard->loop = row_loop_new(heap, shard->each));
 }
 
 static size_t cell_count(const Shard *shard) { return shard->script.cell_names.list->size; }
@@ -100,7 +96,6 @@ bool shard_start(Shard *shard, Vm *vm, GroupScript script, Value *reason) {
     shard->script = script;
     shard->feed.row = script.adds ? &script.adds->row : NULL;
     shard->feed.cell = current_cell;
-    shard->turn = (Record){NULL_VALUE, NULL_VALUE};
     bool is_known = is_macro(script.parts[PART_EACH]);
     if (!find_variables(shard) || (is_known && !wire_shared_macros(shard)) ||
         !(vm->heap->pinned = list_new(vm->heap, 0).list)) {
@@ -318,14 +313,16 @@ INLINE bool take_usual_row(Shard *shard) {
     return true;
 }
 
+static bool refuse(MAYBE_UNUSED Feed *feed) { return false; }
+
 static bool advance(Feed *feed) {
     Shard *shard = (Shard *)feed;
     if (LIKELY(take_usual_row(shard))) {
-        feed->next = &shard->turn;
-        feed->end = feed->next + 1;
+        feed->rows.next = 0;
+        feed->rows.end = 1;
         return true;
     }
-    feed->advance = NULL;
+    feed->rows.advance = refuse;
     return false;
 }
 
@@ -516,9 +513,7 @@ static bool take_row(Shard *shard) {
     if (shard->layout.is_whole) {
         return call_part(shard, shard->each);
     }
-    shard->feed.next = &shard->turn;
-    shard->feed.end = shard->feed.next + 1;
-    shard->feed.advance = advance;
+    shard->feed.rows = (Rows){.end = 1, .advance = advance};
     bool ok = vm_call(shard->vm, shard->loop);
     shard->failed_group = shard->current;
     return ok;

@@ -36,7 +36,6 @@ typedef struct Output {
 
 typedef struct Shard {
     Feed feed;
-    Record turn; // what the feed gives, as the row goes straight to the variables
     Vm *vm;
     GroupScript script;
     Value each, end, loop; // wired; the first two are the current group's if it has its own

@@ -424,6 +424,13 @@ RECORD: {
     assign(in->results[1], share(load(&record->value)));
     NEXT();
 }
+ROW:
+    if (UNLIKELY(vm->top != vm->base) && !feed_emit_stack(vm)) {
+        *step = in->exit->step;
+        return false;
+    }
+    REQUIRE(feed_next_row(vm->feed));
+    NEXT();
 EMIT_ROW:
     REQUIRE(vm->top == vm->base && feed_emit_row(vm, in->operands));
     NEXT();

@@ -366,6 +366,10 @@ static Step *trace_loop_leave(Tracer *tracer, Step *step) {
 
 static Step *trace_feed(Tracer *tracer, Step *step) {
     tracer->attempts = MOST_ATTEMPTS; // running out of records is not worth a trace
+    if (step->kind == STEP_FEED_ROW) {
+        emit(tracer, OP_ROW);
+        return step + 1;
+    }
     push_results(tracer, emit(tracer, OP_RECORD), 0, 2);
     push_constant(tracer, boolean_value(false));
     return step + 1;
@@ -470,6 +474,7 @@ static Step *trace_step(Tracer *tracer, Step *step) {
     case STEP_LOOP_LEAVE:
         return trace_loop_leave(tracer, step);
     case STEP_FEED:
+    case STEP_FEED_ROW:
         return trace_feed(tracer, step);
     case STEP_RETURN:
         return trace_return(tracer, step);

@@ -243,7 +243,7 @@ static Step *record_end_after(Step *step) {
     for (step++; step->kind == STEP_JUMP && !step->is_loop_head;) {
         step = step_target(step);
     }
-    return step->kind == STEP_FEED ? step : NULL;
+    return step->kind == STEP_FEED || step->kind == STEP_FEED_ROW ? step : NULL;
 }
 
 Step *trace_end_of_row(Tracer *tracer, Step *step) {

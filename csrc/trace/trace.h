@@ -65,6 +65,7 @@
     X(GATHER)                                                                                      \
     X(LOOP_LEAVE)                                                                                  \
     X(RECORD)                                                                                      \
+    X(ROW) /* may set any variable */                                                              \
     X(EMIT_ROW)                                                                                    \
     X(EMIT)                                                                                        \
     X(ENTER) /* the macro b, if a still holds it */                                                \

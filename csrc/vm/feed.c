@@ -4,14 +4,17 @@
 
 enum { MOST_SHOWN = 6 }; // levels, in a message
 
-Value feed_loop_new(Heap *heap, Value script) {
+static Value loop_new(Heap *heap, Value script, const char *kind) {
     OWNED Value statements = list_of(heap, &script, 1);
     Value loop = macro_new(heap, statements);
     if (!is_absent(loop)) {
-        loop.bundle->kind = &FEED_LOOP_MACRO;
+        loop.bundle->kind = kind;
     }
     return loop;
 }
+
+Value feed_loop_new(Heap *heap, Value script) { return loop_new(heap, script, &FEED_LOOP_MACRO); }
+Value row_loop_new(Heap *heap, Value script) { return loop_new(heap, script, &ROW_LOOP_MACRO); }
 
 // Most of what is emitted is a number or a string, which needs none of the care of a deep copy.
 INLINE Value copy_out(Heap *heap, Value value) {
@@ -34,6 +37,7 @@ INLINE bool emit_copied(Vm *vm, Value key, Value value) {
     }
     output->items[output->size++] = take(&key_copy);
     output->items[output->size++] = take(&value_copied);
+    feed->rows.end = feed->rows.next;
     if (feed_is_full(feed)) {
         feed->end = feed->next;
     }

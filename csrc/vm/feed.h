@@ -30,25 +30,49 @@ INLINE bool is_same_mark(Value value, Value mark) {
     return value.tag == mark.tag && value.integer == mark.integer;
 }
 
+// Rows whose cells go straight to variables. All that `cells` has are scalars and views.
+typedef struct Rows {
+    size_t next, end;   // `end` is drawn back to `next` when anything is emitted
+    const Value *cells; // `width` for each row
+    size_t width;
+    Value *const
+        *slots; // where each cell of a row goes: fixed for as long as the loop's macro lives
+    // It is asked for more when there are no rows left, even under a trace, and may set any
+    // variable. Once it has said no, it does so until the loop has ended.
+    bool (*advance)(struct Feed *feed);
+} Rows;
+
 typedef struct Feed {
     const Record *next, *end; // `end` is drawn back to `next` when the output is full
     List *output;             // alternating keys and values, in a heap of their own
-    // If set, it is asked for more when there are no records left, even under a trace. It may set
-    // variables. Once it has said no, it does so until the loop has ended.
-    bool (*advance)(struct Feed *feed);
+    Rows rows;
     const RowShape *row; // NULL unless the job adds columns
     // For such a job, if its records are not at `next`: hands over the current one's key for -1,
     // and otherwise that item of its value.
     Value (*cell)(struct Feed *feed, int64_t index);
 } Feed;
 
-INLINE bool feed_has_next(Feed *feed) {
-    return feed->next != feed->end || (feed->advance && feed->advance(feed));
+INLINE bool feed_has_next(const Feed *feed) { return feed->next != feed->end; }
+
+// False if there is none.
+INLINE bool feed_next_row(Feed *feed) {
+    Rows *rows = &feed->rows;
+    if (UNLIKELY(rows->next == rows->end) && !rows->advance(feed)) {
+        return false;
+    }
+    const Value *cell = rows->cells + rows->next++ * rows->width;
+    for (Value *const *slot = rows->slots, *const *end = slot + rows->width; slot < end; cell++) {
+        assign(*slot++, (Value){.tag = cell->tag, .integer = cell->integer});
+    }
+    return true;
 }
 
 // A macro that calls `script` on each record of `vm->feed` and emits what each call leaves. If it
 // fails, the record before `next` was the cause.
 Value feed_loop_new(Heap *heap, Value script);
+
+// The same for its rows, of which the script is given nothing on the stack.
+Value row_loop_new(Heap *heap, Value script);
 
 // Appends copies to the output.
 MUST_CHECK bool feed_emit(Vm *vm, Value key, Value value);

@@ -16,8 +16,8 @@ enum MacroField {
 };
 
 // The kinds of macro that the engine makes for itself, and that no script sees.
-extern const char TRANSPARENT_MACRO; // RETURN does not count it as a level
-extern const char FEED_LOOP_MACRO;   // see vm/feed.h
+extern const char TRANSPARENT_MACRO;               // RETURN does not count it as a level
+extern const char FEED_LOOP_MACRO, ROW_LOOP_MACRO; // see vm/feed.h
 
 // What DEF makes is a FUNCTION that is a Bundle. One that another function makes, as NPDF does, has
 // that function's name, and one more field: itself as an AGGREGATOR.

@@ -121,6 +121,9 @@ static Step *feed(Vm *vm, Step *step) {
     if (!feed_emit_stack(vm)) {
         return NULL;
     }
+    if (step->kind == STEP_FEED_ROW) {
+        return feed_next_row(vm->feed) ? step + 1 : step_target(step);
+    }
     if (!feed_has_next(vm->feed)) {
         return step_target(step);
     }
@@ -179,6 +182,7 @@ INLINE Step *perform(Vm *vm, Step *step) {
         ok = leave_loop(vm, step);
         break;
     case STEP_FEED:
+    case STEP_FEED_ROW:
         return feed(vm, step);
     case STEP_RETURN: // ends a frame, which is for `run` to do
         break;
