@@ -94,20 +94,16 @@ bool vm_store(Vm *vm, Variable *variable, Value value) {
 }
 
 // The host words the message, as it knows how to find the nearest names.
-static bool fail_unknown(Vm *vm, const char *code, const char *service, Value name, Value known) {
-    if (is_absent(known)) {
-        return false;
-    }
-    OWNED Value answer = vm_call_host(vm, service, (Value[]){name, known}, 2);
-    const Value *parts = is_list(answer) ? answer.list->items : NULL;
-    return parts && (fail(vm, "%.*s", (int)size_of(parts[0]), parts[0].bytes) ||
-                     vm_classify(vm, code, parts[1]));
-}
-
 static bool fail_undefined(Vm *vm, const char *code, const char *service,
                            const Variable *variable) {
     OWNED Value known = vm_defined_names(vm);
-    fail_unknown(vm, code, service, variable->name, known);
+    OWNED Value answer =
+        is_absent(known) ? ABSENT : vm_call_host(vm, service, (Value[]){variable->name, known}, 2);
+    if (is_list(answer)) {
+        const Value *parts = answer.list->items;
+        vm_record_error(vm, "%.*s", (int)size_of(parts[0]), parts[0].bytes);
+        vm_classify(vm, code, parts[1]);
+    }
     assign(&vm->failure.function, NULL_VALUE);
     return false;
 }
@@ -299,8 +295,8 @@ static Value require_builtin(Vm *vm, Value name) {
     if (is_absent(loaded) || !is_absent(function = find_builtin(name))) {
         return function;
     }
-    fail_unknown(vm, "unknown_function", "explain_unknown_function", name,
-                 is_absent(vm->definitions) ? NULL_VALUE : vm->definitions);
+    Value defined = is_absent(vm->definitions) ? NULL_VALUE : vm->definitions;
+    release(vm_call_host(vm, "refuse_function", (Value[]){name, defined}, 2));
     if (vm->failure.signal == SIGNAL_ERROR) {
         vm->failure.signal = SIGNAL_UNKNOWN_FUNCTION;
         assign(&vm->failure.function, NULL_VALUE);

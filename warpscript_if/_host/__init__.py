@@ -18,8 +18,7 @@ _NAMES = {
     ),
     "_host.functions.integers": "integer_from_draw prime_from_draw",
     "_host.library": (
-        "explain_unknown_function explain_unknown_variable function_names "
-        "is_unsupported load_functions"
+        "explain_unknown_variable function_names is_unsupported load_functions refuse_function"
     ),
     "_host.objects": "classify equality_key",
     "_host.services.codecs": "decode_text deflate encode_text gunzip gzip gzip_quickly inflate",

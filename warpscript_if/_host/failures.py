@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from warpscript_if._host.library import is_unsupported
 from warpscript_if.errors import (
     BadRecord,
     ConversionError,
@@ -40,8 +39,8 @@ def from_failure(kind: str, code: str | None, details: list[Any]) -> BaseExcepti
     located = [Place.at(*place) for place in places or ()]
     distinct = [place for i, place in enumerate(located) if place not in located[i - 1 : i]]
     error = error_class(_WAYS_OUT.get(kind, message), function, found, distinct)
-    if error_class is UnknownFunctionError and subject and is_unsupported(None, subject[0]):
-        code = "unsupported_function"
+    if error_class is UnknownFunctionError and isinstance(cause, UnknownFunctionError):
+        code, subject = cause.code, cause.subject
     error.classified(code or error.code, subject)
     error.top = top or None
     error.__cause__ = None if isinstance(cause, WarpScriptError) else cause

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from warpscript_if import _core
 from warpscript_if._engine.environment import Environment
-from warpscript_if.errors import UnknownFunctionError, nearest_names
+from warpscript_if.errors import Place, UnknownFunctionError, nearest_names
 
 Body = TypeVar("Body", bound=Callable[..., object])
 
@@ -117,7 +117,7 @@ def help_text(name: str) -> str:
     alike = [each for each in known if name.lower() in (each.lower(), *each.lower().split(".")[1:])]
     if alike and name not in unsupported_functions():
         raise UnknownFunctionError(f"unknown function {name}: did you mean {' or '.join(alike)}?")
-    raise UnknownFunctionError(explain_unknown_function(None, name, None)[0])
+    raise explain_unknown_function(name)
 
 
 Explanation = tuple[str, list[Any]]
@@ -145,12 +145,20 @@ def is_unsupported(_: Environment | None, name: str) -> bool:
 
 
 def explain_unknown_function(
-    _: Environment | None, name: str, defined: Iterable[str] | None
-) -> Explanation:
+    name: str, defined: Iterable[str] = (), places: Sequence[Place] = ()
+) -> UnknownFunctionError:
     if reason := unsupported_functions().get(name):
-        return with_nearest(f"{name} {reason}. ws.function can supply it from Python", name, ())
-    known = [*(row[0] for row in _core.functions()), *(defined or ())]
-    return with_nearest(f"unknown function {name[:100]}", name, known)
+        code, known = "unsupported_function", []
+        complaint = f"{name} {reason}. ws.function can supply it from Python"
+    else:
+        code, known = "unknown_function", [*(row[0] for row in _core.functions()), *defined]
+        complaint = f"unknown function {name[:100]}"
+    message, subject = with_nearest(complaint, name, known)
+    return UnknownFunctionError(message, places=places).classified(code, subject)
+
+
+def refuse_function(_: Environment, name: str, defined: Iterable[str] | None) -> NoReturn:
+    raise explain_unknown_function(name, defined or ())
 
 
 def explain_unknown_variable(_: Environment, name: str, defined: list[str]) -> Explanation:

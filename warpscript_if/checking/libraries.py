@@ -43,7 +43,4 @@ def unsupported_calls(
                     unread.append([Script(*file)])
             is_missing = token.kind == "function" and not (name in defined or _core.forms(name))
             if is_missing and is_unsupported(None, name):
-                message, subject = explain_unknown_function(None, name, None)
-                error = UnknownFunctionError(message, places=[token.place])
-                error.classified("unsupported_function", subject)
-                yield error
+                yield explain_unknown_function(name, places=[token.place])

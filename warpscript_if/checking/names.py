@@ -11,7 +11,6 @@ from warpscript_if._host.library import (
     Explanation,
     explain_unknown_function,
     explain_unknown_variable,
-    is_unsupported,
     load_functions,
 )
 from warpscript_if.checking.tokens import ANYTHING, Token, positions
@@ -97,14 +96,7 @@ class Names:
                     load_functions(self._environment)
                 if not _core.forms(token.value):
                     defined = map(str, self.definitions)
-                    message, subject = explain_unknown_function(None, token.value, defined)
-                    error = UnknownFunctionError(message, places=[token.place])
-                    error.classified(
-                        "unsupported_function"
-                        if is_unsupported(None, token.value)
-                        else "unknown_function",
-                        subject,
-                    )
+                    error = explain_unknown_function(token.value, defined, [token.place])
                     error.advice = hints.for_bare_name(token.value, self.variables)
                     yield error
 
