@@ -143,6 +143,10 @@ CASES = [
     (parsed("{} 1", "(?<Ts>.+)"), "0.0000015", "1.5", "round the time"),
     (parsed("{} 1", "(?<elev>.+)"), "1.5", "15", "elevation 1.5"),
     (parsed("48{} 1", "(?<lat>[0-9]+)(:(?<lon>.+))?"), "", ":2", "location"),
+    ("'1/48.5:{}/ a{{}} 1' PARSE", "NaN", "2.5", "location"),
+    ("'1/{}:2.5/ a{{}} 1' PARSE", "91", "48.5", "latitude 91"),
+    ("'1/NaN:{}/ a{{}} 1' PARSE", "2.5", "NaN", "location"),
+    ("'1// a{{}} [ 2/{}:2.5/3 ]' PARSE", "NaN", "48.5", "location"),
 ]
 
 

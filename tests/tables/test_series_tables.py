@@ -106,3 +106,14 @@ def test_an_ordinary_frame():
 def test_what_would_be_lost_is_refused(columns, message):
     with pytest.raises((ws.ConversionError, ws.InputError), match=message):
         ws.to_series(columns)
+
+
+@pytest.mark.parametrize("longitude", [None, math.nan])
+def test_half_a_location_in_a_column_of_series_is_refused(longitude):
+    gts = ws.GTS("a", [1], [2], latitudes=[48.5], longitudes=[2.5])
+    table = ws.wrap([(0, gts)]).to_arrow()
+    rows = table.to_pylist()
+    rows[0]["value"]["longitudes"] = [longitude]
+    halved = pa.Table.from_pylist(rows, table.schema)
+    with pytest.raises(ws.Error, match=r"would lose the location with the latitude 48\.\d+ and"):
+        list(ws.wrap(halved, ws.Job(each="[ NULL $value SIZE ]")))

@@ -30,16 +30,19 @@ static bool read_doubles(Text text, double *numbers, size_t count) {
     return true;
 }
 
-static bool read_coordinates(Text text, int64_t *location) {
+static bool read_coordinates(Text text, int64_t *location, Coordinates *given) {
     double degrees[2];
-    bool valid = read_doubles(text, degrees, 2);
-    *location = valid ? location_of(degrees[0], degrees[1]) : NO_LOCATION;
-    return valid;
+    if (!read_doubles(text, degrees, 2)) {
+        return false;
+    }
+    *given = (Coordinates){degrees[0], degrees[1]};
+    *location = location_of(degrees[0], degrees[1]);
+    return true;
 }
 
-// Nothing, latitude:longitude, or an HHCode.
-static bool read_location(Text text, int64_t *location) {
-    return text.size == 0 || read_coordinates(text, location) || read_long(text, location);
+// Nothing, latitude:longitude, or an HHCode. Only the second sets `*given`.
+static bool read_location(Text text, int64_t *location, Coordinates *given) {
+    return text.size == 0 || read_coordinates(text, location, given) || read_long(text, location);
 }
 
 static bool read_elevation(Text text, int64_t *elevation) {
@@ -84,7 +87,7 @@ static bool read_scalar(Text text, Value *value) {
         return true;
     }
     if (text_skip(&text, "HH:")) {
-        return read_coordinates(text, &value->integer);
+        return read_coordinates(text, &value->integer, &(Coordinates){0});
     }
     if (text_skip(&text, "Q:")) {
         return read_quaternion(text, &value->integer);
@@ -123,12 +126,12 @@ static size_t bracketed_size(Text text) {
 static bool parse_element(Vm *vm, Series *encoder, Text *rest, int depth) {
     Text after = *rest, token = text_next(&after, ' '), value = token, field;
     Point point = {0, NO_LOCATION, NO_ELEVATION, ABSENT};
-    bool (*const readers[])(Text, int64_t *) = {read_long, read_location, read_elevation};
-    int64_t *const places[] = {&point.tick, &point.location, &point.elevation};
-    for (size_t i = 0; i < COUNT_OF(readers) && value.size > 0 && value.bytes[0] != '[' &&
-                       text_cut(&value, '/', &field);
-         i++) {
-        if (!readers[i](field, places[i])) {
+    Coordinates degrees = {0};
+    for (size_t i = 0;
+         i < 3 && value.size > 0 && value.bytes[0] != '[' && text_cut(&value, '/', &field); i++) {
+        if (!(i == 0   ? read_long(field, &point.tick)
+              : i == 1 ? read_location(field, &point.location, &degrees)
+                       : read_elevation(field, &point.elevation))) {
             return fail(vm, "needs tick/location/elevation/value or a shorter form, not '%.*s'",
                         SHOWN_TEXT(token));
         }
@@ -139,7 +142,7 @@ static bool parse_element(Vm *vm, Series *encoder, Text *rest, int depth) {
         after = text_after(nested, value.size);
     }
     *rest = after;
-    return append_parsed(vm, encoder, point, value, depth + 1);
+    return require_location(vm, degrees) && append_parsed(vm, encoder, point, value, depth + 1);
 }
 
 // `text` follows the opening bracket.
@@ -333,15 +336,17 @@ static bool parse_line(Parser *parser, Text line) {
     Vm *vm = parser->vm;
     Text rest = line, tick, location, elevation;
     Point point = {0, NO_LOCATION, NO_ELEVATION, ABSENT};
+    Coordinates degrees = {0};
     bool continues = text_skip(&rest, "=");
     if (!text_cut(&rest, '/', &tick) || !text_cut(&rest, '/', &location) ||
         !text_cut(&rest, ' ', &elevation) || !read_tick(vm, tick, &point.tick) ||
-        !read_location(location, &point.location) || !read_elevation(elevation, &point.elevation)) {
+        !read_location(location, &point.location, &degrees) ||
+        !read_elevation(elevation, &point.elevation)) {
         return fail(vm, "needs tick/latitude:longitude/elevation name{labels} value, not '%.*s'",
                     SHOWN_TEXT(line));
     }
     rest = text_trimmed(rest);
-    if (!continues && !parse_heading(parser, &rest)) {
+    if (!require_location(vm, degrees) || (!continues && !parse_heading(parser, &rest))) {
         return false;
     }
     if (!parser->series) {
@@ -395,7 +400,7 @@ static bool parse_tsv_point(Parser *parser, Text fields) {
     Text rest = fields, tick = text_next(&rest, '\t'), latitude = text_next(&rest, '\t');
     Text longitude = text_next(&rest, '\t'), elevation = text_next(&rest, '\t');
     Point point = {0, NO_LOCATION, NO_ELEVATION, ABSENT};
-    double degrees[2];
+    double degrees[2] = {NAN, NAN};
     bool located = latitude.size + longitude.size > 0;
     if (!read_long(tick, &point.tick) || !read_elevation(elevation, &point.elevation) ||
         (located &&
@@ -405,8 +410,9 @@ static bool parse_tsv_point(Parser *parser, Text fields) {
             "needs a tick, latitude, longitude, elevation and value between tabs, not '%.*s'",
             SHOWN_TEXT(fields));
     }
-    point.location = located ? location_of(degrees[0], degrees[1]) : NO_LOCATION;
-    return append_parsed(parser->vm, parser->series, point, rest, 0);
+    point.location = location_of(degrees[0], degrees[1]);
+    return require_location(parser->vm, (Coordinates){degrees[0], degrees[1]}) &&
+           append_parsed(parser->vm, parser->series, point, rest, 0);
 }
 
 static bool parse_tsv(Parser *parser, Text line) {

@@ -16,14 +16,19 @@ MUST_CHECK bool require_kept_whole(Vm *vm, double result, int64_t kept);
 // For half a location, or angles that would go over the pole or nowhere.
 COLD bool refuse_location(Vm *vm, double latitude, double longitude);
 
+MUST_CHECK INLINE bool require_location(Vm *vm, Coordinates degrees) {
+    double north = degrees.latitude, east = degrees.longitude;
+    bool ordinary = (isnan(north) && isnan(east)) || (fabs(north) <= 90 && isfinite(east));
+    return LIKELY(ordinary) || !vm->settings.strict || refuse_location(vm, north, east);
+}
+
 // Gives a point a location and an elevation, from numbers that are NaN for none.
 MUST_CHECK INLINE bool place_point(Vm *vm, Point *point, Value latitude, Value longitude,
                                    Value elevation) {
     double north = as_double(latitude), east = as_double(longitude);
     point->location = location_of(north, east);
     point->elevation = elevation_of(elevation);
-    bool ordinary = (isnan(north) && isnan(east)) || (fabs(north) <= 90 && isfinite(east));
-    return (LIKELY(ordinary) || !vm->settings.strict || refuse_location(vm, north, east)) &&
+    return require_location(vm, (Coordinates){north, east}) &&
            (is_nan(elevation) || require_whole(vm, elevation, "the elevation"));
 }
 

@@ -116,16 +116,15 @@ static bool find_parts(const Map *fields, Value *parts) {
     return true;
 }
 
-static Point point_at(const Value *parts, size_t index) {
+static bool append_row(Vm *vm, Series *series, const Value *parts, size_t index) {
     Value cells[PART_COUNT];
     for (Part part = 0; part < PART_COUNT; part++) {
-        cells[part] = is_null(parts[part]) ? NULL_VALUE : parts[part].list->items[index];
+        Value cell = is_null(parts[part]) ? NULL_VALUE : parts[part].list->items[index];
+        cells[part] = is_null(cell) ? double_value(NAN) : cell;
     }
-    bool located = !is_null(cells[LATITUDES]) && !is_null(cells[LONGITUDES]);
-    return (Point){
-        cells[TICKS].integer,
-        located ? location_of(cells[LATITUDES].real, cells[LONGITUDES].real) : NO_LOCATION,
-        is_null(cells[ELEVATIONS]) ? NO_ELEVATION : cells[ELEVATIONS].integer, cells[VALUES]};
+    Point point = {.tick = cells[TICKS].integer, .value = cells[VALUES]};
+    return place_point(vm, &point, cells[LATITUDES], cells[LONGITUDES], cells[ELEVATIONS]) &&
+           append_point(vm, series, point);
 }
 
 Value series_from_struct(Vm *vm, const Map *fields, Type type) {
@@ -136,7 +135,7 @@ Value series_from_struct(Vm *vm, const Map *fields, Type type) {
         return ABSENT;
     }
     for (size_t i = 0; i < parts[TICKS].list->size; i++) {
-        if (!append_point(vm, series.series, point_at(parts, i))) {
+        if (!append_row(vm, series.series, parts, i)) {
             return ABSENT;
         }
     }
