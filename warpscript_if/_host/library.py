@@ -104,7 +104,9 @@ def functions() -> dict[str, list[Form]]:
     """The forms of every function, by name in alphabetical order."""
     _import_builtins()
     forms: dict[str, list[Form]] = {}
-    for name, signature, summary in sorted(_core.functions()):
+    # A summary that starts "The same" refers to the form before it.
+    rows = sorted(_core.functions(), key=lambda row: (row[0], row[2].startswith("The same"), row))
+    for name, signature, summary in rows:
         forms.setdefault(name, []).append(Form(signature, summary))
     return forms
 
