@@ -9,7 +9,8 @@ fuzz       libFuzzer on each parser, with clang: fuzz [SECONDS [TARGET...]]
 oldest     the tests that need no server, on the oldest Python and libraries that are allowed
 macos      compiles and links the core for both kinds of Mac, with Zig
 format     reformats the code
-reference  writes docs/functions.md from the functions' declarations
+reference  writes docs/functions.md and docs/functions/ from the functions' declarations
+docs       builds the manual as a site in build/site; `docs serve` shows it in a browser
 lint       checks formatting, lints and types
 benchmark  times the workloads beside other engines; try --help
 """
@@ -149,6 +150,11 @@ def reference():
     run("python", "tools/function_reference.py", "docs/functions.md")
 
 
+def docs(command="build", *arguments):
+    build("docs")
+    run("mkdocs", command, *arguments)
+
+
 def format_code():
     install("lint")
     run("ruff", "check", "-q", "--fix-only")
@@ -199,6 +205,7 @@ TASKS = {
     "macos": macos,
     "format": format_code,
     "reference": reference,
+    "docs": docs,
     "lint": lint,
     "benchmark": benchmark,
 }

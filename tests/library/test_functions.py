@@ -1,5 +1,6 @@
 """Functions written in Python, and the reference that the declarations make."""
 
+import filecmp
 import os
 import subprocess
 import sys
@@ -99,11 +100,16 @@ def test_scripts_and_python_see_the_same_functions():
 
 
 def test_the_reference_is_current(tmp_path):
-    """In a process of its own, which has none of the functions that tests declare."""
+    """Runs its examples too, in a process that has none of the functions that tests declare."""
     command = [sys.executable, ROOT / "tools/function_reference.py", tmp_path / "functions.md"]
     subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": str(ROOT)})
-    current = (tmp_path / "functions.md").read_bytes() == (ROOT / "docs/functions.md").read_bytes()
-    assert current, "run: python3 dev.py reference"
+    pages = [page.relative_to(tmp_path) for page in tmp_path.rglob("*.md")]
+    _, stale, missing = filecmp.cmpfiles(tmp_path, ROOT / "docs", pages, shallow=False)
+    assert stale + missing == [], "run: python3 dev.py reference"
+
+
+def test_help_gives_a_form_before_those_that_refer_to_it():
+    assert [form.summary[:9] for form in ws.functions()["ATAN2"]] == ["The angle", "The same,"]
 
 
 def test_an_unsupported_function_fails_only_if_it_is_called():

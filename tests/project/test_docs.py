@@ -25,6 +25,8 @@ from typing import NamedTuple
 
 import pytest
 
+import warpscript_if as ws
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PAGES = [page for page in PAGES if page.exists()]
@@ -108,3 +110,8 @@ def test_the_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_has_every_public_name():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    assert set(re.findall(r"(?m)^::: warpscript_if\.(\w+)", page)) == {*dir(ws)} - {"__version__"}
