@@ -61,8 +61,9 @@ PyObject *foreign_object(Value value); // borrowed; NULL, with no exception, for
 // observer.c: tells ws.trace or ws.profile of the statements that run.
 
 typedef struct Observer {
-    PyObject *callable; // or NULL
-    int64_t interval;   // the least time between two calls
+    PyObject *callable;    // or NULL
+    int64_t interval;      // the least time between two calls
+    const char *is_paused; // the callable's own byte
     int64_t unreported, last_reading, cost_of_reading;
 } Observer;
 

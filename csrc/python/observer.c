@@ -36,6 +36,9 @@ static bool report(const Vm *vm, const Observer *observer, Value source, size_t 
 
 static bool observe(Vm *vm, Value source, size_t offset, bool ok) {
     Observer *observer = &((Session *)vm->settings.host_state)->observer;
+    if (*observer->is_paused) {
+        return true;
+    }
     int64_t now = clock_steady();
     observer->unreported += MAX(now - observer->last_reading - observer->cost_of_reading, 0);
     observer->last_reading = now;
@@ -70,6 +73,12 @@ bool observer_attach(Observer *observer, PyObject *callable, Settings *settings)
     if (!interval || !PyArg_Parse(interval, "L", &observer->interval)) {
         return false;
     }
+    REFERENCE PyObject *is_paused = PyObject_GetAttrString(callable, "is_paused");
+    PyObject *bytes;
+    if (!is_paused || !PyArg_Parse(is_paused, "Y", &bytes)) {
+        return false;
+    }
+    observer->is_paused = PyByteArray_AS_STRING(bytes);
     observer->callable = Py_NewRef(callable);
     observer->cost_of_reading = cost_of_reading_the_clock();
     observer->last_reading = clock_steady();

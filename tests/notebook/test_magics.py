@@ -84,6 +84,9 @@ def test_a_cell_as_a_job(kernel):
     assert kernel.run("list(lists)") == "[('k', [10, 20])]"
     assert "emitted [ 'k' 20 ]" in kernel.run(cell.replace("FLAGS", "--trace"))
     assert "<details open" in kernel.run(cell.replace("FLAGS", "--trace"), "text/html")
+    failing = "%%warpscript --input numbers.txt --each FLAGS\n$value '1' == ASSERT"
+    assert "--failure" in kernel.run(failing.replace("FLAGS", ""), "text/html")
+    assert "record 2 '2'" in kernel.run(failing.replace("FLAGS", "--failure"))
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from warpscript_if._display.plots import is_gts, is_plottable, picture
 from warpscript_if._engine.environment import Environment
 from warpscript_if._engine.rejects import Attempts, Reject
 from warpscript_if._engine.threads import Control
-from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.errors import TRACING, InputError, WarpScriptError
 
 _MOST_ROWS = 10
 _MOST_PICTURES = 3  # in one stack
@@ -68,7 +68,10 @@ def _first_records(attempt: Callable[[Control], Attempts]) -> tuple[list[tuple[A
                 if len(pairs) > _MOST_ROWS:
                     return pairs[:_MOST_ROWS], f"The first {_MOST_ROWS} records."
     except (WarpScriptError, InputError) as error:
-        return pairs, f"The job fails: {error}"
+        if isinstance(error, WarpScriptError):
+            error.is_traceable = True
+        text = str(error).replace(TRACING, f"{TRACING}, or the magic's --failure")
+        return pairs, f"The job fails: {text}"
     except (KeyboardInterrupt, RuntimeError):  # which is how a cancelled job ends
         if not control.cancelled:
             raise

@@ -31,6 +31,8 @@ class Observer(Protocol):
 
     interval: int
     """The least nanoseconds between two calls, or 0 to hear of every statement."""
+    is_paused: bytearray
+    """One byte, which the core reads at each statement without calling Python."""
 
     def __call__(
         self, source: list[Any] | None, offset: int, ok: bool, nanoseconds: int, /

@@ -111,8 +111,8 @@ def _inspect(tool: Callable[..., Any], arguments: argparse.Namespace) -> Any:
 
 
 def trace(arguments: argparse.Namespace) -> None:
-    tool = partial(ws.trace, count=arguments.count, max_steps=arguments.max_steps)
-    if _inspect(tool, arguments).error:
+    own = {name: getattr(arguments, name) for name in ("count", "max_steps", "failure")}
+    if _inspect(partial(ws.trace, **own), arguments).error:
         raise ws.WarpScriptError("the script failed")
 
 

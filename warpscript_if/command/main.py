@@ -81,9 +81,10 @@ def _add_pig_and_schema_commands(commands: Any) -> None:
 
 
 def _add_exploring_commands(commands: Any) -> None:
-    trace = commands.add_parser("trace", help="show each step of a job's first records")
+    trace = commands.add_parser("trace", help="show each step of a job's first or failing records")
     trace.set_defaults(action=actions.trace)
-    _add_job_flags(trace, ScriptOptions)
+    _add_job_flags(trace)
+    trace.add_argument("--failure", action="store_true", help="the last calls before it fails")
     trace.add_argument("-n", "--count", type=int, default=3, help="of records (default: 3)")
     trace.add_argument("--max-steps", type=int, default=1000, help="of each call (default: 1000)")
 

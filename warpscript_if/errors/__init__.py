@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 _Error = TypeVar("_Error", bound="Error")
 
+TRACING = "ws.trace(job, input, failure=True)"
+
 _WIDEST_EXCERPT = 100
 _BLANK_LINE = ', a blank line, which format="csv" or on_error="skip" would pass over'
 
@@ -103,6 +105,8 @@ class WarpScriptError(Error):
         """The top levels of the stack as it failed, deepest first."""
         self.group: tuple[Any] | None = None
         """The key of the group that it failed in, alone in a tuple."""
+        self.is_traceable = False
+        """It is of a job that ws.trace could run again."""
         self.advice: str | None = None
         """The hint to fall back on, from what only the checker or the job knows."""
 
@@ -131,6 +135,8 @@ class WarpScriptError(Error):
             lines.append(f"  on the record at {self.record}")
         if self.group:
             lines.append(f"  in the group {shortened(self.group[0])}")
+        if self.is_traceable and self.places and (self.record or self.group):
+            lines.append(f"  to see the steps that led there: {TRACING}")
         if hint := self.hint:
             lines.append(f"  hint: {hint}")
         return "\n".join(lines)

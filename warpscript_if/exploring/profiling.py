@@ -59,6 +59,7 @@ class _Sampler:
     """An Observer that charges each interval to the statement that ends it."""
 
     interval = 20_000
+    is_paused = bytearray(1)
 
     def __init__(self) -> None:
         self._nanoseconds = Counter[tuple[str | None, str, int] | None]()

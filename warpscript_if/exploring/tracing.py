@@ -1,33 +1,38 @@
-"""ws.trace: a job's first calls, statement by statement."""
+"""ws.trace: a job's first calls, or its last before a failure, statement by statement."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated as Option, Any, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._display.markup import brief, element, html_table, note, printable, text_table
-from warpscript_if._engine.environment import Environment
-from warpscript_if._engine.kinds import POSITIVE
+from warpscript_if._engine.kinds import POSITIVE, SWITCH
 from warpscript_if._engine.options import Code, ReadOptions, checked, require, takes
 from warpscript_if._engine.pulling import batch_of
-from warpscript_if._engine.runner import Runner, Sources, unchanged
-from warpscript_if._engine.threads import Control
 from warpscript_if.errors import Place, WarpScriptError
+from warpscript_if.exploring.replaying import (
+    Listener,
+    Pair,
+    Replay,
+    cells_of,
+    first_failure,
+    for_reducer,
+    in_order,
+    replay_of,
+)
 from warpscript_if.job.inputs import any_input
 from warpscript_if.job.plan import Plan
 from warpscript_if.job.reading import plan_of
-from warpscript_if.job.reducing import as_sources, groups_of
 from warpscript_if.job.script import Job
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Pair = tuple[Any, Any]
-
 _HEADS = ("line", "step", "stack, with the top last", "variables that changed")
+_NOTHING = "nothing failed, and there is no call to show"
 _LEVELS_SHOWN = 6
 _VALUE_WIDTH = 40
 _TOKEN = re.compile(r"""(['"]).*?\1(?=\s|$)|\S*""")
@@ -35,6 +40,7 @@ _TOKEN = re.compile(r"""(['"]).*?\1(?=\s|$)|\S*""")
 
 class TraceOptions(ReadOptions, total=False):
     max_steps: Option[int | None, POSITIVE, "that each call keeps (default: 1000)"]
+    failure: Option[bool | None, SWITCH, "shows the last calls before the job fails"]
 
 
 class Step(NamedTuple):
@@ -119,7 +125,7 @@ class Trace(list[Call]):
         return self[-1].error if self else None
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self))
+        return "\n\n".join(map(repr, self)) or _NOTHING
 
     def _repr_html_(self) -> str:
         """The call that failed is unfolded, or else the first on a record."""
@@ -128,16 +134,17 @@ class Trace(list[Call]):
         return "".join(
             call._repr_html_().replace("<details", "<details open", call is unfolded)
             for call in self
-        )
+        ) or note(_NOTHING)
 
 
-class _Recorder:
+class _Recorder(Listener):
     """An Observer that fills a trace."""
 
     interval = 0
 
     def __init__(self, max_steps: int) -> None:
         self.calls: list[Call] = []
+        self.is_paused = bytearray(1)
         self._max_steps = max_steps
         self._shown: dict[str, str] = {}
         self._is_unwinding = False
@@ -161,34 +168,41 @@ class _Recorder:
         self._shown = shown
         self.calls[-1].steps.append(Step(place, stack, variables, changed))
 
-    def follow(self, runner: Runner, kind: str, records: Sequence[tuple[Pair, str | None]]) -> None:
-        """Runs a script on one record at a time, so that each call's output comes apart."""
+    def on_call(self, number: int, record: Pair | None) -> None:
+        if number >= self._start:
+            self.is_paused[0] = False
+            shown = record and (record[0], cells_of(self._runner, record[1]))
+            self.calls.append(Call(self._kind if record else "end", shown))
 
-        def sources() -> Sources:
-            yield batch_of(), records[0][1] if records else None
-            for pair, path in records:
-                self.calls.append(Call(kind, pair))
-                yield batch_of(pair), path
-            self.calls.append(Call("end"))
+    def on_output(self, batch: _core.Batch) -> None:
+        if not self.is_paused[0]:
+            self.calls[-1].emitted += batch
 
-        self._shown = {}
+    def follow(self, replay: Replay, start: int = 0) -> None:
+        """Notes the calls from that of record number `start`."""
+        self._runner, self._start, self._shown = replay.runner, start, {}
+        self._kind = "reduce" if replay.runner.script.part == "reduce" else "record"
+        self.is_paused[0] = start > 0
         self.calls.append(Call("begin"))
-        try:
-            for batch in runner.run(sources, Control()):
-                self.calls[-1].emitted += batch
-        except WarpScriptError as error:
-            self.calls[-1].error = error
-            raise
+        if failure := replay.run(start, self):
+            self.calls[-1].error = failure.error
 
 
-def _grouped(calls: list[Call], plan: Plan) -> Iterator[Pair]:
-    environment = Environment()  # which nothing observes
-    with closing(_core.Shuffle(environment, plan.budget())) as shuffle:
-        for call in calls:
-            for pair in call.emitted:
-                shuffle.add(batch_of(pair))
-        sources = as_sources(groups_of(shuffle, environment, 1, Control()))
-        yield from (group for batch in unchanged(lambda: sources, Control()) for group in batch)
+def _follow_first(plan: Plan, recorder: _Recorder, count: int) -> None:
+    with closing(plan.records()) as records:
+        replay = in_order(plan.mapper, list(islice(records, count)))
+    plan.environment.observer = recorder
+    recorder.follow(replay)
+    if plan.reducer and not recorder.calls[-1].error:
+        emitted = (batch_of(pair) for call in recorder.calls for pair in call.emitted)
+        recorder.follow(replay_of(plan.reducer, for_reducer(plan, emitted)[:count]))
+
+
+def _follow_to_failure(plan: Plan, recorder: _Recorder, count: int) -> None:
+    if found := first_failure(plan):
+        replay, failure = found
+        plan.environment.observer = recorder
+        recorder.follow(replay, max(failure.number + 1 - count, 0))
 
 
 @takes(TraceOptions)
@@ -198,18 +212,12 @@ def trace(
     """Runs a job as if its input ended after `count` records, and notes every step.
 
     `records` is what ws.read or ws.wrap takes. If the script fails, the trace ends there and holds
-    the `error`.
+    the `error`. With `failure=True` the job runs until it fails, and the trace has its last `count`
+    calls: those of the same group, if it has groups.
     """
     require("count", count, POSITIVE)
     options = checked(options, TraceOptions, "ws.trace")
-    max_steps = options.pop("max_steps", None) or 1000
-    plan = plan_of(any_input(records, options, "ws.trace"), script, options)
-    with closing(plan.records()) as pairs:
-        first = list(islice(pairs, count))
-    plan.environment.observer = recorder = _Recorder(max_steps)
-    with suppress(WarpScriptError):
-        recorder.follow(plan.mapper, "record", first)
-        if plan.reducer:
-            groups = [(group, None) for group in islice(_grouped(recorder.calls, plan), count)]
-            recorder.follow(plan.reducer, "reduce", groups)
+    recorder = _Recorder(options.pop("max_steps", None) or 1000)
+    follow = _follow_to_failure if options.pop("failure", None) else _follow_first
+    follow(plan_of(any_input(records, options, "ws.trace"), script, options), recorder, count)
     return Trace(call for call in recorder.calls if call.steps or call.record or call.error)

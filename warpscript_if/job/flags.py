@@ -13,7 +13,7 @@ from typing import Any
 
 from warpscript_if._engine.kinds import SWITCH, Kind, code_or_file
 from warpscript_if._engine.options import ReadOptions, WriteOptions, declared
-from warpscript_if.errors import ConversionError, Error, InputError, OutputError
+from warpscript_if.errors import TRACING, ConversionError, Error, InputError, OutputError
 from warpscript_if.job.script import Job
 
 _IRREGULAR = {"conf": "-D", "params": "--set", "inputs": "--depth"}
@@ -99,6 +99,7 @@ def with_flags(text: str, parser: argparse.ArgumentParser, *, of_output: bool = 
         flag = flag_of(mention["name"] or "", of_output=of_output)
         return _spelt(flag, mention["value"]) if mention["name"] and flag in flags else mention[0]
 
+    text = text.replace(TRACING, "warpscript trace --failure")
     return re.sub(_MENTION, respell, text)
 
 

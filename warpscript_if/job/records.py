@@ -13,6 +13,7 @@ from warpscript_if._engine.options import Path, WriteOptions, checked, takes
 from warpscript_if._engine.rejects import Attempts
 from warpscript_if._engine.threads import Batches, Control
 from warpscript_if._support.extras import require
+from warpscript_if.errors import WarpScriptError
 from warpscript_if.job.explaining import Explanation, explain
 from warpscript_if.job.inputs import Input
 from warpscript_if.job.plan import Plan
@@ -78,9 +79,14 @@ class Records:
         return plan
 
     def _batches(self, plan: Plan, is_live: bool) -> Batches:
-        if self._progress:
-            return _with_progress_bar(plan.batches, plan.input.size, is_live)
-        return plan.batches(Control(is_live=is_live))
+        try:
+            if self._progress:
+                yield from _with_progress_bar(plan.batches, plan.input.size, is_live)
+            else:
+                yield from plan.batches(Control(is_live=is_live))
+        except WarpScriptError as error:
+            error.is_traceable = True
+            raise
 
     def __iter__(self) -> Pairs:
         begun, self._begun = self._begun, None

@@ -92,6 +92,7 @@ def _parser() -> _Parser:
         add(f"--{part}", type=code_or_file, metavar="CODE", help="that part of the job")
     add_adds_flag(parser)
     switch("--trace", help="shows each step of the job's first records")
+    switch("--failure", help="as --trace, for the last records before the job fails")
     switch("--profile", help="shows the job's time by line")
     add_flags(parser, "job", JobOptions)
     add_flags(parser, "stack", StackOptions)
@@ -163,9 +164,8 @@ class _Cell:
         return stack
 
     def _run_on_stack(self) -> ws.Stack:
-        parts = filter(
-            vars(self._flags).get, ("each", "begin", "end", "group", "adds", "trace", "profile")
-        )
+        own = ("each", "begin", "end", "group", "adds", "trace", "failure", "profile")
+        parts = filter(vars(self._flags).get, own)
         of_jobs = options_in(self._flags, ReadOptions).keys() - declared(StackOptions)
         for name in (*parts, *sorted(of_jobs)):
             raise UsageError(f"{flag_of(name)} is for a job, which needs --input")
@@ -199,6 +199,8 @@ class _Cell:
         options = self._options(ReadOptions)
         options["params"] = {**options.get("params", {}), **self._incoming()}
         options["overwrite"] = flags.overwrite
+        if flags.failure:
+            return ws.trace(self._script(), paths, failure=True, **options)
         if flags.trace or flags.profile:
             return (ws.trace if flags.trace else ws.profile)(self._script(), paths, **options)
         records = self._shell.user_ns[flags.records] = ws.read(paths, self._script(), **options)
