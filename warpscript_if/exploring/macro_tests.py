@@ -16,6 +16,7 @@ from warpscript_if._engine.scripts import Script
 from warpscript_if._host.services.macros import library_names, read_library_macro
 from warpscript_if.checking.libraries import unsupported_calls
 from warpscript_if.errors import InputError, WarpScriptError
+from warpscript_if.exploring.comparisons import explanation
 from warpscript_if.store import Store
 
 
@@ -77,18 +78,33 @@ def _captured() -> Iterator[io.StringIO]:
         logger.propagate = propagates
 
 
-def run_tests(macro: Macro, shared: Environment) -> Outcome:
-    """On a copy of the store, or on an empty one, so that no macro's tests depend on another's."""
+def _own_environment(macro: Macro, shared: Environment) -> Environment:
+    """With a copy of the store, or an empty one, so that no macro's tests depend on another's."""
     environment = copy.copy(shared)
     environment.macros = macro_folders([macro.library, *shared.macros])
     if isinstance(shared.store, Store | None):
         environment.store = Store(shared.store or (), timeunits=shared.timeunits)
+    return environment
+
+
+def _explain(failure: WarpScriptError, macro: Macro, shared: Environment) -> None:
+    """A test that has a server is not run again, as it might write there."""
+    if failure.function in ("ASSERT", "ASSERTMSG") and isinstance(shared.store, Store | None):
+        with _captured():
+            found = explanation(macro.name, _own_environment(macro, shared))
+        failure.advice = found or failure.advice
+
+
+def run_tests(macro: Macro, shared: Environment) -> Outcome:
+    environment = _own_environment(macro, shared)
     stack, failure, start = environment.new_stack(), None, time.perf_counter()
     with _captured() as output:
         try:
             stack.test_macro(macro.name)
         except WarpScriptError as error:
             failure = error
+    if failure:
+        _explain(failure, macro, shared)
     file = None if failure else read_library_macro(environment, macro.name)
     warnings = list(unsupported_calls(Script(*file), environment, in_macros=False)) if file else []
     return Outcome(macro, failure, warnings, output.getvalue(), time.perf_counter() - start)
