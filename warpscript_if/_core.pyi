@@ -239,6 +239,10 @@ class Writables(Stack):
 
     def encode(self, value: object, class_name: str, declarations: str, /) -> bytes: ...
     def decode(self, data: bytes, class_name: str, declarations: str, /) -> Any: ...
+    def decompress(
+        self, data: bytes, codec: str, sync: bytes, split_left: int, /
+    ) -> tuple[bytes, int] | None:
+        """As decompress_records in csrc/hadoop/record_codecs.h, or None for another codec."""
     def pack(
         self, batch: Batch, key_class: str, value_class: str, declarations: str, in_blocks: bool, /
     ) -> tuple[tuple[str, str], tuple[bytes, ...], int, BaseException | None]:

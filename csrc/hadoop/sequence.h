@@ -9,7 +9,7 @@
 #include "hadoop/read_buffer.h"
 #include "hadoop/writable.h"
 
-enum { SYNC_SIZE = 16 };
+enum { SIZE_BYTES = 4, SYNC_ESCAPE = -1, SYNC_SIZE = 16 };
 
 typedef enum BlockPart { KEY_SIZES, KEYS, VALUE_SIZES, VALUES, BLOCK_PARTS } BlockPart;
 

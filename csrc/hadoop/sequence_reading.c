@@ -4,10 +4,8 @@
 #include "hadoop/sequence.h"
 
 enum {
-    SIZE_BYTES = 4,
     RECORD_HEADER = 2 * SIZE_BYTES,
     BLOCK_HEADER = (1 + BLOCK_PARTS) * SIZE_BYTES,
-    SYNC_ESCAPE = -1,
 };
 
 typedef struct Block {

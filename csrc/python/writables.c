@@ -1,7 +1,7 @@
 // Writables and the records of SequenceFiles, to and from bytes.
 #include "python/source.h"
 
-#include "hadoop/sequence.h"
+#include "hadoop/record_codecs.h"
 
 // Without a name, the value chooses.
 static bool choose_class(const Writables *writables, Text name, Value value, WritableClass *class) {
@@ -85,6 +85,26 @@ EXCLUSIVE_METHOD(pack) {
     return result;
 }
 
+EXCLUSIVE_METHOD(decompress) {
+    RecordRun run;
+    Text name;
+    long long split_left;
+    if (!PyArg_ParseTuple(args, "O&O&O&L", text_from_python, &run.data, text_from_python, &name,
+                          text_from_python, &run.sync, &split_left)) {
+        return NULL;
+    }
+    bool ok = record_codec_named(vm, name, &run.codec, &run.workspace);
+    if (!ok || !run.codec) {
+        return none_or_failure(vm, ok);
+    }
+    run.split_left = split_left;
+    OWNED_BUFFER Buffer records = {0};
+    PyThreadState *thread = PyEval_SaveThread();
+    size_t used = decompress_records(run, &records);
+    PyEval_RestoreThread(thread);
+    return Py_BuildValue("Nn", buffer_to_python(&records), used);
+}
+
 PyTypeObject WritablesType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if._core.Writables",
     .tp_base = &StackType,
@@ -93,6 +113,7 @@ PyTypeObject WritablesType = {
         (PyMethodDef[]){
             {"encode", encode, METH_VARARGS, NULL},
             {"decode", decode, METH_VARARGS, NULL},
+            {"decompress", decompress, METH_VARARGS, NULL},
             {"pack", pack, METH_VARARGS, NULL},
             {0},
         },

@@ -43,6 +43,22 @@ def test_any_split_size_gives_each_record_once(tmp_path, codec, kind):
         assert list(ws.read(path, split_size=size)) == blobs()
 
 
+@pytest.mark.parametrize("codec", CODECS)
+def test_short_records_of_any_texture_among_long_ones(tmp_path, codec):
+    chance = random.Random(3)
+
+    def value():
+        words = [chance.randbytes(chance.choice([1, 3, 17, 70, 300])) for _ in range(4)]
+        return b"".join(chance.choices(words, k=chance.choice([0, 1, 2, 5, 30])))
+
+    values = [value() for _ in range(600)]
+    values[100:500:100] = bytes(65_532), bytes(65_533), chance.randbytes(9000), bytes(300_000)
+    pairs = list(enumerate(values))
+    path = write(tmp_path / "a.seq", pairs, compression=codec, compression_type="record")
+    for size in (None, 20_011):
+        assert list(ws.read(path, split_size=size)) == pairs
+
+
 def test_splits_may_lie_inside_the_header(tmp_path):
     for codec in ("none", "gzip"):
         path = write(tmp_path / "a.seq", [(1, "a"), (2, "b")], compression=codec)
@@ -79,7 +95,10 @@ def test_a_record_that_does_not_fit(tmp_path, pairs, options, message):
         write(tmp_path / "a.seq", pairs, **options)
 
 
-@pytest.mark.parametrize(("codec", "kind"), [FORMS[0], ("lz4", "record"), ("snappy", "block")])
+@pytest.mark.parametrize(
+    ("codec", "kind"),
+    [FORMS[0], ("lz4", "record"), ("snappy", "record"), ("zstd", "record"), ("snappy", "block")],
+)
 def test_damage_is_an_input_error_that_says_where(tmp_path, codec, kind):
     pairs, path = list(enumerate([*VALUES, [1, [2]]])), tmp_path / "a.seq"
     write(path, pairs, value_class="ObjectWritable", compression=codec, compression_type=kind)

@@ -64,7 +64,7 @@ def test_a_job_that_cannot_tell_is_cut(job):
         (ws.Job(" @u/count DROP"), "library"),
         (ws.Job(" @u/count DROP", begin="NULL 'u/count' STORE"), "library"),
         (ws.Job("NULL 'u/count' STORE @u/count DROP"), "library"),
-        (ws.Job("[ $key $value 'UTF-8' ->BYTES MD5 ]"), "MD5 runs on one thread"),
+        (ws.Job("[ $key $value 'UTF-8' ->BYTES ->B58 ]"), "->B58 runs on one thread"),
     ],
 )
 def test_what_the_proof_cannot_see_is_state(job, reason, library):

@@ -48,10 +48,10 @@ def test_every_member_of_a_gzip_stream_is_read():
 
 @pytest.mark.parametrize(("code", "pack"), [("UNGZIP", gzip.compress), ("INFLATE", zlib.compress)])
 def test_decompression_refuses_bombs_and_stumps(code, pack, monkeypatch):
-    monkeypatch.setattr(codecs, "MAX_INFLATED_SIZE", 1000)
-    assert ws.run(code, pack(bytes(1000))) == [bytes(1000)]
-    with pytest.raises(ws.WarpScriptError, match="more than 1,000 bytes"):
-        ws.run(code, pack(bytes(1001)))
+    monkeypatch.setattr(codecs, "MAX_INFLATED_SIZE", 100_000)
+    assert ws.run(code, pack(bytes(100_000))) == [bytes(100_000)]
+    with pytest.raises(ws.WarpScriptError, match="more than 100,000 bytes"):
+        ws.run(code, pack(bytes(100_001)))
     with pytest.raises(ws.WarpScriptError, match="cut short"):
         ws.run(code, pack(b"text")[:-1])
 

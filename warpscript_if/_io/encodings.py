@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-from functools import cache
 
 from warpscript_if._host.services.file_signs import check_encoded_start
 from warpscript_if._io.streams import Chunk, Chunks
@@ -16,15 +15,6 @@ def usual_name(encoding: str) -> str:
     except (LookupError, TypeError, ValueError):
         raise InputError(f"encoding={encoding!r} is unknown") from None
     return codecs.lookup(encoding).name.removesuffix("-sig")
-
-
-@cache
-def high_characters(encoding: str) -> bytes:
-    """In UTF-16, what the bytes from 128 mean in a one-byte extension of ASCII; else nothing."""
-    decoder = codecs.getincrementaldecoder(encoding)
-    characters = "".join(decoder("replace").decode(bytes([byte])) for byte in range(256))
-    is_simple = len(characters) == 256 and characters[:128] == "".join(map(chr, range(128)))
-    return characters[128:].encode("utf-16-le") if is_simple else b""
 
 
 def as_utf8(chunks: Chunks, encoding: str, strict: bool) -> Chunks:

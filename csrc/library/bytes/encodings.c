@@ -128,46 +128,6 @@ FUNCTION(url_decode, "URLDECODE", "text:STRING -> STRING",
     return !bytes.failed && push(vm, string_decode(vm->heap, bytes.bytes, bytes.size));
 }
 
-// Whether the text is the same in this character set as in UTF-8, so that the host is not needed.
-static bool reads_as_utf8(Value charset, Value text) {
-    Text name = text_of(charset);
-    return text_is_in_any_case(name, "UTF-8") || text_is_in_any_case(name, "UTF8") ||
-           ((text_is_in_any_case(name, "ISO-8859-1") || text_is_in_any_case(name, "US-ASCII")) &&
-            bytes_are_ascii(text.bytes, size_of(text)));
-}
-
-FUNCTION(to_bytes, "->BYTES", "text:STRING charset:STRING -> BYTES",
-         "Encodes text in a character set, with ? for what that lacks.") {
-    if (!reads_as_utf8(args[1], args[0])) {
-        return push(vm, vm_call_host(vm, "encode_text", args, 2));
-    }
-    return push(vm, utf8_bytes(vm->heap, args[0]));
-}
-
-FUNCTION(from_bytes, "BYTES->", "bytes:BYTES charset:STRING -> STRING",
-         "Decodes text in a character set, with U+FFFD for what is malformed.") {
-    size_t size = size_of(args[0]);
-    if (!reads_as_utf8(args[1], args[0]) ||
-        (vm->settings.strict && utf8_valid_prefix(args[0].bytes, size) < size)) {
-        return push(vm, vm_call_host(vm, "decode_text", args, 2));
-    }
-    return push(vm, string_decode(vm->heap, args[0].bytes, size_of(args[0])));
-}
-
-// `form->data` names the host's service.
-FUNCTION_BODY(transform_in_host) {
-    OWNED Value bytes = utf8_bytes(vm->heap, args[0]);
-    return !is_absent(bytes) && push(vm, vm_call_host(vm, form->data, &bytes, 1));
-}
-FAMILY_MEMBER(transform_in_host, "gzip", "GZIP", "data:STRING|BYTES -> BYTES",
-              "Compresses in the gzip format.")
-FAMILY_MEMBER(transform_in_host, "gunzip", "UNGZIP", "data:BYTES -> BYTES",
-              "Decompresses the gzip format, to at most 1 GiB.")
-FAMILY_MEMBER(transform_in_host, "deflate", "DEFLATE", "data:STRING|BYTES -> BYTES",
-              "Compresses in the zlib format.")
-FAMILY_MEMBER(transform_in_host, "inflate", "INFLATE", "data:BYTES -> BYTES",
-              "Decompresses the zlib format, to at most 1 GiB.")
-
 static bool push_hash(Vm *vm, Value data, uint64_t key0, uint64_t key1) {
     OWNED Value utf8 = as_utf8(vm->heap, data);
     return !is_absent(utf8) &&

@@ -1,6 +1,6 @@
 #include "library/serial/wrapper.h"
 
-#include "library/serial/compression.h"
+#include "library/bytes/compression.h"
 #include "library/serial/packing.h"
 #include "value/byte_reader.h"
 
@@ -106,7 +106,8 @@ static bool compress(Vm *vm, Value *points, unsigned options, int *passes) {
     bool thorough = options & WRAP_GZIP_AGAIN;
     size_t ratio = thorough ? 1 : RATIO_FOR_AGAIN;
     for (bool again = options & WRAP_GZIP; again && size_of(*points) > LEAST_GZIP_SIZE;) {
-        OWNED Value gzipped = (thorough ? gzip_bytes : gzip_bytes_quickly)(vm, *points);
+        OWNED Value gzipped =
+            thorough ? compress_bytes(vm, FRAMING_GZIP, *points) : gzip_bytes_quickly(vm, *points);
         if (is_absent(gzipped) || size_of(gzipped) >= size_of(*points)) {
             return !is_absent(gzipped);
         }
@@ -306,7 +307,7 @@ static bool get_points(Vm *vm, Series *series, const Contents *contents) {
     OWNED Value plain =
         contents->gzipped ? bytes_new(vm->heap, points.bytes, points.size) : NULL_VALUE;
     for (int64_t pass = 0; is_bytes(plain) && pass < contents->passes; pass++) {
-        assign(&plain, gunzip_bytes(vm, plain));
+        assign(&plain, decompress_bytes(vm, FRAMING_GZIP, plain));
     }
     points = is_bytes(plain) ? text_of(plain) : points;
     // The count is only a claim, but no point takes less than a byte.

@@ -5,11 +5,12 @@ from __future__ import annotations
 import io
 import os
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from warpscript_if import _core, writables
+from warpscript_if._engine.environment import Environment
 from warpscript_if._engine.runner import Sources
 from warpscript_if._engine.threads import Control
 from warpscript_if._io.compression import Codec, codec_named
@@ -36,7 +37,8 @@ BLOCK_PARTS = 4
 
 _FIRST_WITH_BLOCKS, _FIRST_WITH_CODECS = 4, 5  # versions
 _BLOCK_SIZES = struct.Struct(f">{1 + BLOCK_PARTS}I")
-_SEARCH_SIZE = 128 << 10
+_SEARCH_SIZE = _BUFFER_SIZE = 128 << 10
+_SHORT_SIZE = 8 << 10
 _AS_VALUES, _AS_TEXT, _AS_BINARY = range(3)
 
 
@@ -123,7 +125,11 @@ def _blocks(cursor: Cursor, header: Header, codec: Codec, end: int) -> Chunks:
         yield Chunk(offset, b"".join([_BLOCK_SIZES.pack(count, *map(len, parts)), *parts]))
 
 
-def _records(cursor: Cursor, header: Header, codec: Codec, end: int) -> Iterator[bytes]:
+def _records(
+    peek: Callable[[], bytes], cursor: Cursor, header: Header, codec: Codec, end: int
+) -> Iterator[bytes]:
+    """After a short record, the core takes all that it can of those that follow."""
+    core: _core.Writables | None = _core.Writables(Environment())
     while sizes := cursor.take(RECORD_SIZES.size, or_nothing=True):
         offset = cursor.offset - len(sizes)
         size, key_size = RECORD_SIZES.unpack(sizes)
@@ -135,6 +141,12 @@ def _records(cursor: Cursor, header: Header, codec: Codec, end: int) -> Iterator
             body = cursor.take(size)
             value = codec.decompress(body[key_size:], offset + len(sizes) + key_size)
             yield RECORD_SIZES.pack(key_size + len(value), key_size) + body[:key_size] + value
+            if core and size <= _SHORT_SIZE:
+                if run := core.decompress(peek(), codec.name, header.sync, end - cursor.offset):
+                    cursor.take(run[1])
+                    yield run[0]
+                else:
+                    core = None
         else:
             raise InputError(f"the size of the record at offset {offset} is impossible")
 
@@ -163,12 +175,14 @@ def _stream(
         return
     if file.seekable():
         file.seek(offset)
-    with io.BufferedReader(file) as buffered:
+    with io.BufferedReader(file, _BUFFER_SIZE) as buffered:
         cursor = Cursor(buffered, offset)
         if header.in_blocks:
             chunks = _blocks(cursor, header, header.codec, split.end)
         else:
-            chunks = _gathered(_records(cursor, header, header.codec, split.end), cursor)
+            chunks = _gathered(
+                _records(buffered.peek, cursor, header, header.codec, split.end), cursor
+            )
         with decoded_stream(chunks, split, control) as stream:
             yield stream
 

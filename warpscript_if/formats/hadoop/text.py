@@ -15,6 +15,7 @@ from warpscript_if._engine.conf import FILE_INPUT
 from warpscript_if._engine.options import FieldOptions, LineOptions, ReadOptions
 from warpscript_if._engine.runner import Sources, unchanged
 from warpscript_if._engine.threads import Control
+from warpscript_if._host.services.charsets import high_characters
 from warpscript_if._io import bzip2, encodings
 from warpscript_if._io.compression import BZIP2, Codec, codec_of
 from warpscript_if._io.splits import UNLIMITED, FileSplit
@@ -51,7 +52,7 @@ class TextInputFormat(FileInputFormat):
     def configure(self, options: ReadOptions) -> None:
         self._skip_lines = min(options.get("skip_lines") or 0, UNLIMITED)
         self._encoding = encodings.usual_name(options.get("encoding") or "utf-8")
-        self._high_characters = encodings.high_characters(self._encoding)
+        self._high_characters = high_characters(self._encoding)
         self._is_transcoded = self._encoding != "utf-8" and not self._high_characters
         self._given_delimiter = options.get("delimiter", self.conf.get(_DELIMITER))
 

@@ -1,46 +1,9 @@
-"""Digests, message authentication codes and Base58."""
+"""Base58."""
 
 from __future__ import annotations
 
-import hashlib
-import hmac
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
 from warpscript_if._host.library import builtin
 from warpscript_if.errors import WarpScriptError
-
-
-def _declare_digest(name: str) -> None:
-    algorithm = name.lower().replace(".", "_")
-    # A constructor of its own is spared the search by name.
-    start: Callable[..., Any] = getattr(hashlib, algorithm, partial(hashlib.new, algorithm))
-
-    def digest(data: bytes) -> bytes:
-        return bytes(start(data, usedforsecurity=False).digest())
-
-    digest.__doc__ = f"The {name.replace('.', '-')} digest."
-    builtin(name, "data:BYTES -> BYTES")(digest)
-
-
-for _name in ("MD5", "RIPEMD160", "SHA1"):
-    _declare_digest(_name)
-for _size in (224, 256, 384, 512):
-    _declare_digest(f"SHA{_size}")
-    _declare_digest(f"SHA3.{_size}")
-
-
-@builtin("SHA1HMAC", "message:BYTES key:BYTES -> BYTES")
-def _sha1_hmac(message: bytes, key: bytes) -> bytes:
-    """The HMAC of a message, with SHA-1."""
-    return hmac.digest(key, message, "sha1")
-
-
-@builtin("SHA256HMAC", "message:BYTES key:BYTES -> BYTES")
-def _sha256_hmac(message: bytes, key: bytes) -> bytes:
-    """The HMAC of a message, with SHA-256."""
-    return hmac.digest(key, message, "sha256")
 
 
 def _utf8(data: str | bytes) -> bytes:

@@ -1,0 +1,57 @@
+#include "library/bytes/linking.h"
+
+#include "value/text.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+// A module's handle finds the symbols of what it is linked with, and NULL those of the program.
+static bool find_symbols(const Library *library, const char *module) {
+    void *handle = dlopen(module, RTLD_LAZY | RTLD_NOLOAD);
+    bool found = handle != NULL;
+    for (size_t i = 0; found && library->symbols[i]; i++) {
+        void *address = dlsym(handle, library->symbols[i]);
+        memcpy((char *)library->functions + i * sizeof address, &address, sizeof address);
+        found = address != NULL;
+    }
+    return found;
+}
+
+static bool link_library(Vm *vm, Library *library) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    OWNED Value name = string_from(vm->heap, library->name);
+    OWNED Value path = is_absent(name) ? ABSENT : vm_call_host(vm, "module_linked_with", &name, 1);
+    SCRATCH char *module = is_bytes(path) ? strndup(path.bytes, size_of(path)) : NULL;
+    if (!module && !is_null(path)) {
+        return false;
+    }
+    pthread_mutex_lock(&lock);
+    if (library->state == NOT_TRIED) {
+        library->state = find_symbols(library, module) ? LINKED : HIDDEN;
+    }
+    pthread_mutex_unlock(&lock);
+    return true;
+}
+
+static Value new_workspace(Vm *vm, Value address) {
+    Library *library = address.object;
+    if (library->state == NOT_TRIED && !link_library(vm, library)) {
+        return ABSENT;
+    }
+    if (library->state == HIDDEN) {
+        return NULL_VALUE;
+    }
+    Native *workspace = object_new(vm->heap, TYPE_FOREIGN, library->workspace_size);
+    if (workspace) {
+        memset(workspace, 0, library->workspace_size);
+        workspace->class = &library->workspace_class;
+    }
+    return object_value(workspace);
+}
+
+bool library_workspace(Vm *vm, Library *library, void **workspace) {
+    Value address = {.tag = TYPE_LONG, .object = library};
+    Value known = vm_remember(vm, "linked", address, new_workspace);
+    *workspace = is_native(known) ? known.object : NULL;
+    return !is_absent(known);
+}
