@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import maven
+import pyarrow as pa
 import pytest
 
 import warpscript_if as ws
@@ -183,6 +184,9 @@ DEFINE nest `{python} -m warpscript_if pig streamed.mc2 --returns {streamed}`
 loaded = STREAM load_ THROUGH show;
 STORE loaded INTO 'loaded';
 
+{times}
+STORE times INTO 'times';
+
 called = FOREACH load_ GENERATE FLATTEN(ws.row('', ws.text(order_), count, mean, ok));
 called = STREAM called THROUGH show;
 STORE called INTO 'called';
@@ -217,7 +221,13 @@ def pig(needs, tmp_path_factory):
     data = folder / "it's $a, [b] {c}*.tsv"
     schema = ws.schema.of(Load)
     ws.wrap(ROWS).write(data, schema=schema.arrow())
+    (folder / "times.tsv").write_text(
+        "1970-01-01T01:00:01.250+01:00\t1969-12-31\t00:00:02.000001\n"
+        "1969-12-31T23:59:59\t-5\t7\n-7\t\\N\t00:01:00\n"
+    )
+    times = pa.schema({"at": pa.timestamp("us"), "day": pa.date32(), "clock": pa.time64("us")})
     script = SCRIPT.format(
+        times=ws.schema.of(times, name="times").pig_load(folder / "times.tsv"),
         python=Path(sys.executable).name,
         load=schema.pig_load(data),
         streamed="'b:{(n:long,s:chararray)},m:[double],none:{(n:long)}'",
@@ -263,6 +273,12 @@ def stored(pig, name):
 @pytest.mark.parametrize("name", ["loaded", "called"])
 def test_pig_loads_a_jobs_output_and_passes_it_through_a_udf(pig, name):
     assert stored(pig, name) == [(text, *rest) for text, rest in ROWS]
+
+
+@pytest.mark.outside
+def test_pig_loads_ticks_and_iso_times(pig):
+    (part,) = (pig[0] / "times").glob("part-*")
+    assert part.read_text() == "1250000\t-86400000000\t2000001\n-1000000\t-5\t7\n-7\t\t60000000\n"
 
 
 @pytest.mark.outside

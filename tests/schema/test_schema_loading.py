@@ -52,6 +52,8 @@ TIMES = {
 DAY = 86_400 * 10**6
 TIME_ROWS = [(0, 2**53 + 1, -DAY, Decimal("-12345678901234567890.0001")), (1, None, None, None)]
 MOMENT = dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=TIME_ROWS[0][1])
+PASSED_TICKS = [(0, 1_706_689_800_250_000, -DAY, 5), (1, -1, 0, 0), (2, None, None, None)]
+PASSED_TICKS = [(n, at, at, at, day, clock) for n, at, day, clock in PASSED_TICKS]
 LONE = pa.schema({"v": pa.string()})
 LONE_ROWS = [("",), ("",), ("a",), (None,), (" ",), ("\\N",), ("",)]
 NESTED_ROWS = [
@@ -74,11 +76,30 @@ def written(path, name, rows, **shape):
     return schema, path
 
 
+def passed_through(path):
+    """A table whose times are written in ISO 8601."""
+    n, at, _, _, day, clock = zip(*PASSED_TICKS, strict=True)
+    local = pa.array(at, pa.timestamp("us"))
+    columns = {
+        "n": n,
+        "local": local,
+        "zoned": pa.array(at, pa.timestamp("us", "America/St_Johns")),
+        "nanos": local.cast(pa.timestamp("ns", "UTC")),
+        "day": pa.array(day, pa.timestamp("us")).cast(pa.date32()),
+        "clock": pa.array(clock, pa.time64("us")),
+    }
+    records = ws.wrap(pa.table(columns), ws.Job(adds=[]))
+    records.write(path)
+    assert "T05:00:00.250-03:30" in path.read_text()
+    return ws.schema.of(records, name="passed"), path
+
+
 @pytest.fixture(scope="module")
 def tables(folder):
     return {
         "flat": written(folder / 'it\'s a "b" [c]*?{d}=é.tsv', "table", ROWS, columns=NAMES),
         "times": written(f"{folder}/times/", "times", TIME_ROWS, schema=pa.schema(TIMES)),
+        "passed": passed_through(folder / "passed.tsv"),
         "lone": written(folder / "lone.tsv", "lone", LONE_ROWS, schema=LONE),
         "nested": written(folder / "nested.tsv", "nested", NESTED_ROWS, columns=list("nabcd")),
     }
@@ -107,6 +128,7 @@ def test_sqlite(tables):
     with closing(sqlite3.connect(":memory:")) as database:
         database.executescript(statements("sqlite", *tables.values()))
         assert database.execute('SELECT * FROM "table"').fetchall() == ROWS
+        assert database.execute("SELECT * FROM passed").fetchall() == PASSED_TICKS
         assert database.execute("SELECT * FROM lone").fetchall() == LONE_ROWS
         assert database.execute("SELECT * FROM times").fetchone() == (
             *TIME_ROWS[0][:3],
@@ -126,7 +148,11 @@ def test_the_sqlite_shell(tables, tmp_path, needs):
 
 def test_duckdb(tables):
     with duckdb.connect() as database:
-        database.execute(statements("duckdb", *tables.values()))
+        database.execute("SET TimeZone = 'Asia/Tokyo';" + statements("duckdb", *tables.values()))
+        passed = (
+            "SELECT n, epoch_us(local), epoch_us(zoned), nanos, epoch_us(day), clock FROM passed"
+        )
+        assert database.sql(passed).fetchall() == PASSED_TICKS
         assert database.sql('FROM "table"').fetchall() == ROWS
         assert database.sql("FROM lone").fetchall() == LONE_ROWS
         times = database.sql('SELECT n, epoch_us("at"), epoch_us(day), price FROM times')
@@ -177,7 +203,8 @@ def test_times_of_any_year_load_exactly_in_any_zone(request, folder, dialect):
 
 @pytest.mark.outside
 def test_postgres(tables, postgres):
-    postgres.psql(statements("postgres", *tables.values()))
+    postgres.psql("SET TIME ZONE 'Asia/Tokyo';" + statements("postgres", *tables.values()))
+    assert [(*row.values(),) for _, row in ws.read_table(postgres.url, "passed")] == PASSED_TICKS
     query = "SELECT encode(convert_to(a, 'UTF8'), 'hex'), b, c, d, encode(e, 'hex'), n"
     found = postgres.psql(f'\\pset null NULL\n{query} FROM "table" AS t (a, b, c, d, e) ORDER BY n')
     assert from_text(found, "|") == ROWS
@@ -190,6 +217,7 @@ def test_postgres(tables, postgres):
 @pytest.mark.outside
 def test_mysql(tables, mysql):
     mysql.sql(statements("mysql", *tables.values()))
+    assert [(*row.values(),) for _, row in ws.read_table(mysql.url, "passed")] == PASSED_TICKS
     renamed = "WITH t (a, b, c, d, e, n) AS (SELECT * FROM `table`)"
     found = mysql.sql(f"{renamed} SELECT HEX(a), b, c, d, HEX(e), n FROM t ORDER BY n")
     assert from_text(found, "\t") == ROWS
@@ -233,7 +261,13 @@ def from_spark(tables, folder, needs, tmp_path_factory):
     parquet = written(folder / "hive.parquet", "parquet", NESTED_ROWS, columns=list("nabcd"))
     lone = written(folder / "lone.tsv.bz2", "lone_hive", LONE_ROWS, schema=LONE)
     times = "SELECT n, unix_micros(at), unix_date(day) * 86400000000, price FROM times"
+    passed = "n, unix_micros(local), unix_micros(zoned), nanos, unix_date(day) * 86400000000, clock"
+    days = ws.wrap(pa.table({"day": pa.array([-1, 19753], pa.date32())}), ws.Job(adds=[]))
+    days.write(folder / "days.tsv")
+    days = ws.schema.of(days, name="days"), folder / "days.tsv"
     work = {
+        "passed": (statements("spark", tables["passed"]), f"SELECT {passed} FROM passed"),
+        "days": (statements("hive", days), "SELECT unix_date(day) FROM days"),
         "flat": (statements("spark", tables["flat"]), "SELECT * FROM `table`"),
         "times": (statements("spark", tables["times"]), times),
         "nested": (statements("spark", tables["nested"]), "SELECT * FROM nested"),
@@ -254,12 +288,14 @@ def from_spark(tables, folder, needs, tmp_path_factory):
 def test_spark(from_spark):
     assert from_spark["flat"] == ROWS
     assert from_spark["lone"] == LONE_ROWS
+    assert from_spark["passed"] == PASSED_TICKS
     assert from_spark["times"] == TIME_ROWS
     assert from_spark["nested"] == [(*NESTED_ROWS[0][:4], '["a",1]'), NESTED_ROWS[1]]
 
 
 @pytest.mark.outside
 def test_hive_through_spark(from_spark):
+    assert from_spark["days"] == [(-1,), (19753,)]
     assert from_spark["hive"] == ROWS
     assert from_spark["lone_hive"] == LONE_ROWS
     assert from_spark["parquet"] == [row[:4] for row in NESTED_ROWS]

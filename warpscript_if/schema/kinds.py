@@ -6,6 +6,7 @@ from typing import Any
 
 from warpscript_if._support.extras import require
 from warpscript_if.errors import InputError
+from warpscript_if.schema.times import Time
 from warpscript_if.tables.inference import marks_of
 
 NESTED = ("list", "map", "struct")
@@ -46,6 +47,13 @@ def kind_of(field: Any) -> str:
         if name.removeprefix("large_").removeprefix("fixed_size_").startswith(start):
             return kind
     raise InputError(f"neither Pig nor SQL has a type for {field.name}: {field.type}")
+
+
+def time_of(field: Any, timeunits: str) -> Time | None:
+    """None unless it holds times, whatever kind stands for them."""
+    name = str(_storage(field))
+    parts = next(filter(name.startswith, ("timestamp", "date", "time")), None)
+    return Time(parts, timeunits) if parts else None
 
 
 def digits_of(field: Any) -> tuple[int, int]:

@@ -50,13 +50,14 @@ _CONVERSIONS = {
 
 
 def _convert(table: Table, column: Column, cell: str) -> str:
+    if column.time:
+        cell = column.time.in_sql(table.dialect, cell)
     if column.kind == "text" or column.kind in NESTED:
         for old, new in () if table.dialect in ("mysql", "postgres") else UNESCAPING.items():
             cell = f"replace({cell}, {table.text(old)}, {table.text(new)})"
     is_implicit = column.kind == "text" or table.dialect == "mysql"
     default = "{cell}" if is_implicit else "CAST({cell} AS {type})"
-    ticks = f"CAST({cell} AS {'SIGNED' if table.dialect == 'mysql' else 'BIGINT'})"
-    microseconds = f"({ticks} * 1000)" if table.timeunits == "ms" else ticks
+    microseconds = f"({cell} * 1000)" if table.timeunits == "ms" else cell
     template = _CONVERSIONS[table.dialect].get(column.kind, default)
     return template.format(
         cell=cell,
@@ -92,7 +93,7 @@ def _mysql(table: Table, path: str) -> str:
 
 def _postgres(table: Table, path: str) -> str:
     source = f"FROM {table.text(os.path.abspath(path))} (ENCODING 'UTF8');\n"
-    if not any(column.kind in _CONVERSIONS["postgres"] for column in table.columns):
+    if not any(column.time or column.kind in _CONVERSIONS["postgres"] for column in table.columns):
         return f"COPY {table.quoted(table.name)} {source}"
     staging = table.quoted(f"text_of_{table.name}")
     return (

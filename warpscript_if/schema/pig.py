@@ -8,7 +8,7 @@ from typing import Any
 
 from warpscript_if.schema.escapes import NULL, UNESCAPING, hadoop_glob
 from warpscript_if.schema.files import check
-from warpscript_if.schema.kinds import NESTED, kind_of, parts_of
+from warpscript_if.schema.kinds import NESTED, kind_of, parts_of, time_of
 
 _WORDS = {"boolean": "boolean", "double": "double", "text": "chararray"}
 _WORDS |= {"long": "long", "timestamp": "long", "date": "long"}  # Pig's datetime stops at ms
@@ -69,9 +69,12 @@ def _tuple(fields: list[Any], numbered: bool) -> str:
     return f"tuple{describe(fields)}"
 
 
-def _cell(name: str, word: str) -> str:
+def _cell(name: str, field: Any, timeunits: str) -> str:
+    # Pig has no function for base 64 or for JSON in a field, so those stay text.
+    word = _WORDS.get(kind_of(field), "bytearray").replace("bytearray", "chararray")
     if word != "chararray":
-        return f"({name} == {_text(NULL)} ? ({word})null : ({word}){name})"
+        value = time.in_pig(name) if (time := time_of(field, timeunits)) else f"({word}){name}"
+        return f"({name} == {_text(NULL)} ? ({word})null : {value})"
     text = name
     for old, new in UNESCAPING.items():  # REPLACE takes a pattern and a template
         pattern, template = (_text(each.replace("\\", "\\\\")) for each in (old, new))
@@ -80,15 +83,13 @@ def _cell(name: str, word: str) -> str:
     return f"({name} IS NULL ? '' : ({name} == {_text(NULL)} ? (chararray)null : {text}))"
 
 
-def load(table: str, fields: Any, path: str) -> str:
+def load(table: str, fields: Any, path: str, timeunits: str) -> str:
     """PigStorage knows no escapes, so each field is read as text and then converted."""
     check("pig", path, len(fields))
     (relation,), names = _names([table], f"{_RESERVED} {_COMMANDS}"), _names(fields.names)
-    # Pig has no function for base 64 or for JSON in a field, so those stay text.
-    words = [_WORDS.get(kind_of(field), "bytearray") for field in fields]
     cells = ",\n".join(
-        f"    {_cell(name, word.replace('bytearray', 'chararray'))} AS {name}"
-        for name, word in zip(names, words, strict=True)
+        f"    {_cell(name, field, timeunits)} AS {name}"
+        for name, field in zip(names, fields, strict=True)
     )
     # A comma would start another path even after a backslash, but not inside braces.
     glob = hadoop_glob(path).replace(",", "{\\,}")

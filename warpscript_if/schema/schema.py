@@ -40,7 +40,7 @@ class Schema:
 
     def pig_load(self, path: Path) -> str:
         """Pig Latin that reads the file into a relation of the table's name."""
-        return pig.load(self.name, self.fields, os.fspath(path))
+        return pig.load(self.name, self.fields, os.fspath(path), self.timeunits)
 
     def sql_create_table(self, dialect: str) -> str:
         """`dialect` is mysql, postgres, sqlite, duckdb, hive or spark."""

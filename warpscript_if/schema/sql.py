@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from warpscript_if._support.extras import require
 from warpscript_if.errors import InputError
-from warpscript_if.schema.kinds import NESTED, digits_of, is_plain_json, kind_of, parts_of
+from warpscript_if.schema.kinds import NESTED, digits_of, is_plain_json, kind_of, parts_of, time_of
+from warpscript_if.schema.times import Time
 
 
 class _Dialect(NamedTuple):
@@ -59,6 +60,7 @@ class Column(NamedTuple):
     kind: str
     """Of what the table holds, which may be "text" for another kind of field."""
     type: str
+    time: Time | None = None
 
 
 class Table:
@@ -106,7 +108,8 @@ class Table:
         if kind == "decimal":
             return Column(name, kind, "DECIMAL({}, {})".format(*digits_of(field)))
         if kind not in NESTED or not (forms := self._types.nested):
-            return Column(name, kind, getattr(self._types, "bytes" if kind == "series" else kind))
+            plain = getattr(self._types, "bytes" if kind == "series" else kind)
+            return Column(name, kind, plain, time_of(field, self.timeunits))
         member = forms["member"] if kind == "struct" else "{1}"
         parts = (member.format(part.name, part.type) for part in map(self._column, parts_of(field)))
         return Column(name, kind, forms[kind].format(", ".join(parts)))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from warpscript_if.errors import InputError
 from warpscript_if.schema.escapes import NULL, UNESCAPING
-from warpscript_if.schema.sql import Table
+from warpscript_if.schema.sql import Column, Table
 
 _LARGEST_SHIFT = 62
 
@@ -44,9 +44,14 @@ _LITERALS: dict[str, Callable[[str], str]] = {
 }
 
 
+def _literal_of(column: Column) -> Callable[[str], str]:
+    time = column.time
+    return (lambda cell: str(time.ticks(cell))) if time else _LITERALS[column.kind]
+
+
 def insert_rows(table: Table, path: str) -> str:
     start = f"INSERT INTO {table.quoted(table.name)} VALUES"
-    literals = [_LITERALS[column.kind] for column in table.columns]
+    literals = [_literal_of(column) for column in table.columns]
     statements = ["SAVEPOINT loading;\n"]
     try:
         with open(path, "rb") as file:
