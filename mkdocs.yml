@@ -53,9 +53,14 @@ nav:
   - Jobs:
       - jobs.md
       - groups.md
+      - splits.md
+      - errors.md
       - state.md
+      - classic.md
+      - command.md
   - Input and output:
       - tables.md
+      - csv.md
       - formats.md
       - databases.md
       - output.md

@@ -59,7 +59,7 @@ class BadRecord(NamedTuple):
 
 
 class Error(Exception):
-    """What the package's own errors have. docs/jobs.md lists the codes.
+    """What the package's own errors have. docs/errors.md lists the codes.
 
     A message spells an option as Python does, `name=` or `name=value`, and a command puts its
     flag there.
