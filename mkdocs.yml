@@ -50,6 +50,7 @@ nav:
   - Start:
       - tutorial.md
       - from-pandas.md
+      - cookbook.md
   - Jobs:
       - jobs.md
       - groups.md

@@ -32,6 +32,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").r
 PAGES = [page for page in PAGES if page.exists()]
 BLOCK = re.compile(r'(?ms)^```(\w*)(?: title="([^"]*)")?\n(.*?)^```')
 COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)")
+PLUGIN = "warpscript_if.exploring.pytest_plugin"  # which pytest finds only once it is installed
 SEPARATOR = "\x1e"
 
 
@@ -87,7 +88,7 @@ def test_the_examples_print_what_is_shown(page, tmp_path):
     done = subprocess.run(
         [sys.executable, "-u", "page.py"],
         cwd=tmp_path,
-        env={**os.environ, "PATH": path, "COLUMNS": "100"},
+        env={**os.environ, "PATH": path, "COLUMNS": "100", "PYTEST_PLUGINS": PLUGIN},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
