@@ -64,6 +64,7 @@ def declare(
     body: Callable[..., object],
     with_environment: bool,
     replace: bool,
+    shortcut: str | None = ...,
     /,
 ) -> None: ...
 def gts_from_columns(

@@ -1,5 +1,7 @@
 #include "python/binding.h"
 
+#include "value/decimal.h"
+
 static Value convert(Heap *heap, PyObject *object, int depth);
 
 static Value refuse(const char *message) {
@@ -58,6 +60,21 @@ Value map_from_python(Heap *heap, PyObject *dict, FromPython *convert_part, int 
     return take(&map);
 }
 
+// Python's Decimal, once the host has vetted one, and so declared their functions.
+static PyTypeObject *decimal_class;
+
+// NULL if it is not a short decimal.
+static Value short_decimal_from_python(Heap *heap, PyObject *decimal) {
+    REFERENCE PyObject *digits = PyObject_Str(decimal);
+    Py_ssize_t size;
+    const char *bytes = digits ? PyUnicode_AsUTF8AndSize(digits, &size) : NULL;
+    ShortDecimal number;
+    return !bytes ? ABSENT
+           : parse_short_decimal((Text){bytes, (size_t)size}, &number)
+               ? short_decimal_new(heap, number)
+               : NULL_VALUE;
+}
+
 // Python sorts out the rarer types, and answers with a type's name, or None, and what to convert.
 static Value other_from_python(Heap *heap, PyObject *object, int depth) {
     PyObject *classify = HOST("classify"), *content;
@@ -73,6 +90,11 @@ static Value other_from_python(Heap *heap, PyObject *object, int depth) {
     if (type == TYPE_ABSENT || type == TYPE_VLIST) {
         return type == TYPE_VLIST ? list_from_python(heap, content, type, convert, depth)
                                   : convert(heap, content, depth);
+    }
+    if (type == TYPE_BIGDECIMAL) {
+        decimal_class = Py_TYPE(content);
+        Value decimal = short_decimal_from_python(heap, content);
+        return is_null(decimal) ? foreign_new(heap, type, content) : decimal;
     }
     if (type != TYPE_MAP && type != TYPE_SET) {
         return foreign_new(heap, type, content);
@@ -116,7 +138,9 @@ static Value convert(Heap *heap, PyObject *object, int depth) {
     if (PyObject_TypeCheck(object, &HandleType)) {
         return value_copy(heap, ((Handle *)object)->value);
     }
-    return other_from_python(heap, object, depth - 1);
+    Value decimal =
+        Py_IS_TYPE(object, decimal_class) ? short_decimal_from_python(heap, object) : NULL_VALUE;
+    return is_null(decimal) ? other_from_python(heap, object, depth - 1) : decimal;
 }
 
 Value from_python(Heap *heap, PyObject *object) {

@@ -2,6 +2,7 @@
 #include "python/binding.h"
 
 #include "library/library.h"
+#include "library/numbers/shortcuts.h"
 
 static bool push_results(Vm *vm, PyObject *answer, size_t count) {
     OWNED Value results = count > 0 ? from_python(vm->heap, answer) : NULL_VALUE;
@@ -17,29 +18,57 @@ static bool push_results(Vm *vm, PyObject *answer, size_t count) {
     return push_items(vm, results.list);
 }
 
+typedef struct PythonBody {
+    PyObject *callable;
+    int with_environment;
+    const Shortcut *shortcut; // or NULL
+} PythonBody;
+
 FUNCTION_BODY(call_python) {
+    const PythonBody *body = form->data;
+    const Shortcut *shortcut = body->shortcut;
+    Value result = shortcut ? shortcut->body(vm->heap, args, shortcut->variant) : ABSENT;
+    if (!is_absent(result)) {
+        return push(vm, result);
+    }
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *callable = PyTuple_GET_ITEM(form->data, 3);
-    bool with_environment = PyTuple_GET_ITEM(form->data, 4) == Py_True;
-    PyObject *answer = call_with_values(vm, callable, with_environment, args, form->arity);
+    PyObject *answer =
+        call_with_values(vm, body->callable, body->with_environment, args, form->arity);
     bool ok = answer ? push_results(vm, answer, form->results) : fail_with_exception(vm);
     Py_XDECREF(answer);
     PyGILState_Release(gil);
     return ok;
 }
 
+static const Shortcut *shortcut_named(const char *name) {
+    const Shortcut *shortcut = DECIMAL_SHORTCUTS;
+    while (shortcut->name && strcmp(shortcut->name, name) != 0) {
+        shortcut++;
+    }
+    return shortcut->name ? shortcut : NULL;
+}
+
 PyObject *declare_function(MAYBE_UNUSED PyObject *module, PyObject *args) {
-    Form form = {.body = call_python, .data = args};
-    PyObject *callable, *with_environment;
+    Form form = {.body = call_python};
+    PythonBody body;
+    const char *shortcut = NULL;
     int replace;
-    if (!PyArg_ParseTuple(args, "sssOO!p", &form.names, &form.signature, &form.help, &callable,
-                          &PyBool_Type, &with_environment, &replace)) {
+    if (!PyArg_ParseTuple(args, "sssOpp|z", &form.names, &form.signature, &form.help,
+                          &body.callable, &body.with_environment, &replace, &shortcut)) {
         return NULL;
     }
-    form.reach = replace ? REACH_STATE : REACH_HOST; // a user's function may do anything
+    body.shortcut = shortcut ? shortcut_named(shortcut) : NULL;
+    // A user's function may do anything.
+    form.reach = replace ? REACH_STATE : shortcut ? REACH_ARGUMENTS : REACH_HOST;
     // For good: compiled code anywhere may refer to the form, its strings and its callable.
+    PythonBody *kept = malloc(sizeof *kept);
+    if (!kept) {
+        return PyErr_NoMemory();
+    }
+    *kept = body;
+    form.data = kept;
     Py_INCREF(args);
-    if (!function_declare(&form, replace)) {
+    if ((shortcut && !body.shortcut) || !function_declare(&form, replace)) {
         return PyErr_Format(PyExc_ValueError, "cannot declare %s as '%s'", form.names,
                             form.signature);
     }

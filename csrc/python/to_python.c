@@ -1,6 +1,7 @@
 #include "python/binding.h"
 
 #include "series/series.h"
+#include "value/decimal.h"
 
 typedef struct Converter {
     PyObject *converted; // by address, the containers that are held more than once; made on demand
@@ -129,6 +130,12 @@ static PyObject *collection_to_python(Converter *converter, Value value) {
     return object;
 }
 
+static PyObject *decimal_to_python(ShortDecimal number) {
+    DecimalText digits = short_decimal_text(number);
+    REFERENCE PyObject *text = string_to_python(string_view(digits.bytes, digits.size, true));
+    return text ? instance_of(HOST("Decimal"), text) : NULL;
+}
+
 static PyObject *convert(Converter *converter, Value value) {
     switch (type_of(value)) {
     case TYPE_ABSENT:
@@ -154,6 +161,9 @@ static PyObject *convert(Converter *converter, Value value) {
     case TYPE_ENCODER:
         return handle_new((PyTypeObject *)HOST("Encoder"), value);
     default:
+        if (short_decimal_in(value)) {
+            return decimal_to_python(*short_decimal_in(value));
+        }
         return foreign_object(value) ? Py_NewRef(foreign_object(value))
                                      : handle_new(&HandleType, value);
     }

@@ -3,6 +3,7 @@
 #include "geo/shape.h"
 #include "library/series/filler.h"
 #include "series/canonical.h"
+#include "value/decimal.h"
 #include "vm/macro.h"
 
 enum {
@@ -334,7 +335,10 @@ static bool pack_context(Packer *packer, const Bundle *context, int depth) {
 
 // The host has a service that gives the contents of its own types.
 static bool pack_hosted(const Packer *packer, Code code, Value value) {
-    OWNED Value contents = vm_call_host(packer->vm, "pack_object", &value, 1);
+    const ShortDecimal *number = short_decimal_in(value);
+    DecimalText digits = number ? short_decimal_text(*number) : (DecimalText){0};
+    OWNED Value contents = number ? string_view(digits.bytes, digits.size, true)
+                                  : vm_call_host(packer->vm, "pack_object", &value, 1);
     if (!is_absent(contents)) {
         buffer_add_byte(packer->out, (int)code);
         add_text(packer->out, text_of(contents));
@@ -410,7 +414,7 @@ bool pack_kept(const Packer *packer, size_t place) {
 
 static bool pack_or_keep(Packer *packer, Value value, int depth) {
     List *kept = packer->kept;
-    if (kept && is_big_decimal(value)) {
+    if (kept && is_big_decimal(value) && !short_decimal_in(value)) {
         heap_of(kept)->copied_outside += DECIMAL_WEIGHT;
     } else if (!kept || !is_series(value) || value.series->size < SHORTEST_KEPT_SERIES) {
         return pack_contents(packer, value, depth);

@@ -3,6 +3,7 @@
 #include "shuffle/pack.h"
 
 #include "geo/shape.h"
+#include "library/numbers/decimals.h"
 #include "series/series.h"
 #include "vm/macro.h"
 
@@ -422,6 +423,11 @@ static Value next_context(Unpacker *self, int64_t number, int depth) {
 // The host answers NULL for contents that are damaged.
 static Value next_hosted(Unpacker *self, Type type) {
     OWNED Value contents = next_byte_string(self);
+    ShortDecimal number;
+    if (type == TYPE_BIGDECIMAL && is_bytes(contents) &&
+        parse_short_decimal(text_of(contents), &number)) {
+        return big_decimal_new(self->vm, number);
+    }
     const char *name = type_name(type);
     Value args[] = {string_view(name, strlen(name), true), contents};
     Value value = is_absent(contents) ? ABSENT : vm_call_host(self->vm, "unpack_object", args, 2);

@@ -1,5 +1,6 @@
 #include "vm/call.h"
 
+#include "value/decimal.h"
 #include "vm/fingerprint.h"
 #include "vm/macro.h"
 
@@ -68,9 +69,13 @@ COLD static bool fail_for_types(Vm *vm, const Function *function) {
 }
 
 Value vm_number(Vm *vm, Value value) {
-    return type_of(value) == TYPE_COUNTER ? value.bundle->fields[0]
-           : is_big_decimal(value)        ? vm_call_host(vm, "decimal_to_number", &value, 1)
-                                          : value;
+    if (!is_big_decimal(value)) {
+        return type_of(value) == TYPE_COUNTER ? value.bundle->fields[0] : value;
+    }
+    const ShortDecimal *number = short_decimal_in(value);
+    double nearest = number ? short_decimal_as_double(*number) : INFINITY;
+    return fabs(nearest) < 0x1p53 ? double_value(nearest)
+                                  : vm_call_host(vm, "decimal_to_number", &value, 1);
 }
 
 static bool stands_for_number(Value value, TypeSet types) {

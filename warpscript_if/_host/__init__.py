@@ -12,6 +12,7 @@ from importlib import import_module
 _NAMES = {
     "_engine.environment": "configuration",
     "_engine.threads": "is_main_thread",
+    "_host.decimals": "Decimal declare_decimal_forms",
     "_host.failures": "describe from_conversion from_failure from_shuffle from_task",
     "_host.functions.decimals": (
         "decimal_from_text decimal_to_double decimal_to_long decimal_to_number"

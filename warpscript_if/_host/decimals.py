@@ -1,6 +1,7 @@
 """BIGDECIMAL values: Python's Decimals, held to the rules of Java's BigDecimal.
 
-Those are exact, finite and have no negative zero. A scale is the negative of an exponent.
+Those are exact, finite and have no negative zero. A scale is the negative of an exponent. The
+core holds those of up to 38 digits itself: see csrc/value/decimal.h.
 """
 
 from __future__ import annotations
@@ -113,7 +114,11 @@ def admit(number: Decimal) -> Decimal:
     _declare_forms()
     if not number.is_finite():
         raise ConversionError(f"a BIGDECIMAL cannot be {number}")
-    return number if number else number.copy_abs()
+    return Decimal(number) if number else number.copy_abs()  # never of a subclass
+
+
+def declare_decimal_forms(_: Environment) -> None:
+    _declare_forms()
 
 
 @cache
@@ -128,6 +133,7 @@ def declare(
     summary: str,
     body: Callable[..., object],
     *converters: Callable[[Any], object],
+    shortcut: str | None = None,
 ) -> None:
     """Declares a form whose arguments go through the converters, if there are any."""
 
@@ -139,4 +145,4 @@ def declare(
             raise too_large() from None
 
     call.__doc__ = summary
-    builtin(names, signature)(call)
+    builtin(names, signature, shortcut=shortcut)(call)

@@ -56,14 +56,17 @@ def function(name: str, *, results: int = 1) -> Callable[[Body], Body]:
     return declare
 
 
-def builtin(names: str, signature: str, *, environment: bool = False) -> Callable[[Body], Body]:
+def builtin(
+    names: str, signature: str, *, environment: bool = False, shortcut: str | None = None
+) -> Callable[[Body], Body]:
     """Declares a form of a built-in function, as FUNCTION does in C; the help is the docstring.
 
-    With `environment`, the interpreter's Environment comes before the arguments.
+    With `environment`, the interpreter's Environment comes before the arguments. `shortcut` names
+    one in csrc/library/numbers/shortcuts.h, which spares the usual cases a call of the body.
     """
 
     def declare(body: Body) -> Body:
-        _core.declare(names, signature, _first_line(body), body, environment, False)
+        _core.declare(names, signature, _first_line(body), body, environment, False, shortcut)
         return body
 
     return declare

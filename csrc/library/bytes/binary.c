@@ -1,5 +1,6 @@
 // Numbers as bytes: fixed widths, varints, bit fields and Z-order.
 #include "library/library.h"
+#include "library/numbers/decimals.h"
 #include "value/codec.h"
 
 // The LONGs of a list, or a LONG by itself.
@@ -152,8 +153,7 @@ static uint64_t in_order(Field field, uint64_t word) {
 
 static bool pack_field(Vm *vm, BitWriter *writer, Field field, Value value) {
     bool keeps_low_bits = is_big_decimal(value) && field.type != 'D';
-    value = keeps_low_bits ? vm_call_host(vm, "decimal_to_long", &value, 1)
-                           : vm_number(vm, boolean_as_long(value));
+    value = keeps_low_bits ? big_decimal_as_long(vm, value) : vm_number(vm, boolean_as_long(value));
     if (is_absent(value)) {
         return false;
     }

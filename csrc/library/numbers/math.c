@@ -1,5 +1,6 @@
 // Mathematical functions, each of which also applies to the numbers in a list or a GTS.
 #include "library/library.h"
+#include "library/numbers/decimals.h"
 #include "series/series.h"
 
 #include <float.h>
@@ -77,7 +78,7 @@ static Value require_number(Vm *vm, const Formula *formula, Value value) {
     }
     if (is_big_decimal(value)) {
         bool real = !formula || uses_doubles(formula, true);
-        return vm_call_host(vm, real ? "decimal_to_double" : "decimal_to_long", &value, 1);
+        return real ? big_decimal_as_double(vm, value) : big_decimal_as_long(vm, value);
     }
     vm_record_error(vm, "needs numbers, but found a %s", misfit(vm, value));
     return ABSENT;

@@ -3,6 +3,7 @@
 
 #include "library/serial/wrapper.h"
 #include "table/arrow/series_struct.h"
+#include "value/decimal.h"
 
 enum { VALIDITY, ITEMS, DATA, BUFFER_COUNT }; // the items are numbers, bits or offsets
 
@@ -211,6 +212,13 @@ static bool read_unscaled(const Field *field, Text text, __int128_t *unscaled) {
 }
 
 static bool add_decimal(Vm *vm, const Field *field, const ArrowArray *array, Value value) {
+    const ShortDecimal *number = short_decimal_in(value);
+    if (number && number->scale == field->scale &&
+        MAX(number->unscaled, -number->unscaled) <
+            exact_power_of_ten(MIN(field->precision, MOST_SHORT_DIGITS))) {
+        buffer_add(buffer_of(array, ITEMS), &number->unscaled, field->width);
+        return true;
+    }
     OWNED Value text = vm_convert(vm, "TOSTRING", value);
     __int128_t unscaled;
     if (is_absent(text)) {

@@ -1,6 +1,7 @@
 #include "table/arrow/source.h"
 
 #include "library/library.h"
+#include "library/numbers/decimals.h"
 #include "library/serial/wrapper.h"
 #include "table/arrow/series_struct.h"
 #include "table/row_lists.h"
@@ -81,14 +82,17 @@ static Value read_decimal(Vm *vm, const Field *field, const ArrowArray *array, i
     __uint128_t bits = field->width < 16 ? (__uint128_t)signed_at(numbers, field->width, at)
                                          : (__uint128_t)signed_at(numbers, 8, 2 * at + 1) << 64 |
                                                (uint64_t)signed_at(numbers, 8, 2 * at);
+    ShortDecimal number = {(Unscaled)bits, field->scale};
+    if (LIKELY(is_short(number))) {
+        return big_decimal_new(vm, number);
+    }
     bool negative = bits >> 127;
     __uint128_t magnitude = negative ? -bits : bits;
     const uint64_t half = 10000000000000000000U;
     OWNED_BUFFER Buffer digits = {0};
     buffer_printf(&digits, "%s%" PRIu64 "%019" PRIu64 "E%d", negative ? "-" : "",
                   (uint64_t)(magnitude / half), (uint64_t)(magnitude % half), -field->scale);
-    OWNED Value text = buffer_string(vm->heap, &digits);
-    return is_absent(text) ? ABSENT : vm_call_host(vm, "decimal_from_text", &text, 1);
+    return digits.failed ? ABSENT : big_decimal_from_text(vm, (Text){digits.bytes, digits.size});
 }
 
 // `room` is how many bytes may be read after them. Without enough, a string cannot be a view.
@@ -120,12 +124,11 @@ INLINE Value bytes_value(Vm *vm, const Field *field, const char *bytes, size_t s
     if (field->type == TYPE_BYTES) {
         return bytes_new(vm->heap, bytes, size);
     }
-    bool is_decimal = field->type == TYPE_BIGDECIMAL;
-    OWNED Value plain =
-        (is_decimal ? string_decode(vm->heap, bytes, size) : bytes_new(vm->heap, bytes, size));
-    return is_absent(plain) ? ABSENT
-           : is_decimal     ? vm_call_host(vm, "decimal_from_text", &plain, 1)
-                            : wrapper_open(vm, plain, field->type);
+    if (field->type == TYPE_BIGDECIMAL) {
+        return big_decimal_from_text(vm, (Text){bytes, size});
+    }
+    OWNED Value wrapper = bytes_new(vm->heap, bytes, size);
+    return is_absent(wrapper) ? ABSENT : wrapper_open(vm, wrapper, field->type);
 }
 
 INLINE Value read_bytes(Vm *vm, const Field *field, const ArrowArray *array, int64_t at) {

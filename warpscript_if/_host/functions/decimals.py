@@ -96,10 +96,17 @@ _UNARY: list[tuple[str, Callable[[Decimal], Decimal], str]] = [
     ("BDCLEAR", partial(_round, decimal.ROUND_DOWN), "Drops the fraction."),
     ("BDROUND", _round_half_up, "Rounds to the nearest whole number, and a half upwards."),
     ("BDSTRIP", EXACT.normalize, "The same number without trailing zeros."),
-    ("BDULP", lambda x: power_of_ten(exponent_of(x)), "The value of 1 in the last place."),
 ]
 for _name, _unary, _help in _UNARY:
-    declare(_name, f"x:{OPERAND} -> BIGDECIMAL", _help, _unary, as_decimal)
+    declare(_name, f"x:{OPERAND} -> BIGDECIMAL", _help, _unary, as_decimal, shortcut=_name)
+
+declare(
+    "BDULP",
+    f"x:{OPERAND} -> BIGDECIMAL",
+    "The value of 1 in the last place.",
+    lambda x: power_of_ten(exponent_of(x)),
+    as_decimal,
+)
 
 # The operator that does the same for a BIGDECIMAL beside a number, if any, comes second.
 _BINARY: list[tuple[str, str, Callable[[Decimal, Decimal], Decimal], str]] = [
@@ -113,9 +120,11 @@ _BINARY: list[tuple[str, str, Callable[[Decimal, Decimal], Decimal], str]] = [
     ("BDMAX", "", lambda a, b: max(b, a), "The greater number."),
 ]
 for _name, _operator, _binary, _help in _BINARY:
-    declare(_name, f"a:{OPERAND} b:{OPERAND} -> BIGDECIMAL", _help, _binary, as_decimal, as_decimal)
-    for _pair in MIXED_PAIRS if _operator else ():
-        declare(_operator, f"{_pair} -> BIGDECIMAL", _help, _binary, as_decimal, as_decimal)
+    _forms = [(_operator, pair) for pair in MIXED_PAIRS if _operator]
+    for _each, _pair in [(_name, f"a:{OPERAND} b:{OPERAND}"), *_forms]:
+        declare(
+            _each, f"{_pair} -> BIGDECIMAL", _help, _binary, as_decimal, as_decimal, shortcut=_name
+        )
 
 declare(
     "BDDIVIDEANDREMAINDER",
@@ -132,6 +141,7 @@ declare(
     lambda a, b: (a > b) - (a < b),
     as_decimal,
     as_decimal,
+    shortcut="BDCOMP",
 )
 declare(
     "BDSIGNUM",
@@ -139,6 +149,7 @@ declare(
     "-1, 0 or 1, by the sign.",
     lambda x: (x > 0) - (x < 0),
     as_decimal,
+    shortcut="BDSIGNUM",
 )
 declare(
     "BDPOW",
@@ -155,10 +166,11 @@ declare(
     _rescale,
     as_decimal,
     int,
+    shortcut="rescale",
 )
 
 
-@builtin("BDSCALE", "x:BIGDECIMAL -> LONG")
+@builtin("BDSCALE", "x:BIGDECIMAL -> LONG", shortcut="BDSCALE")
 def _scale(number: Decimal) -> int:
     """The number of digits after the point, which is negative for a multiple of ten like 1E+3."""
     return -exponent_of(number)
@@ -185,10 +197,11 @@ for _name, _relation in _RELATIONS.items():
             f"{_pair} -> BOOLEAN",
             "Compares exactly, whatever the scale.",
             partial(_holds, _relation),
+            shortcut=_name,
         )
 
 
-@builtin("BD->", "x:BIGDECIMAL as_bytes:BOOLEAN? -> STRING|BYTES")
+@builtin("BD->", "x:BIGDECIMAL as_bytes:BOOLEAN? -> STRING|BYTES", shortcut="BD->")
 def _export(number: Decimal, as_bytes: bool = False) -> str | bytes:
     """The digits with no exponent, or a whole number as signed bytes, the highest first."""
     if as_bytes:
@@ -199,7 +212,7 @@ def _export(number: Decimal, as_bytes: bool = False) -> str | bytes:
     return f"{number:f}"
 
 
-@builtin("TOSTRING", "x:BIGDECIMAL -> STRING")
+@builtin("TOSTRING", "x:BIGDECIMAL -> STRING", shortcut="TOSTRING")
 def _to_string(number: Decimal) -> str:
     """The digits, with an exponent if the scale is negative or the number is below a millionth."""
     return EXACT.to_sci_string(number)
@@ -210,7 +223,7 @@ def decimal_from_text(_: Environment, text: str) -> Decimal:
     return admit(as_decimal(text))
 
 
-@builtin("TOLONG", "x:BIGDECIMAL -> LONG", environment=True)
+@builtin("TOLONG", "x:BIGDECIMAL -> LONG", environment=True, shortcut="TOLONG")
 def decimal_to_long(environment: Environment, number: Decimal) -> int:
     """The lowest 64 bits of the whole part."""
     whole = whole_part(number)
@@ -223,7 +236,7 @@ def decimal_to_long(environment: Environment, number: Decimal) -> int:
     return wrapped
 
 
-@builtin("TODOUBLE", "x:BIGDECIMAL -> DOUBLE", environment=True)
+@builtin("TODOUBLE", "x:BIGDECIMAL -> DOUBLE", environment=True, shortcut="TODOUBLE")
 def decimal_to_double(_: Environment, number: Decimal) -> float:
     """The nearest DOUBLE."""
     return float(number)
