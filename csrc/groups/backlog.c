@@ -1,5 +1,6 @@
 #include "groups/backlog.h"
 
+#include "groups/packed_rows.h"
 #include "shuffle/pack.h"
 
 enum { LANE_BYTES = 64 << 10 };
@@ -10,19 +11,28 @@ static void add_position(Buffer *key, uint64_t position) {
 
 static Text text_in(const Buffer *buffer) { return (Text){buffer->bytes, buffer->size}; }
 
-// A copy that may be changed, at the end of the lane. NULL if memory runs out.
-static KeyedRow *append_row(Backlog *backlog, Text row) {
-    buffer_add(&backlog->lane, row.bytes, row.size);
-    Buffer *lane = &backlog->lane;
-    return lane->failed ? NULL : (KeyedRow *)(lane->bytes + lane->size - row.size);
+// The row that is being put off. It may be changed.
+static PackedRow *current_row(const Backlog *backlog) { return (PackedRow *)backlog->row.bytes; }
+
+// Adds an item's row to the chunk, and makes it the current one. False if memory runs out.
+static bool take_item(Backlog *backlog, Item item) {
+    backlog->row.size = 0;
+    buffer_add(&backlog->row, item.payload.bytes, item.payload.size);
+    return !backlog->row.failed &&
+           chunk_add_packed(&backlog->chunk, current_row(backlog), backlog->shard->bindings.width);
 }
 
-// Putting off
+// Putting off. The row is both the current one and a row of a chunk.
 
-static bool add_sort_key(Backlog *backlog, const KeyedRow *row, Value column) {
+typedef struct ChunkRow {
+    const Chunk *chunk;
+    size_t row;
+} ChunkRow;
+
+static bool add_sort_key(Backlog *backlog, ChunkRow at, Value column) {
     Vm *vm = backlog->shard->vm;
     OWNED Value cell = ABSENT;
-    if (!row_cell(vm, row, is_long(column) ? (size_t)column.integer : 1, &cell)) {
+    if (!chunk_cell(at.chunk, vm, is_long(column) ? (size_t)column.integer : 1, at.row, &cell)) {
         return false;
     }
     const Value *found = is_long(column) ? &cell : is_map(cell) ? map_find(cell.map, column) : NULL;
@@ -35,83 +45,79 @@ static bool add_sort_key(Backlog *backlog, const KeyedRow *row, Value column) {
                     vm_classify(vm, code, NULL_VALUE));
 }
 
-// Under the key that has been begun, and then, if it `is_ordered`, the columns to sort by.
-static bool add_row(Backlog *backlog, Sorter *sorter, const KeyedRow *row, bool is_ordered) {
+// Under the key that has been begun, and then the columns to sort by, if `at` has a chunk.
+static bool add_row(Backlog *backlog, Sorter *sorter, ChunkRow at) {
     const List *order = backlog->order.list;
-    for (size_t i = 0; is_ordered && i < order->size; i++) {
-        if (!add_sort_key(backlog, row, order->items[i])) {
+    for (size_t i = 0; at.chunk && i < order->size; i++) {
+        if (!add_sort_key(backlog, at, order->items[i])) {
             return false;
         }
     }
-    Item item = {text_in(&backlog->key), {(const char *)row, row->size}};
+    Item item = {text_in(&backlog->key), text_in(&backlog->row)};
     return !backlog->key.failed && sorter_add(backlog->shard->vm, sorter, item);
 }
 
-static bool add_by_key(Backlog *backlog, const KeyedRow *row) {
-    GroupKey place;
-    const GroupKey *key = row_key(row, &place);
+static bool add_by_key(Backlog *backlog, const GroupKey *key, ChunkRow at) {
     Text text = key_is_long(key) ? key_text(key) : (Text){(const char *)key->words, 16};
     backlog->key.size = 0;
     add_position(&backlog->key, key_hash_of(key)); // which mostly decides
     buffer_add(&backlog->key, &key->words[2], sizeof key->words[2]);
     buffer_add(&backlog->key, text.bytes, text.size);
-    return add_row(backlog, backlog->by_key, row, !backlog->is_by_group);
+    return add_row(backlog, backlog->by_key, at);
 }
 
-static bool add_in_order(Backlog *backlog, KeyedRow *row, uint64_t first) {
+static bool add_in_order(Backlog *backlog, ChunkRow at, uint64_t first) {
     backlog->key.size = 0;
     add_position(&backlog->key, first);
-    row->position = (ENDS | first) & POSITION_BITS;
-    return add_row(backlog, backlog->in_order, row, true);
+    current_row(backlog)->provenance.position = ENDS | first;
+    return add_row(backlog, backlog->in_order, at);
 }
 
-static bool add_to_sort(Backlog *backlog, KeyedRow *row, uint32_t hash) {
+static bool add_to_sort(Backlog *backlog, const GroupKey *key, ChunkRow at) {
     GroupTable *firsts = &backlog->firsts;
     bool has_room = firsts->count == 0 || group_table_weight(firsts) < backlog->memory / 8;
     if (has_room && !group_table_reserve(firsts, 1)) {
         return false;
     }
-    GroupKey place;
-    const GroupKey *key = row_key(row, &place);
-    uint32_t *slot = group_table_slot(firsts, key, hash);
+    uint32_t hash = (uint32_t)key_hash_of(key), *slot = group_table_slot(firsts, key, hash);
     if (!*slot && !has_room) {
-        return add_by_key(backlog, row);
+        return add_by_key(backlog, key, (ChunkRow){0});
     }
-    return (*slot || group_table_add(firsts, slot, key, hash, row->position)) &&
-           add_in_order(backlog, row, group_in(firsts, *slot)->first);
+    return (*slot ||
+            group_table_add(firsts, slot, key, hash, current_row(backlog)->provenance.position)) &&
+           add_in_order(backlog, at, group_in(firsts, *slot)->first);
 }
 
+// A lane's rows may come key by key, as its keys are in first-seen order and sorting is stable.
 bool backlog_add(Backlog *backlog, uint32_t origin) {
-    Shard *shard = backlog->shard;
-    for (; shard->next != shard->last; shard->next = row_after(shard->next)) {
-        KeyedRow *row = (KeyedRow *)shard->next;
-        uint32_t hash = row->hash;
-        row->position = (shard->base + row->position) & POSITION_BITS;
-        row->origin = origin;
-        if (!(backlog->is_by_group ? add_to_sort(backlog, row, hash) : add_by_key(backlog, row))) {
+    Lane *lane = &backlog->shard->lane;
+    for (; lane->next < lane->end; lane->next++) {
+        ChunkRow at = {lane->chunk, lane->rows[lane->next]};
+        Provenance provenance = {.position = lane_position(lane, lane->next), .origin = origin};
+        backlog->row.size = 0;
+        if (!pack_row(&backlog->row, at.chunk, at.row, provenance) ||
+            !(backlog->is_by_group ? add_to_sort : add_by_key)(backlog, row_key(at.chunk, at.row),
+                                                               at)) {
             return false;
         }
     }
-    return vm_poll(shard->vm);
+    return vm_poll(backlog->shard->vm);
 }
 
 static bool spill_group(Backlog *backlog, Group *group) {
     Shard *shard = backlog->shard;
-    backlog->packed.size = backlog->lane.size = 0;
+    backlog->packed.size = backlog->row.size = 0;
     if (group->has_begun &&
         !frame_pack(&shard->layout, group->frame, shard->table.width, &backlog->packed)) {
         return blame_for_refusal(shard->vm,
                                  "a group that does not fit in memory= has a variable that");
     }
-    KeyedRow head = {.position = group->first & POSITION_BITS,
-                     .is_unusual = true,
-                     .is_frame = true,
-                     .key = group->key};
     Value cell = group->has_begun ? string_view(backlog->packed.bytes, backlog->packed.size, false)
                                   : NULL_VALUE;
     group_release(&shard->table, group);
-    return lane_add(shard->vm, &backlog->lane, &head, &cell, 1, NULL) &&
-           add_by_key(backlog, (KeyedRow *)backlog->lane.bytes);
+    Provenance provenance = {.position = group->first, .is_frame = true};
+    return pack_lone_cell(&backlog->row, &group->key, cell, provenance) &&
+           add_by_key(backlog, &group->key, (ChunkRow){0});
 }
 
 bool backlog_start(Backlog *backlog, Shard *shard, Value order, bool is_by_group, Budget budget) {
@@ -120,7 +126,7 @@ bool backlog_start(Backlog *backlog, Shard *shard, Value order, bool is_by_group
     group_table_init(&backlog->firsts, 0);
     Budget quarter = {budget.memory / 4, budget.folder}, half = {budget.memory / 2, budget.folder};
     Sorter **second = backlog->is_by_group ? &backlog->in_order : &backlog->emitted;
-    if (!(backlog->by_key = sorter_new(quarter)) ||
+    if (!chunk_init(&backlog->chunk, 1, false) || !(backlog->by_key = sorter_new(quarter)) ||
         !(*second = sorter_new(backlog->is_by_group ? half : quarter)) || !shard_park(shard)) {
         return false;
     }
@@ -139,7 +145,9 @@ void backlog_finalize(Backlog *backlog) {
     sorter_free(backlog->in_order);
     sorter_free(backlog->emitted);
     group_table_finalize(&backlog->firsts);
-    buffer_free(&backlog->lane);
+    chunk_finalize(&backlog->chunk);
+    buffer_free(&backlog->provenances);
+    buffer_free(&backlog->row);
     buffer_free(&backlog->key);
     buffer_free(&backlog->packed);
     *backlog = (Backlog){0};
@@ -159,44 +167,55 @@ static bool sort_the_rest(Backlog *backlog) {
             backlog->by_key = NULL;
             return true;
         }
-        backlog->lane.size = 0;
-        KeyedRow *row = append_row(backlog, item.payload);
-        if (row && (latest_key->size == 0 || !text_equal(item.key, text_in(latest_key)))) {
-            first = row->position;
+        chunk_clear(&backlog->chunk);
+        if (!take_item(backlog, item)) {
+            break;
+        }
+        if (latest_key->size == 0 || !text_equal(item.key, text_in(latest_key))) {
+            first = current_row(backlog)->provenance.position;
             latest_key->size = 0;
             buffer_add(latest_key, item.key.bytes, item.key.size);
         }
-        if (!row || latest_key->failed || !add_in_order(backlog, row, first)) {
+        if (latest_key->failed || !add_in_order(backlog, (ChunkRow){&backlog->chunk, 0}, first)) {
             break;
         }
     }
     return false;
 }
 
-// The lane is empty once there are no more.
+// The chunk is empty once there are no more.
 static bool fill_lane(Backlog *backlog) {
     Shard *shard = backlog->shard;
     if (backlog->is_by_group && backlog->by_key && !sort_the_rest(backlog)) {
         return false;
     }
     Sorter *sorter = backlog->is_by_group ? backlog->in_order : backlog->by_key;
-    Buffer *lane = &backlog->lane;
-    lane->size = 0;
-    for (Item item; lane->size < LANE_BYTES;) {
+    Chunk *chunk = &backlog->chunk;
+    chunk_clear(chunk);
+    backlog->provenances.size = 0;
+    for (size_t size = 0; size < LANE_BYTES;) {
+        Item item;
         if (!sorter_next(shard->vm, sorter, &item)) {
             return false;
         }
         if (!is_item(item)) {
             break;
         }
-        const KeyedRow *row = append_row(backlog, item.payload);
-        if (!row) {
-            return false;
+        Provenance provenance;
+        memcpy(&provenance, item.payload.bytes + offsetof(PackedRow, provenance),
+               sizeof provenance);
+        if (provenance.position < shard->horizon) {
+            buffer_add(&backlog->provenances, &provenance, sizeof provenance);
+            size += item.payload.size;
+            if (!take_item(backlog, item)) {
+                return false;
+            }
         }
-        lane->size -= row->position < shard->horizon ? 0 : row->size;
     }
-    shard_take_lane(shard, lane, 0);
-    return true;
+    bool ok =
+        !backlog->provenances.failed && chunk_seal(chunk) && shard_take_lane(shard, chunk, 0, 0);
+    shard->lane.provenances = (const Provenance *)backlog->provenances.bytes;
+    return ok;
 }
 
 static bool hold_output(Backlog *backlog, Output *output) {
@@ -226,7 +245,7 @@ static Outcome run_until_output(Backlog *backlog, Output *output) {
         if (!fill_lane(backlog)) {
             return OUTCOME_SOURCE_FAILED;
         }
-        if (backlog->lane.size == 0) {
+        if (backlog->chunk.count == 0) {
             return shard_end_groups(shard, output);
         }
     }

@@ -19,7 +19,9 @@ typedef struct Backlog {
     // If not: what the groups emit, by position.
     Sorter *emitted;
     Item next_emitted;
-    Buffer lane, key, packed;
+    Chunk chunk;        // of the rows that the shard is given
+    Buffer provenances; // of those
+    Buffer row, key, packed;
 } Backlog;
 
 // Takes the shard's groups out of memory. The shard must then be told that it `is_sorted`. It

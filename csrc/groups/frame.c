@@ -166,6 +166,10 @@ bool part_may_read(const FrameLayout *layout, Part part, const Variable *variabl
     return layout->is_whole || is_among(&layout->use, layout->use.read[part], variable);
 }
 
+bool script_may_store(const FrameLayout *layout, const Variable *variable) {
+    return layout->is_whole || is_among(&layout->use, layout->use.written, variable);
+}
+
 static size_t place_of(const FrameLayout *layout, const Variable *variable) {
     size_t place = 0;
     while (place < layout->width && layout->carried[place] != variable) {
@@ -179,8 +183,7 @@ bool frame_carries(const FrameLayout *layout, const Variable *variable) {
 }
 
 bool frame_leave_out(FrameLayout *layout, const Variable *variable) {
-    if (layout->is_whole || !frame_carries(layout, variable) ||
-        is_among(&layout->use, layout->use.written, variable)) {
+    if (script_may_store(layout, variable) || !frame_carries(layout, variable)) {
         return false;
     }
     size_t place = place_of(layout, variable);

@@ -44,6 +44,7 @@ INLINE size_t frame_size(const FrameLayout *layout) { return layout->width + lay
 
 // Whether a part may read a variable as it was before that part began.
 bool part_may_read(const FrameLayout *layout, Part part, const Variable *variable);
+bool script_may_store(const FrameLayout *layout, const Variable *variable);
 bool frame_carries(const FrameLayout *layout, const Variable *variable);
 
 // Takes a variable out of the frame, if no part stores it, for the caller to set before `end`.

@@ -21,11 +21,5 @@ bool key_from_values(Vm *vm, GroupKey *key, const Value *values, size_t count, B
 }
 
 Value key_value(Vm *vm, const GroupKey *key) {
-    if (key_form(key) == KEY_IS_SCALAR) {
-        return (Value){.tag = key->words[0], .integer = (int64_t)key->words[1]};
-    }
-    Text text = key_text(key);
-    return key_form(key) & KEY_IS_PACKED
-               ? unpack_all(vm, text)
-               : string_view(text.bytes, text.size, bytes_are_ascii(text.bytes, text.size));
+    return key_is_packed(key) ? unpack_all(vm, key_text(key)) : plain_key_value(key);
 }

@@ -64,7 +64,20 @@ INLINE void key_from_scalar(GroupKey *key, Value value) {
 MUST_CHECK bool key_from_values(Vm *vm, GroupKey *key, const Value *values, size_t count,
                                 Buffer *scratch);
 
-// As it was made: one value, or a LIST of several. A STRING is a view of the key.
+INLINE bool key_is_packed(const GroupKey *key) { return key_form(key) & KEY_IS_PACKED; }
+
+// Of a key that is not packed. A STRING is a view of the key.
+INLINE Value plain_key_value(const GroupKey *key) {
+    if (key_form(key) == KEY_IS_SCALAR) {
+        return (Value){.tag = key->words[0], .integer = (int64_t)key->words[1]};
+    }
+    Text text = key_text(key);
+    uint64_t high_bits = (key->words[0] | key->words[1] | key->words[2]) & 0x8080808080808080;
+    return string_view(text.bytes, text.size,
+                       key_is_long(key) ? bytes_are_ascii(text.bytes, text.size) : !high_bits);
+}
+
+// As it was made: one value, or a LIST of several.
 Value key_value(Vm *vm, const GroupKey *key);
 
 INLINE uint64_t key_hash_of(const GroupKey *key) {

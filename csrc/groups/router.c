@@ -1,7 +1,7 @@
 #include "groups/router.h"
 
 // Enough that handing over a chunk costs little, and little enough to stay in the cache.
-enum { FULL_CHUNK_BYTES = 4 << 20 };
+enum { FULL_CHUNK_BYTES = 2 << 20 };
 
 static size_t count_of(Value list) { return list.list->size; }
 
@@ -25,6 +25,10 @@ bool router_start(Router *router, Task *task, Vm *vm, Route route, Value *reason
         }
         router->unset[i] = share(router->stored[i]->value);
     }
+    if (route.width >= 0 && is_null(route.code) && stored == 0 &&
+        !column_block_init(&router->block, (size_t)route.width)) {
+        return false;
+    }
     *reason = NULL_VALUE;
     OWNED Value nothing = macro_of(vm->heap, NULL, 0);
     return is_null(route.code) ||
@@ -44,7 +48,11 @@ void router_finalize(Router *router) {
     free(router->stored);
     free(router->cells);
     buffer_free(&router->packed_key);
+    column_block_finalize(&router->block);
+    buffer_free(&router->entry_keys);
 }
+
+// A record at a time
 
 static bool is_row(const Router *router, Value value) {
     return is_list(value) && value.list->size == router->route.width;
@@ -95,17 +103,29 @@ static bool run_code(Router *router, const Record *record) {
            fail(vm, "group must leave one value, the key, but it left %zu", vm_depth(vm));
 }
 
+// Whether a key gives back just that value: equal decimals, or NaNs, may be told apart.
+INLINE bool is_kept_by_key(Value value) {
+    return is_string(value) || (type_of(value) <= TYPE_LONG && !is_absent(value));
+}
+
+static bool number_key(Router *router, Chunk *chunk, const Value *values, size_t count,
+                       uint32_t *number) {
+    GroupKey key;
+    return key_from_values(router->task->vm, &key, values, count, &router->packed_key) &&
+           chunk_number_key(chunk, &key, number);
+}
+
+// `key_cell` is the one that the key was made of, if there is such a one.
 static bool add_row(Router *router, Chunk *chunk, const Value *key, size_t count,
                     const Value *key_cell) {
-    Vm *vm = router->task->vm;
-    KeyedRow head = {.position = chunk->count & POSITION_BITS};
-    if (!key_from_values(vm, &head.key, key, count, &router->packed_key)) {
-        return false;
+    bool ok = chunk_reserve(chunk, router->cell_count, 1) &&
+              number_key(router, chunk, key, count, &chunk->key_numbers[chunk->count]);
+    for (size_t i = 0; ok && i < router->cell_count; i++) {
+        const Value *cell = &router->cells[i];
+        ok = cell == key_cell && is_kept_by_key(*cell) ? chunk_put_keys(chunk, i, 1)
+             : i == 0 && is_long(*cell) ? chunk_put_numbers(chunk, i, cell->integer, 1)
+                                        : chunk_put(chunk, router->task->vm, i, *cell);
     }
-    uint64_t hash = key_hash_of(&head.key);
-    head.hash = (uint32_t)hash;
-    bool ok = lane_add(vm, lane_for(chunk, &head.key, hash), &head, router->cells,
-                       router->cell_count, key_cell);
     chunk->count += ok;
     return ok;
 }
@@ -130,88 +150,10 @@ static bool route_by_columns(Router *router, Chunk *chunk, const Record *record)
                    is_one_cell ? &router->cells[1 + columns->items[0].integer] : NULL);
 }
 
-// Most rows have one column for a key, which is a short STRING or a LONG, and only scalars in the
-// others. False, having done nothing, for any other, or if the lane has to grow.
-INLINE bool route_usual_row(Chunk *chunk, const Record *record, size_t width, size_t key_place) {
-    if (UNLIKELY(type_of(record->value) != TYPE_LIST || !is_long(record->key) ||
-                 record->value.list->size != width)) {
-        return false;
-    }
-    const Value *items = record->value.list->items;
-    Value key_cell = {.tag = items[key_place].tag, .integer = items[key_place].integer};
-    GroupKey key;
-    if (LIKELY(is_string(key_cell) && size_of(key_cell) <= SHORT_KEY_SIZE)) {
-        key_from_text(&key, text_of(key_cell), 0);
-        key_cell = view_cell(key_cell, offsetof(KeyedRow, key));
-    } else if (is_long(key_cell)) {
-        key_from_scalar(&key, key_cell);
-    } else {
-        return false;
-    }
-    uint64_t hash = key_hash_of(&key);
-    Buffer *lane = lane_for(chunk, &key, hash);
-    size_t size = sizeof(KeyedRow) + (1 + width) * sizeof(Value),
-           room = lane->capacity - lane->size;
-    if (UNLIKELY(size >= room)) {
-        return false;
-    }
-    KeyedRow *row = (KeyedRow *)(lane->bytes + lane->size);
-    __builtin_prefetch((char *)row + 1024, 1);
-    for (size_t i = 0; i < width; i++) {
-        Value cell = {.tag = items[i].tag, .integer = items[i].integer};
-        if (i == key_place) {
-            cell = key_cell;
-        } else if (type_of(cell) >= TYPE_STRING) {
-            size_t padded = (size_of(cell) + 7) & ~(size_t)7;
-            if (UNLIKELY(!is_string(cell) || size + padded >= room)) {
-                return false;
-            }
-            for (size_t at = 0; at < padded; at += 32) { // both have READ_SLACK
-                memcpy((char *)row + size + at, cell.bytes + at, 32);
-            }
-            cell = view_cell(cell, size);
-            size += padded;
-        }
-        row->cells[1 + i].tag = cell.tag;
-        row->cells[1 + i].integer = cell.integer;
-    }
-    row->cells[0].tag = TYPE_LONG;
-    row->cells[0].integer = record->key.integer;
-    // Setting its bit-fields in place would wait for memory that is seldom in the cache.
-    KeyedRow head = {
-        .size = (uint32_t)size, .hash = (uint32_t)hash, .position = chunk->count++ & POSITION_BITS};
-    memcpy(row, &head, offsetof(KeyedRow, key));
-    for (size_t i = 0; i < COUNT_OF(key.words); i++) {
-        row->key.words[i] = key.words[i];
-    }
-    lane->size += size;
-    return true;
-}
-
-static void route_usual_rows(const Router *router, Chunk *chunk, const Record *end) {
-    Feed *feed = &router->task->feed;
-    const Record *record = feed->next;
-    size_t width = (size_t)router->route.width;
-    size_t key_place = (size_t)router->route.key_columns.list->items[0].integer;
-    while (record < end && route_usual_row(chunk, record, width, key_place)) {
-        record++;
-    }
-    feed->next = record;
-}
-
 static bool route_records(Router *router, Chunk *chunk) {
     Task *task = router->task;
-    const Record *end = task->records + task->count;
     bool ok = true;
-    bool has_usual_rows = router->route.width >= 0 && count_of(router->route.key_columns) == 1 &&
-                          count_of(router->route.stored) == 0;
-    while (ok) {
-        if (has_usual_rows) {
-            route_usual_rows(router, chunk, end);
-        }
-        if (task->feed.next == end) {
-            break;
-        }
+    while (ok && task_has_records_left(task)) {
         const Record *record = task->feed.next++;
         ok = is_null(router->route.code) ? route_by_columns(router, chunk, record)
                                          : route_by_code(router, chunk, record);
@@ -220,25 +162,125 @@ static bool route_records(Router *router, Chunk *chunk) {
     return ok;
 }
 
-Outcome router_run(Router *router, Source *source, Chunk *chunk) {
+// A column at a time
+
+// These set the key numbers of a block's rows. `*are_kept` is cleared unless is_kept_by_key holds
+// for all.
+
+static bool number_by_dictionary(Router *router, Chunk *chunk, const SourceColumn *column) {
+    Buffer *known = &router->entry_keys;
+    size_t size = column->dictionary_size * sizeof(uint32_t);
+    if (known->size == 0) {
+        if (!buffer_room(known, size)) {
+            return false;
+        }
+        memset(known->bytes, 0xFF, known->size = size);
+    }
+    uint32_t *entry_keys = (uint32_t *)known->bytes, *numbers = chunk->key_numbers + chunk->count;
+    const uint32_t *indices = column->indices;
+    for (size_t i = 0, count = router->block.count; i < count; i++) {
+        uint32_t *number = &entry_keys[indices[i]];
+        if (UNLIKELY(*number == UINT32_MAX) &&
+            !number_key(router, chunk, &column->values[indices[i]], 1, number)) {
+            return false;
+        }
+        numbers[i] = *number;
+    }
+    return true;
+}
+
+static bool number_by_column(Router *router, Chunk *chunk, const SourceColumn *column,
+                             bool *are_kept) {
+    const SourceColumn cells = *column;
+    uint32_t *numbers = chunk->key_numbers + chunk->count;
+    for (size_t i = 0, count = router->block.count; i < count; i++) {
+        Value cell = source_cell(&cells, i);
+        GroupKey key;
+        bool ok;
+        if (LIKELY(is_string(cell) && size_of(cell) <= SHORT_KEY_SIZE)) {
+            key_from_text(&key, text_of(cell), 0);
+            ok = chunk_number_key(chunk, &key, &numbers[i]);
+        } else if (is_long(cell)) {
+            key_from_scalar(&key, cell);
+            ok = chunk_number_key(chunk, &key, &numbers[i]);
+        } else {
+            *are_kept &= is_kept_by_key(cell);
+            ok = number_key(router, chunk, &(Value){cell.tag, {cell.integer}}, 1, &numbers[i]);
+        }
+        if (UNLIKELY(!ok)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool number_by_columns(Router *router, Chunk *chunk, bool *are_kept) {
+    const List *places = router->route.key_columns.list;
+    const SourceColumn *columns = router->block.columns;
+    if (places->size == 1) {
+        const SourceColumn *column = &columns[places->items[0].integer];
+        return column->indices ? number_by_dictionary(router, chunk, column)
+                               : number_by_column(router, chunk, column, are_kept);
+    }
+    bool ok = true;
+    for (size_t row = 0; ok && row < router->block.count; row++) {
+        for (size_t i = 0; i < places->size; i++) {
+            router->key_values[i] = source_cell(&columns[places->items[i].integer], row);
+        }
+        ok = number_key(router, chunk, router->key_values, places->size,
+                        &chunk->key_numbers[chunk->count + row]);
+    }
+    *are_kept = false;
+    return ok;
+}
+
+static bool route_block(Router *router, Chunk *chunk) {
+    const ColumnBlock *block = &router->block;
+    bool are_kept = true;
+    bool ok = chunk_reserve(chunk, router->cell_count, block->count) &&
+              number_by_columns(router, chunk, &are_kept) &&
+              chunk_put_numbers(chunk, 0, block->first_key, block->count);
+    for (size_t i = 0; ok && i < block->width; i++) {
+        ok = are_kept && (int64_t)i == router->route.key_columns.list->items[0].integer
+                 ? chunk_put_keys(chunk, 1 + i, block->count)
+                 : chunk_put_column(chunk, router->task->vm, 1 + i, &block->columns[i],
+                                    block->count);
+    }
+    chunk->count += ok ? block->count : 0;
+    return ok;
+}
+
+// Either way
+
+static Outcome route_some(Router *router, Source *source, Chunk *chunk) {
     Task *task = router->task;
-    Vm *vm = task->vm;
-    task->failed = NULL;
+    ColumnBlock *block = &router->block;
+    if (block->columns && !task_has_records_left(task)) {
+        bool ok = column_block_read(block, task->vm, source);
+        if (!ok || block->count > 0) {
+            ok = ok && route_block(router, chunk) && vm_pace(task->vm, block->count);
+            column_block_clear(block);
+            return ok ? OUTCOME_MORE : OUTCOME_SOURCE_FAILED;
+        }
+    }
+    return !task_read(task, source) || !vm_pace(task->vm, task->count) ? OUTCOME_SOURCE_FAILED
+           : task->count == 0                                          ? OUTCOME_EXHAUSTED
+           : route_records(router, chunk)                              ? OUTCOME_MORE
+                                                                       : OUTCOME_SCRIPT_FAILED;
+}
+
+Outcome router_run(Router *router, Source *source, Chunk *chunk) {
+    Vm *vm = router->task->vm;
+    router->task->failed = NULL;
+    router->entry_keys.size = 0;
     if (!vm_poll(vm)) {
         return OUTCOME_SOURCE_FAILED;
     }
     int64_t started = vm->last_poll_time;
+    Outcome outcome;
     do {
-        if (!task_read(task, source) || !vm_pace(vm, task->count)) {
-            return OUTCOME_SOURCE_FAILED;
-        }
-        if (task->count == 0) {
-            return OUTCOME_EXHAUSTED;
-        }
-        if (!route_records(router, chunk)) {
-            return OUTCOME_SCRIPT_FAILED;
-        }
-    } while (!source->may_wait && chunk_size(chunk) < FULL_CHUNK_BYTES &&
+        outcome = route_some(router, source, chunk);
+    } while (outcome == OUTCOME_MORE && !source->may_wait && chunk_size(chunk) < FULL_CHUNK_BYTES &&
              vm->last_poll_time - started < LONGEST_DELAY_NANOSECONDS);
-    return OUTCOME_MORE;
+    return chunk_seal(chunk) ? outcome : OUTCOME_SOURCE_FAILED;
 }

@@ -1,8 +1,8 @@
-// Finds the key of each record, and writes it as a row for the shard that has that key.
+// Finds the key of each record, and adds it to a chunk as a row.
 #pragma once
 
+#include "groups/chunk.h"
 #include "groups/frame.h"
-#include "groups/rows.h"
 #include "job/task.h"
 
 // A row's cells are the record's key, then its value or each item of that, then the `stored`
@@ -22,11 +22,14 @@ typedef struct Router {
     Value *cells, *key_values, *unset; // the last has what `stored` hold before any record
     size_t cell_count;
     Buffer packed_key;
+    ColumnBlock block; // for a table whose key is among its columns
+    Buffer
+        entry_keys; // the chunk's number for each entry of a column's dictionary, once it has one
 } Router;
 
 // Borrows the route. `*reason` is as for frame_layout_init. The router starts as all zeros.
 MUST_CHECK bool router_start(Router *router, Task *task, Vm *vm, Route route, Value *reason);
 void router_finalize(Router *router);
 
-// Adds rows to a chunk. As for task_run, the chunk being the output.
+// Adds rows to a chunk, and seals it. As for task_run, the chunk being the output.
 Outcome router_run(Router *router, Source *source, Chunk *chunk);

@@ -1,5 +1,8 @@
-// Rows are looked up a block at a time, so that the misses of the cache overlap. The usual row then
-// takes `advance`, from inside the compiled loop. Any other leaves that loop, for `take_row`.
+// A lane is run key by key, so that a group's frame is moved once for many rows, and what that
+// emits is held. If much is, or a row fails, the rest of the lane is run in input order.
+//
+// Either way, the usual rows are handed to the compiled loop by `advance`, from inside it. Any
+// other leaves that loop, for `take_rows`.
 #include "groups/shard.h"
 
 // Starting
@@ -13,7 +16,7 @@ static Value wire(const Shard *shard, Part part, Value macro) {
     if (!script->is_classic || is_absent(macro)) {
         return share(macro);
     }
-    const Value *names = script->cell_names.list->items;
+    const Value *names = script->names.cells.list->items;
     Value load = load_function(), eval = function_named("EVAL");
     return part == PART_END ? macro_of(heap, (Value[]){boolean_value(true), macro, eval}, 3)
                             : macro_of(heap,
@@ -30,83 +33,54 @@ static bool wire_shared_macros(Shard *shard) {
            !is_absent(shard->loop = row_loop_new(heap, shard->each));
 }
 
-static size_t cell_count(const Shard *shard) { return shard->script.cell_names.list->size; }
-
-// The key's variable and the row map's come after those of the cells.
-static bool find_variables(Shard *shard) {
-    Vm *vm = shard->vm;
-    const GroupScript *script = &shard->script;
-    size_t count = cell_count(shard);
-    shard->cells = calloc(count + 2, sizeof(Variable *));
-    shard->bindings = allocate(count + script->key_columns.list->size, sizeof(Binding));
-    OWNED Value map_name = script->mapped ? string_from(vm->heap, "value") : NULL_VALUE;
-    bool ok = shard->cells && shard->bindings && !is_absent(map_name);
-    for (size_t i = 0; ok && i < count + 2; i++) {
-        Value name = i < count    ? script->cell_names.list->items[i]
-                     : i == count ? script->key_name
-                                  : map_name;
-        ok = is_null(name) || (shard->cells[i] = vm_variable(vm, name));
-    }
-    shard->key = ok ? shard->cells[count] : NULL;
-    shard->row_map = ok ? shard->cells[count + 1] : NULL;
-    return ok;
-}
-
-static bool is_needed_by_each(const Shard *shard, const Variable *variable) {
-    return variable && (part_may_read(&shard->layout, PART_EACH, variable) ||
-                        frame_carries(&shard->layout, variable));
-}
-
-// What `end` can have from the key need not be carried.
-static void choose_bindings(Shard *shard) {
-    const List *columns = shard->script.key_columns.list;
-    shard->key_bindings = shard->bindings + cell_count(shard);
-    for (size_t i = 0; i < columns->size; i++) {
-        Variable *variable = shard->cells[columns->items[i].integer];
-        if (frame_leave_out(&shard->layout, variable)) {
-            shard->key_bindings[shard->key_binding_count++] = (Binding){variable, i};
-        }
-    }
-    frame_leave_out(&shard->layout, shard->key);
-    for (size_t i = 0; i < cell_count(shard); i++) {
-        if (is_needed_by_each(shard, shard->cells[i])) {
-            shard->bindings[shard->binding_count++] = (Binding){shard->cells[i], i};
-        }
-    }
-    shard->has_extras =
-        is_needed_by_each(shard, shard->key) || is_needed_by_each(shard, shard->row_map);
+// Catches up with the rows that the loop has taken.
+INLINE void note_progress(Shard *shard) {
+    Lane *lane = &shard->lane;
+    lane->next = shard->first_gathered + shard->feed.rows.next;
+    shard->culprit.row = lane->rows[lane->next - 1];
+    shard->position = lane_position(lane, lane->next - 1);
 }
 
 static Value current_cell(Feed *feed, int64_t index) {
-    const Shard *shard = (Shard *)feed;
-    Value cell;
+    Shard *shard = (Shard *)feed;
+    if (feed->rows.advance) {
+        note_progress(shard);
+    }
     if (index < 0 && shard->script.adds->is_by_position) {
         return long_value((int64_t)shard->position);
     }
-    return row_cell(shard->vm, shard->failed_row, (size_t)(index + 1), &cell) ? cell : ABSENT;
+    Value cell;
+    return chunk_cell(shard->lane.chunk, shard->vm, (size_t)(index + 1), (size_t)shard->culprit.row,
+                      &cell)
+               ? cell
+               : ABSENT;
 }
 
 bool shard_start(Shard *shard, Vm *vm, GroupScript script, Value *reason) {
-    Value *held[] = {&script.parts[PART_BEGIN], &script.parts[PART_EACH], &script.parts[PART_END],
-                     &script.cell_names,        &script.key_name,         &script.key_columns};
-    for (size_t i = 0; i < COUNT_OF(held); i++) {
-        share(*held[i]);
+    Value kept[] = {script.parts[PART_BEGIN], script.parts[PART_EACH], script.parts[PART_END],
+                    script.names.cells,       script.names.key,        script.names.key_columns};
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        share(kept[i]);
     }
     shard->vm = vm;
     shard->script = script;
     shard->feed.row = script.adds ? &script.adds->row : NULL;
     shard->feed.cell = current_cell;
+    Bindings *bindings = &shard->bindings;
     bool is_known = is_macro(script.parts[PART_EACH]);
-    if (!find_variables(shard) || (is_known && !wire_shared_macros(shard)) ||
+    if (!held_init(&shard->held) || !bindings_init(bindings, vm, script.names) ||
+        (is_known && !wire_shared_macros(shard)) ||
         !(vm->heap->pinned = list_new(vm->heap, 0).list)) {
         return false;
     }
     Value parts[] = {script.parts[PART_BEGIN], shard->each, shard->end};
-    if (!frame_layout_init(&shard->layout, vm, is_known ? parts : NULL,
-                           (Given){shard->cells, cell_count(shard) + 2}, reason)) {
+    if (!frame_layout_init(&shard->layout, vm, is_known ? parts : NULL, bindings_given(bindings),
+                           reason)) {
         return false;
     }
-    choose_bindings(shard);
+    bindings_choose(bindings, &shard->layout, script.names);
+    shard->feed.rows =
+        (RowFeed){.cells = bindings->gathered, .width = bindings->count, .slots = bindings->slots};
     shard->has_own_macros = !is_known || (script.is_copied && shard->layout.is_whole);
     group_table_init(&shard->table, frame_size(&shard->layout) + (shard->has_own_macros ? 2 : 0));
     scale_init(&shard->scale, vm);
@@ -116,22 +90,24 @@ bool shard_start(Shard *shard, Vm *vm, GroupScript script, Value *reason) {
 
 void shard_finalize(Shard *shard) {
     GroupScript *script = &shard->script;
-    Value held[] = {script->parts[PART_BEGIN],
+    Value kept[] = {script->parts[PART_BEGIN],
                     script->parts[PART_EACH],
                     script->parts[PART_END],
-                    script->cell_names,
-                    script->key_name,
-                    script->key_columns,
+                    script->names.cells,
+                    script->names.key,
+                    script->names.key_columns,
                     shard->each,
                     shard->end,
                     shard->loop};
-    for (size_t i = 0; i < COUNT_OF(held); i++) {
-        release(held[i]);
+    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+        release(kept[i]);
     }
+    held_finalize(&shard->held);
     group_table_finalize(&shard->table);
     frame_layout_finalize(&shard->layout);
-    free(shard->cells);
-    free(shard->bindings);
+    bindings_finalize(&shard->bindings);
+    lane_finalize(&shard->lane);
+    buffer_free(&shard->lane_groups);
 }
 
 // Output
@@ -140,6 +116,7 @@ static bool note_output(Shard *shard) {
     Buffer *positions = &shard->output->positions;
     for (; shard->noted < shard->feed.output->size; shard->noted += 2) {
         buffer_add(positions, &shard->position, sizeof shard->position);
+        shard->lane_emitted++;
     }
     return !positions->failed;
 }
@@ -154,8 +131,7 @@ static bool open_output(Shard *shard, Output *output) {
     shard->output = output;
     shard->feed.output = output->batch->items;
     shard->noted = shard->feed.output->size;
-    shard->failed_row = NULL;
-    shard->failed_group = NULL;
+    shard->culprit = (Culprit){.row = NO_ROW};
     shard->vm->feed = &shard->feed;
     scale_resume(&shard->scale);
     bool ok = vm_pace(shard->vm, 1);
@@ -175,124 +151,113 @@ static Outcome close_output(Shard *shard, bool ok, bool is_done) {
 
 // Looking up
 
-// GCC would drop a call of this, which it takes to have no effect.
-INLINE void prefetch_groups(const Shard *shard, size_t count) {
-    const GroupTable *table = &shard->table;
-    const KeyedRow *row = shard->next;
-    for (size_t i = 0; i < count && row != shard->last; i++, row = row_after(row)) {
-        __builtin_prefetch(&table->slots[row->hash & table->mask]);
+// So that the misses of the cache overlap. GCC would drop a call of this, which it takes to have no
+// effect.
+INLINE void prefetch_groups(const GroupTable *table, const uint32_t *hashes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&table->slots[hashes[i] & table->mask]);
     }
-    row = shard->next;
-    for (size_t i = 0; i < count && row != shard->last; i++, row = row_after(row)) {
-        uint32_t slot = table->slots[row->hash & table->mask];
-        const char *group = slot ? (const char *)group_in(table, slot) : table->groups;
-        __builtin_prefetch(group, 1);
-        __builtin_prefetch(group + table->stride - 1, 1);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t slot = table->slots[hashes[i] & table->mask];
+        __builtin_prefetch(slot ? (const char *)group_in(table, slot) : table->groups, 1);
     }
 }
 
-static bool look_up_block(Shard *shard) {
+static bool reserve_groups(Shard *shard, size_t more) {
+    GroupTable *table = &shard->table;
+    size_t current = shard->current ? group_index(table, shard->current) : 0;
+    bool has_room = group_table_reserve(table, more);
+    shard->current = shard->current ? group_at(table, current) : NULL;
+    return has_room;
+}
+
+static bool look_up_runs(Shard *shard, const KeyRun *runs, size_t count) {
     enum { CACHED_BYTES = 256 << 10 };
     GroupTable *table = &shard->table;
-    ptrdiff_t current = shard->current ? (char *)shard->current - table->groups : -1;
-    bool has_room = group_table_reserve(table, RECORDS_AT_A_TIME);
-    shard->current = current < 0 ? NULL : (Group *)(table->groups + current);
-    if (!has_room) {
+    const Lane *lane = &shard->lane;
+    if (!reserve_groups(shard, count)) {
         return false;
     }
-    if (table->count * table->stride > CACHED_BYTES) {
-        prefetch_groups(shard, RECORDS_AT_A_TIME);
+    uint32_t hashes[GATHERED_ROWS], *groups = (uint32_t *)shard->lane_groups.bytes;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = (uint32_t)key_hash_of(chunk_key(lane->chunk, runs[i].key));
     }
-    Group **found = shard->block_next = shard->block_end = shard->block;
-    for (const KeyedRow *row = shard->next;
-         row != shard->last && found < shard->block + RECORDS_AT_A_TIME; row = row_after(row)) {
-        __builtin_prefetch((const char *)row + 2048); // which another core wrote
-        GroupKey place;
-        const GroupKey *key = row_key(row, &place);
-        uint32_t *slot = group_table_slot(table, key, row->hash);
-        if (UNLIKELY(!*slot) &&
-            !group_table_add(table, slot, key, row->hash, shard->base + row->position)) {
+    if (table->count * table->stride > CACHED_BYTES) {
+        prefetch_groups(table, hashes, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const GroupKey *key = chunk_key(lane->chunk, runs[i].key);
+        uint32_t *slot = group_table_slot(table, key, hashes[i]);
+        if (UNLIKELY(!*slot) && !group_table_add(table, slot, key, hashes[i],
+                                                 lane->base + first_row_of(lane, &runs[i]))) {
             return false;
         }
-        *found++ = group_in(table, *slot);
+        groups[runs[i].key] = (*slot & table->mask) - 1;
     }
-    shard->block_end = found;
     return true;
 }
 
-// Rows into variables
-
-static Value row_map_of(const Shard *shard) {
-    OWNED Value map = map_new_record(shard->vm->heap, shard->script.mapped);
-    for (size_t i = 1; !is_absent(map) && i <= shard->script.mapped; i++) {
-        const Variable *column = shard->cells[i];
-        if (!map_append_inline(map.map, share(column->name), share(column->value))) {
-            return ABSENT;
-        }
-    }
-    return take(&map);
-}
-
-static bool bind_extras(const Shard *shard, const KeyedRow *row) {
-    Vm *vm = shard->vm;
-    GroupKey place;
-    return (!shard->key || vm_store(vm, shard->key, key_value(vm, row_key(row, &place)))) &&
-           (!shard->row_map || vm_store(vm, shard->row_map, row_map_of(shard)));
-}
-
-static bool bind_row(const Shard *shard, const KeyedRow *row) {
-    for (size_t i = 0; i < cell_count(shard); i++) {
-        Value value;
-        if (shard->cells[i] && !row_cell(shard->vm, row, i, &value)) {
+static bool look_up_lane(Shard *shard) {
+    const Lane *lane = &shard->lane;
+    for (const KeyRun *runs = lane->runs; runs < lane->runs_end;) {
+        size_t count = MIN((size_t)(lane->runs_end - runs), GATHERED_ROWS);
+        if (!look_up_runs(shard, runs, count)) {
             return false;
         }
-        if (shard->cells[i]) {
-            variable_set(shard->vm, shard->cells[i], value);
+        runs += count;
+    }
+    shard->known = SIZE_MAX;
+    return true;
+}
+
+INLINE Group *group_of_key(const Shard *shard, size_t key) {
+    return group_at(&shard->table, ((const uint32_t *)shard->lane_groups.bytes)[key]);
+}
+
+// The usual rows
+
+static void gather_rows(Shard *shard) {
+    const Lane *lane = &shard->lane;
+    const uint32_t *rows = lane->rows + lane->next;
+    size_t count = MIN(lane->end - lane->next, GATHERED_ROWS);
+    bindings_gather(&shard->bindings, lane->chunk, rows, count);
+    shard->first_gathered = lane->next;
+    shard->gathered = lane->next + count;
+}
+
+// For the first row of a run, whose end it may draw back. False if the row is unusual.
+static bool bind_with_care(Shard *shard, KeyRun *run) {
+    const Bindings *bindings = &shard->bindings;
+    const Lane *lane = &shard->lane;
+    const Value *cells =
+        bindings->gathered + (lane->next - shard->first_gathered) * bindings->count;
+    for (size_t i = 0; i < bindings->count; i++) {
+        if (cell_is_unusual(cells[i])) {
+            return false;
         }
     }
-    return bind_extras(shard, row);
-}
-
-static bool bind_key(const Shard *shard, const Group *group) {
-    Vm *vm = shard->vm;
-    if (!shard->key && shard->key_binding_count == 0) {
-        return true;
+    if (shard->is_careful || key_is_packed(chunk_key(lane->chunk, run->key))) {
+        run->end = (uint32_t)lane->next + 1;
     }
-    OWNED Value key = copy_if_view(vm->heap, key_value(vm, &group->key));
-    bool ok = !is_absent(key) && (!shard->key || vm_store(vm, shard->key, share(key)));
-    for (size_t i = 0; ok && i < shard->key_binding_count; i++) {
-        Binding binding = shard->key_bindings[i];
-        bool is_whole_key = shard->script.key_columns.list->size == 1;
-        ok = vm_store(vm, binding.variable,
-                      share(is_whole_key ? key : key.list->items[binding.cell]));
-    }
-    return ok;
-}
-
-// The usual row
-
-INLINE void pass_row(Shard *shard) {
-    shard->failed_row = shard->next;
-    shard->position = shard->base + shard->next->position;
-    shard->next = row_after(shard->next);
-    shard->block_next++;
-}
-
-INLINE bool take_usual_row(Shard *shard) {
-    if (UNLIKELY(shard->feed.output->size != shard->noted) &&
-        (!note_output(shard) || is_output_due(shard))) {
+    if (bindings->has_extras && !bind_extras(bindings, lane->chunk, lane->rows[lane->next])) {
+        failure_clear(&shard->vm->failure); // take_rows will meet it again
         return false;
     }
-    if (UNLIKELY(shard->block_next == shard->block_end)) {
-        return false;
+    return true;
+}
+
+// Hands the loop the next rows, all of one group. False if the first is not for it.
+INLINE bool feed_run(Shard *shard) {
+    Lane *lane = &shard->lane;
+    if (UNLIKELY(lane->next >= shard->gathered)) {
+        gather_rows(shard);
     }
-    Group *group = *shard->block_next;
-    const KeyedRow *row = shard->next;
-    if (UNLIKELY(!group->has_begun || row->is_unusual)) {
-        return false;
-    }
+    bool is_holding = shard->held.count > 0;
+    size_t limit = MIN(MIN(shard->last, shard->known), shard->gathered);
+    KeyRun run = lane_next_run(lane, is_holding ? lane->next + 1 : limit);
+    Group *group = group_of_key(shard, run.key);
     if (group != shard->current) {
-        if (UNLIKELY(!frame_may_switch(&shard->layout, group->frame))) {
+        if (UNLIKELY(!group->has_begun || !frame_may_switch(&shard->layout, group->frame))) {
             return false;
         }
         Value *from = shard->current->frame;
@@ -301,29 +266,47 @@ INLINE bool take_usual_row(Shard *shard) {
             return false;
         }
     }
-    for (const Binding *binding = shard->bindings, *end = binding + shard->binding_count;
-         binding < end; binding++) {
-        assign(&binding->variable->value, plain_cell(row, &row->cells[binding->cell]));
-    }
-    if (UNLIKELY(shard->has_extras) && !(shard->row_map ? bind_row : bind_extras)(shard, row)) {
-        failure_clear(&shard->vm->failure); // take_row will meet it again
+    if (UNLIKELY(shard->is_careful || shard->bindings.has_extras) && !bind_with_care(shard, &run)) {
         return false;
     }
-    pass_row(shard);
+    shard->feed.rows.next = lane->next - shard->first_gathered;
+    shard->feed.rows.end = run.end - shard->first_gathered;
     return true;
+}
+
+// Whether what is held comes before the next row.
+INLINE bool is_held_due(const Shard *shard) {
+    const Lane *lane = &shard->lane;
+    return UNLIKELY(shard->held.count > 0) &&
+           (lane->next == shard->last ||
+            shard->held.next_position <= lane_position(lane, lane->next));
 }
 
 static bool refuse(MAYBE_UNUSED Feed *feed) { return false; }
 
 static bool advance(Feed *feed) {
     Shard *shard = (Shard *)feed;
-    if (LIKELY(take_usual_row(shard))) {
-        feed->rows.next = 0;
-        feed->rows.end = 1;
+    note_progress(shard);
+    bool goes_on =
+        LIKELY(feed->output->size == shard->noted) || (note_output(shard) && !is_output_due(shard));
+    if (LIKELY(goes_on && shard->lane.next < MIN(shard->last, shard->known) &&
+               !is_held_due(shard) && feed_run(shard))) {
         return true;
     }
     feed->rows.advance = refuse;
     return false;
+}
+
+static bool run_loop(Shard *shard) {
+    RowFeed *rows = &shard->feed.rows;
+    rows->advance = advance;
+    bool ok = vm_call(shard->vm, shard->loop);
+    if (rows->advance != refuse && shard->first_gathered + rows->next > shard->lane.next) {
+        note_progress(shard);
+    }
+    rows->advance = NULL;
+    shard->culprit.group = shard->current;
+    return ok;
 }
 
 // Any row
@@ -361,7 +344,7 @@ static bool call_part(const Shard *shard, Value part) {
     Vm *vm = shard->vm;
     bool ok =
         is_macro(part) ? vm_call(vm, part) : vm_eval(vm, part.list->items[1], part.list->items[0]);
-    bool is_rowless = shard->feed.row && shard->failed_part != PART_EACH;
+    bool is_rowless = shard->feed.row && shard->culprit.part != PART_EACH;
     return (ok || vm_catch_stop(vm)) && (!is_rowless || push(vm, END_OF_PART)) &&
            feed_emit_stack(vm);
 }
@@ -401,7 +384,7 @@ bool shard_adopt(Shard *shard, Group *group) {
 
 // If it fails, the group's next record is its first.
 static bool begin(Shard *shard, Group *group) {
-    shard->failed_part = PART_BEGIN;
+    shard->culprit.part = PART_BEGIN;
     if (!call_part(shard, shard->script.parts[PART_BEGIN]) || !shard_adopt(shard, group)) {
         frame_drop(&shard->layout);
         return false;
@@ -419,8 +402,8 @@ static bool require_room(Shard *shard, const Group *group, size_t more) {
     if (LIKELY(more <= shard->most_bytes && !shard_exceeds(shard, shard->most_bytes))) {
         return true;
     }
-    shard->failed_group = group;
-    shard->failed_row = NULL;
+    shard->culprit.group = group;
+    shard->culprit.row = NO_ROW;
     shard->horizon = MIN(shard->horizon, shard->position);
     shard->most_bytes = UINT64_MAX; // as the job ends here
     return fail(vm, "does not fit") || vm_classify(vm, "group_too_large", NULL_VALUE);
@@ -431,107 +414,164 @@ static bool end_group(Shard *shard, Group *group) {
         return true;
     }
     shard->position = ENDS | group->first;
-    shard->failed_part = PART_END;
-    shard->failed_row = NULL;
-    shard->failed_group = group;
-    bool ok = enter(shard, group) && (shard->position >= shard->horizon ||
-                                      (bind_key(shard, group) && call_part(shard, shard->end)));
+    shard->culprit = (Culprit){PART_END, NO_ROW, group};
+    bool ok = enter(shard, group) &&
+              (shard->position >= shard->horizon ||
+               (bind_key(&shard->bindings, &group->key) && call_part(shard, shard->end)));
     frame_drop(&shard->layout);
     shard->current = NULL;
     group->has_begun = false;
     return ok && note_output(shard);
 }
 
-static bool continues_group(const Shard *shard, const KeyedRow *row, const Group *group) {
-    GroupKey place;
-    return shard->is_numbered ? row->cells[0].integer != 0
-                              : keys_equal(row_key(row, &place), &group->key);
+static bool continues_group(const Shard *shard, uint32_t row, const Group *group) {
+    const Chunk *chunk = shard->lane.chunk;
+    return shard->is_numbered ? stored_cell(chunk, 0, row).integer != 0
+                              : keys_equal(row_key(chunk, row), &group->key);
 }
 
-// As look_up_block, for sorted rows. The table has one group at most.
-static bool look_up_run(Shard *shard) {
+// As look_up_lane, for some of the next sorted rows. The table has one group at most.
+static bool look_up_sorted(Shard *shard) {
     GroupTable *table = &shard->table;
+    const Lane *lane = &shard->lane;
     if (!group_table_reserve(table, table->count == 0)) {
         return false;
     }
     Group *group = group_at(table, 0);
-    GroupKey place;
-    const GroupKey *key = row_key(shard->next, &place);
     if (table->count > 0 && !require_room(shard, group, 0)) {
         return false;
     }
-    if (table->count == 0 || !continues_group(shard, shard->next, group)) {
+    uint32_t first = lane->rows[lane->next];
+    if (table->count == 0 || !continues_group(shard, first, group)) {
         if (table->count > 0 && !end_group(shard, group)) {
             return false;
         }
         group_table_clear(table);
         scale_reset(&shard->scale, shard->vm);
-        if (!group_table_add(table, table->slots, key, 0, shard->base + shard->next->position)) {
+        if (!group_table_add(table, table->slots, row_key(lane->chunk, first), 0,
+                             lane_position(lane, lane->next))) {
             return false;
         }
     }
-    shard->block_next = shard->block_end = shard->block;
-    for (const KeyedRow *row = shard->next;
-         row != shard->last && shard->block_end < shard->block + RECORDS_AT_A_TIME &&
-         (row == shard->next || continues_group(shard, row, group));
-         row = row_after(row)) {
-        *shard->block_end++ = group;
-    }
+    size_t most = MIN(shard->last, lane->next + GATHERED_ROWS);
+    shard->known = lane->next;
+    do {
+        shard_set_group(shard, lane->rows[shard->known++], group);
+    } while (shard->known < most && continues_group(shard, lane->rows[shard->known], group));
     return true;
 }
 
 // The cell is NULL for a group that had not begun.
-static bool take_frame(Shard *shard, Group *group, const KeyedRow *row) {
-    if (is_null(row->cells[0])) {
+static bool take_frame(Shard *shard, Group *group, Value cell) {
+    if (is_null(cell)) {
         return true;
     }
-    Text packed = text_of(plain_cell(row, row->cells));
-    group->has_begun = frame_unpack(&shard->layout, packed, group->frame, shard->table.width);
-    return group->has_begun && require_room(shard, group, packed.size);
+    group->has_begun =
+        frame_unpack(&shard->layout, text_of(cell), group->frame, shard->table.width);
+    return group->has_begun && require_room(shard, group, size_of(cell));
 }
 
 // Runs the script on a row, and on the usual ones that follow it.
-static bool take_row(Shard *shard) {
-    shard->failed_group = NULL;
-    if (shard->block_next == shard->block_end &&
-        !(shard->is_sorted ? look_up_run : look_up_block)(shard)) {
+static bool take_rows(Shard *shard) {
+    Lane *lane = &shard->lane;
+    shard->culprit.group = NULL;
+    if (lane->next >= shard->known && !(shard->is_sorted ? look_up_sorted : look_up_lane)(shard)) {
         return false;
     }
-    Group *group = *shard->block_next;
-    const KeyedRow *row = shard->next;
-    pass_row(shard);
-    if (row->is_frame) {
-        return take_frame(shard, group, row);
+    uint32_t row = lane->rows[lane->next];
+    Group *group = group_of_key(shard, lane->chunk->key_numbers[row]);
+    shard->position = lane_position(lane, lane->next);
+    if (lane->provenances && lane->provenances[row].is_frame) {
+        lane->next++;
+        return take_frame(shard, group, stored_cell(lane->chunk, 0, row));
     }
-    shard->failed_group = group;
-    shard->failed_part = PART_EACH;
-    if (!enter(shard, group) || !bind_row(shard, row) ||
-        (!group->has_begun && !(begin(shard, group) && bind_row(shard, row)))) {
-        return false;
+    shard->culprit = (Culprit){PART_EACH, row, group};
+    bool ok =
+        enter(shard, group) && (group->has_begun || (bind_row(&shard->bindings, lane->chunk, row) &&
+                                                     begin(shard, group) && note_output(shard)));
+    if (ok) {
+        shard->culprit.part = PART_EACH;
     }
-    shard->failed_part = PART_EACH;
-    if (shard->layout.is_whole) {
-        return call_part(shard, shard->each);
+    if (ok && !shard->layout.is_whole && feed_run(shard)) {
+        return run_loop(shard);
     }
-    shard->feed.rows = (Rows){.end = 1, .advance = advance};
-    bool ok = vm_call(shard->vm, shard->loop);
-    shard->failed_group = shard->current;
+    lane->next++;
+    return ok && bind_row(&shard->bindings, lane->chunk, row) && call_part(shard, shard->each);
+}
+
+// A lane
+
+bool shard_take_lane(Shard *shard, const Chunk *chunk, size_t lane, uint64_t base) {
+    enum { OFTEN = 16 }; // rows for each record that is emitted
+    shard->emits_often = shard->lane_emitted * OFTEN > shard->lane_rows;
+    lane_open(&shard->lane, chunk, lane, base);
+    shard->lane_rows = shard->lane.end - shard->lane.next;
+    shard->last = shard->lane.end;
+    shard->known = shard->gathered = shard->lane_emitted = 0;
+    const Bindings *bindings = &shard->bindings;
+    shard->is_careful =
+        bindings_meet_unusual(bindings, chunk) || (bindings->has_extras && !bindings->extras_last);
+    return buffer_room(&shard->lane_groups, chunk->keys.count * sizeof(uint32_t));
+}
+
+void shard_drop_lane(Shard *shard) {
+    shard->last = shard->lane.end = shard->lane.next;
+    shard->lane.run = shard->lane.runs = shard->lane.runs_end = NULL;
+}
+
+bool shard_go_in_order(Shard *shard) {
+    if (!shard->lane.run) {
+        return true;
+    }
+    bool ok = lane_put_in_order(&shard->lane);
+    shard->last = shard->lane.end;
+    shard->gathered = 0;
     return ok;
 }
 
-void shard_take_lane(Shard *shard, const Buffer *lane, uint64_t base) {
-    shard->next = (const KeyedRow *)lane->bytes;
-    shard->last = lane->size ? (const KeyedRow *)(lane->bytes + lane->size) : shard->next;
-    shard->base = base;
-    shard->block_next = shard->block_end = shard->block;
+// Where the frame is not whole, the script can do nothing that would show the order of two groups.
+static bool may_run_by_key(const Shard *shard) {
+    return shard->lane.run && !shard->layout.is_whole && !shard->is_sorted && !shard->emits_often &&
+           !shard->vm->settings.observe;
+}
+
+static bool run_by_key(Shard *shard) {
+    Vm *vm = shard->vm;
+    Held *held = &shard->held;
+    size_t emitted = shard->lane_emitted; // as they are counted when they are given
+    bool ok = open_output(shard, &held->output);
+    while (ok && shard->lane.next < shard->last && !is_output_due(shard)) {
+        ok = take_rows(shard) && note_output(shard);
+    }
+    bool has_failed = close_output(shard, ok, false) == OUTCOME_SCRIPT_FAILED;
+    if (has_failed && (vm->failure.signal < SIGNAL_ERROR || !shard->culprit.group)) {
+        return false;
+    }
+    if (has_failed) {
+        held_add_failure(held, vm, shard->position, shard->culprit);
+    }
+    shard->position = shard->lane.base;
+    shard->lane_emitted = emitted;
+    return held_sort(held);
+}
+
+static bool give_held(Shard *shard) {
+    shard->position = shard->held.next_position;
+    shard->culprit.group = NULL;
+    return held_give(&shard->held, shard->vm, &shard->culprit);
+}
+
+static bool is_lane_done(const Shard *shard) {
+    return shard->lane.next == shard->last && shard->held.count == 0;
 }
 
 Outcome shard_run(Shard *shard, Output *output) {
-    bool ok = open_output(shard, output);
-    while (ok && shard->next != shard->last && !is_output_due(shard)) {
-        ok = take_row(shard) && note_output(shard);
+    bool ok = (!may_run_by_key(shard) || run_by_key(shard)) && shard_go_in_order(shard);
+    ok = open_output(shard, output) && ok;
+    while (ok && !is_lane_done(shard) && !is_output_due(shard)) {
+        ok = (is_held_due(shard) ? give_held : take_rows)(shard) && note_output(shard);
     }
-    bool is_done = shard->next == shard->last;
+    bool is_done = is_lane_done(shard);
     return close_output(shard, ok && (!is_done || vm_copy_out_views(shard->vm)), is_done);
 }
 

@@ -4,8 +4,9 @@
 // record, or for `end`, ENDS with that of the group's first record.
 #pragma once
 
-#include "groups/frame.h"
-#include "groups/rows.h"
+#include "groups/bindings.h"
+#include "groups/held.h"
+#include "groups/lane.h"
 #include "groups/scale.h"
 #include "job/task.h"
 
@@ -14,25 +15,11 @@ static const uint64_t ENDS = (uint64_t)1 << 61;
 typedef struct GroupScript {
     // Each is a macro, or else a LIST [ origin code ] for each group to read after its `begin`.
     Value parts[PART_COUNT];
-    bool is_copied;    // each group takes its own copy of the macros
-    bool is_classic;   // `each` is given the first two cells and false, and `end` is given true
-    Value cell_names;  // a LIST: the variable for each cell of a row, or NULL
-    Value key_name;    // the variable for the key, or NULL
-    Value key_columns; // a LIST of the cells that the key was made of
-    size_t mapped;     // this many cells, after the first, go to `$value` as a MAP
-    const Adds *adds;  // or NULL
+    bool is_copied;  // each group takes its own copy of the macros
+    bool is_classic; // `each` is given the first two cells and false, and `end` is given true
+    RowNames names;
+    const Adds *adds; // or NULL
 } GroupScript;
-
-typedef struct Binding {
-    Variable *variable;
-    size_t cell;
-} Binding;
-
-// Records with their positions, which are 64-bit words.
-typedef struct Output {
-    Batch *batch;
-    Buffer positions;
-} Output;
 
 typedef struct Shard {
     Feed feed;
@@ -44,17 +31,17 @@ typedef struct Shard {
     GroupTable table;
     Group *current; // whose frame the interpreter holds, or NULL
 
-    Variable **cells, *key, *row_map; // any may be NULL
-    Binding *bindings;                // those of the cells that `each` or `end` may read
-    size_t binding_count;
-    Binding *key_bindings; // the columns that only `end` carries, by their place in the key
-    size_t key_binding_count;
-    bool has_extras; // `each` or `end` needs the row map, or `each` the key
+    Bindings bindings;
 
-    const KeyedRow *next, *last; // of the lane, the latter being one past its end
-    uint64_t base;               // the position of its chunk
-    // The groups of the rows from `next` on, which are looked up a block at a time.
-    Group *block[RECORDS_AT_A_TIME], **block_next, **block_end;
+    Lane lane;
+    // Places in the lane: it stops at `last`, it knows the groups before `known`, and it has
+    // gathered the cells from `first_gathered` to `gathered`.
+    size_t last, known, first_gathered, gathered;
+    Buffer lane_groups; // for each key of the chunk, its group's index in the table
+    bool is_careful;    // the rows of a run must be handed to the loop one at a time
+    bool emits_often;   // in the lane before, so that it is not worth running this one key by key
+    size_t lane_rows, lane_emitted;
+    Held held;
     size_t ended; // groups, in the table's order
 
     // The rows of each group come together, so it ends as the next begins. It may then hold at most
@@ -69,18 +56,27 @@ typedef struct Shard {
     uint64_t position; // of what is being emitted
     size_t noted;      // items of the output that have a position
     int64_t started;   // when this output was begun
-    // After a failure, until the next run.
-    Part failed_part;
-    const KeyedRow *failed_row; // NULL for `end`
-    const Group *failed_group;
+    Culprit culprit;   // after a failure, until the next run
 } Shard;
 
 // Borrows the script. `*reason` is as for frame_layout_init. The shard starts as all zeros.
 MUST_CHECK bool shard_start(Shard *shard, Vm *vm, GroupScript script, Value *reason);
 void shard_finalize(Shard *shard);
 
-// The lane must stay as it is until shard_run has returned OUTCOME_EXHAUSTED.
-void shard_take_lane(Shard *shard, const Buffer *lane, uint64_t base);
+// The chunk must stay as it is until shard_run has returned OUTCOME_EXHAUSTED.
+MUST_CHECK bool shard_take_lane(Shard *shard, const Chunk *chunk, size_t lane, uint64_t base);
+
+// For a chunk that goes before that.
+void shard_drop_lane(Shard *shard);
+
+// For the rest of the lane. It then has other places, and `last` is its end.
+MUST_CHECK bool shard_go_in_order(Shard *shard);
+
+// For a caller that finds the groups itself, of the rows up to `known`.
+INLINE void shard_set_group(const Shard *shard, uint32_t row, const Group *group) {
+    ((uint32_t *)shard->lane_groups.bytes)[shard->lane.chunk->key_numbers[row]] =
+        (uint32_t)group_index(&shard->table, group);
+}
 
 // Nothing that is emitted later has a position before `shard->position`. After
 // OUTCOME_SCRIPT_FAILED, running again goes on with the next row.

@@ -37,6 +37,10 @@ INLINE Group *group_at(const GroupTable *table, size_t index) {
     return (Group *)(table->groups + index * table->stride);
 }
 
+INLINE size_t group_index(const GroupTable *table, const Group *group) {
+    return (size_t)((const char *)group - table->groups) / table->stride;
+}
+
 // The slot of a key, which is 0 if the table lacks it. Something has been reserved.
 INLINE uint32_t *group_table_slot(const GroupTable *table, const GroupKey *key, uint32_t hash) {
     for (uint32_t i = hash & table->mask;; i = (i + 1) & table->mask) {

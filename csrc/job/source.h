@@ -5,6 +5,8 @@
 
 enum { MAX_LINE_SIZE = 256 << 20 };
 
+struct ColumnBlock;
+
 typedef struct Source {
     // Gives up to `*count` records, which the caller releases, and sets `*count` to how many: 0
     // only at the end. Strings may be views of the source's memory; it calls vm_copy_out_views
@@ -12,6 +14,9 @@ typedef struct Source {
     // given all the records before that.
     bool (*read)(struct Source *source, Vm *vm, Record *records, size_t *count);
     void (*free)(struct Source *source);
+    // Or NULL. It gives the next rows of a table instead: see job/columns.h. It stops before a bad
+    // one, and leaves that to `read`.
+    bool (*read_columns)(struct Source *source, Vm *vm, struct ColumnBlock *block);
     // Set by a read that fails for one bad record, which the next read goes on after: its key, and
     // a view of its text.
     Record rejected;

@@ -25,12 +25,8 @@ void task_finalize(Task *task) {
     release(take(&task->adds.fields));
 }
 
-static bool has_records_left(const Task *task) {
-    return task->feed.next < task->records + task->count;
-}
-
 bool task_read(Task *task, Source *source) {
-    if (has_records_left(task)) {
+    if (task_has_records_left(task)) {
         return true;
     }
     release_records(task);

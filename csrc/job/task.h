@@ -45,6 +45,10 @@ MUST_CHECK bool task_emit(Task *task, Vm *vm, Batch *output);
 // Until this returns OUTCOME_EXHAUSTED, the task may hold views of the source, and runs no other.
 Outcome task_run(Task *task, Source *source, Batch *output);
 
+INLINE bool task_has_records_left(const Task *task) {
+    return task->feed.next < task->records + task->count;
+}
+
 // Sees to it that there are records from `feed.next` on, unless the source is exhausted.
 MUST_CHECK bool task_read(Task *task, Source *source);
 

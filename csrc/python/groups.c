@@ -3,6 +3,7 @@
 
 #include "groups/backlog.h"
 #include "groups/merge.h"
+#include "groups/packed_rows.h"
 #include "groups/router.h"
 #include "python/shuffle.h"
 
@@ -41,19 +42,18 @@ static PyObject *chunk_clear_method(PyObject *self, MAYBE_UNUSED PyObject *unuse
     Py_RETURN_NONE;
 }
 
-// NULL, with an exception, if there is no such lane.
-static Buffer *lane_of(PyObject *chunk, Py_ssize_t index) {
-    if ((size_t)index >= chunk_of(chunk)->lane_count) {
-        PyErr_Format(PyExc_IndexError, "the chunk has no lane %zd", index);
-        return NULL;
-    }
-    return &chunk_of(chunk)->lanes[index];
+// False, with an exception, if there is no such lane.
+static bool has_lane(PyObject *chunk, Py_ssize_t index) {
+    return (size_t)index < chunk_of(chunk)->lane_count ||
+           PyErr_Format(PyExc_IndexError, "the chunk has no lane %zd", index);
 }
 
 static PyObject *chunk_lane(PyObject *self, PyObject *number) {
     Py_ssize_t index;
-    const Buffer *lane = PyArg_Parse(number, "n", &index) ? lane_of(self, index) : NULL;
-    return lane ? buffer_to_python(lane) : NULL;
+    OWNED_BUFFER Buffer rows = {0};
+    return !PyArg_Parse(number, "n", &index) || !has_lane(self, index) ? NULL
+           : pack_lane(&rows, chunk_of(self), (size_t)index)           ? buffer_to_python(&rows)
+                                                                       : PyErr_NoMemory();
 }
 
 static PyObject *chunk_fill(PyObject *self, PyObject *bytes) {
@@ -195,14 +195,12 @@ EXCLUSIVE_METHOD(shard_start_method) {
     OWNED Value begin = pop(vm);
     OWNED Value each = pop(vm);
     OWNED Value reason = ABSENT;
-    GroupScript script = {{begin, each, fields[IS_CLASSIC].integer ? each : end},
-                          fields[IS_COPIED].integer,
-                          fields[IS_CLASSIC].integer,
-                          fields[CELL_NAMES],
-                          fields[KEY_NAME],
-                          fields[KEY_COLUMNS],
-                          (size_t)fields[MAPPED].integer,
-                          task_of(vm)->task.feed.row ? &task_of(vm)->task.adds : NULL};
+    GroupScript script = {
+        {begin, each, fields[IS_CLASSIC].integer ? each : end},
+        fields[IS_COPIED].integer,
+        fields[IS_CLASSIC].integer,
+        {fields[CELL_NAMES], fields[KEY_NAME], fields[KEY_COLUMNS], (size_t)fields[MAPPED].integer},
+        task_of(vm)->task.feed.row ? &task_of(vm)->task.adds : NULL};
     bool ok = shard_start(&((ShardObject *)task_of(vm))->shard, vm, script, &reason);
     return reason_or_failure(vm, ok, reason);
 }
@@ -223,21 +221,22 @@ EXCLUSIVE_METHOD(shard_take) {
     PyObject *chunk;
     Py_ssize_t lane, base;
     if (!self || !PyArg_ParseTuple(args, "O!nn", &ChunkType, &chunk, &lane, &base) ||
-        !lane_of(chunk, lane)) {
+        !has_lane(chunk, lane)) {
         return NULL;
     }
     Py_XSETREF(self->chunk, Py_NewRef(chunk));
-    shard_take_lane(&self->shard, lane_of(chunk, lane), (uint64_t)base);
-    Py_RETURN_NONE;
+    return none_or_failure(
+        vm, shard_take_lane(&self->shard, chunk_of(chunk), (size_t)lane, (uint64_t)base));
 }
 
 // A LIST of the cells of the row that failed, or NULL if there was none.
 static Value failed_cells(const Shard *shard) {
-    size_t count = shard->script.cell_names.list->size;
-    OWNED Value cells = shard->failed_row ? list_new(shard->vm->heap, count) : NULL_VALUE;
+    size_t count = shard->bindings.width;
+    int64_t row = shard->culprit.row;
+    OWNED Value cells = row != NO_ROW ? list_new(shard->vm->heap, count) : NULL_VALUE;
     for (size_t i = 0; is_list(cells) && i < count; i++) {
         Value cell;
-        if (!row_cell(shard->vm, shard->failed_row, i, &cell) ||
+        if (!chunk_cell(shard->lane.chunk, shard->vm, i, (size_t)row, &cell) ||
             !list_push(cells.list, is_absent(cell) ? NULL_VALUE : cell)) {
             return ABSENT;
         }
@@ -248,17 +247,18 @@ static Value failed_cells(const Shard *shard) {
 // (exception, part, key, cells, origin). What is no fault of a group's is raised instead.
 static PyObject *describe_failure(const Shard *shard, Outcome outcome) {
     Vm *vm = shard->vm;
-    if (vm->failure.signal < SIGNAL_ERROR || outcome == OUTCOME_SOURCE_FAILED ||
-        !shard->failed_group) {
+    Culprit culprit = shard->culprit;
+    const Provenance *provenances = culprit.row != NO_ROW ? shard->lane.provenances : NULL;
+    if (vm->failure.signal < SIGNAL_ERROR || outcome == OUTCOME_SOURCE_FAILED || !culprit.group) {
         return raise_shuffle_failure(vm);
     }
     REFERENCE PyObject *exception = exception_of_failure(vm);
-    OWNED Value key = exception ? key_value(vm, &shard->failed_group->key) : ABSENT;
+    OWNED Value key = exception ? key_value(vm, &culprit.group->key) : ABSENT;
     OWNED Value cells = is_absent(key) ? ABSENT : failed_cells(shard);
     return is_absent(cells)
                ? none_or_failure(vm, false)
-               : Py_BuildValue("OiNNI", exception, (int)shard->failed_part, to_python(key),
-                               to_python(cells), shard->failed_row ? shard->failed_row->origin : 0);
+               : Py_BuildValue("OiNNI", exception, (int)culprit.part, to_python(key),
+                               to_python(cells), provenances ? provenances[culprit.row].origin : 0);
 }
 
 typedef enum Action { ACTION_RUN, ACTION_END, ACTION_RUN_BACKLOG, ACTION_GIVE } Action;
@@ -384,7 +384,7 @@ EXCLUSIVE_METHOD(shard_give) {
 
 EXCLUSIVE_METHOD(shard_close_backlog) {
     ShardObject *self = (ShardObject *)task_of(vm);
-    shard_take_lane(&self->shard, &(Buffer){0}, 0);
+    shard_drop_lane(&self->shard);
     backlog_finalize(&self->backlog);
     Py_RETURN_NONE;
 }

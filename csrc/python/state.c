@@ -89,7 +89,7 @@ static PyObject *keeper_start_groups(PyObject *self, PyObject *args) {
     }
     Shard *shard = shard_in(keeper->task);
     if (!shard || shard->table.stride == 0 || shard->table.capacity > 0 ||
-        keeper->lifetimes.shard || (size_t)cell >= shard->script.cell_names.list->size) {
+        keeper->lifetimes.shard || (size_t)cell >= shard->bindings.width) {
         return PyErr_Format(PyExc_RuntimeError, "the groups start once, before any row");
     }
     keeper->memory.layout = &shard->layout;

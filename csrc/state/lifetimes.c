@@ -81,8 +81,7 @@ bool lifetimes_touch(Lifetimes *lifetimes, Group *group, int64_t time) {
     Value *last = &group->frame[table->width - 1];
     bool is_new = is_absent(*last);
     *last = long_value(is_new ? time : MAX(time, last->integer));
-    size_t index = (size_t)((char *)group - table->groups) / table->stride;
-    return !is_new || add_deadline(lifetimes, (Deadline){time, index});
+    return !is_new || add_deadline(lifetimes, (Deadline){time, group_index(table, group)});
 }
 
 // Makes the table anew, of the groups that live.
@@ -134,18 +133,17 @@ static bool gather_due(Lifetimes *lifetimes) {
     return !due->failed;
 }
 
-// A row that has none is taken to be of the present.
-static int64_t time_of(const Lifetimes *lifetimes, const KeyedRow *row) {
-    Value cell = row->cells[lifetimes->cell];
-    return is_long(cell) ? cell.integer : lifetimes->now;
+static Value time_cell(const Lifetimes *lifetimes, size_t place) {
+    const Lane *lane = &lifetimes->shard->lane;
+    return plain_cell(lane->chunk, lifetimes->cell, lane->rows[place]);
 }
 
 int64_t lifetimes_look_ahead(const Lifetimes *lifetimes) {
-    const Shard *shard = lifetimes->shard;
+    const Lane *lane = &lifetimes->shard->lane;
     int64_t now = lifetimes->now;
-    for (const KeyedRow *row = shard->next; lifetimes->idle && row != shard->last;
-         row = row_after(row)) {
-        now = MAX(now, time_of(lifetimes, row));
+    for (size_t place = lane->next; lifetimes->idle && place < lane->end; place++) {
+        Value cell = time_cell(lifetimes, place);
+        now = is_long(cell) ? MAX(now, cell.integer) : now;
     }
     return now;
 }
@@ -157,29 +155,30 @@ static bool admit_rows(Lifetimes *lifetimes) {
     if (shard->table.count > 2 * living(lifetimes) + FEWEST_TO_DROP && !drop_ended(lifetimes)) {
         return false;
     }
-    for (; shard->last != lifetimes->lane_end; shard->last = row_after(shard->last)) {
-        const KeyedRow *row = shard->last;
-        Value cell = row->cells[lifetimes->cell];
+    const Lane *lane = &shard->lane;
+    for (; shard->last < lane->end; shard->last++) {
+        uint32_t row = lane->rows[shard->last];
+        Value cell = time_cell(lifetimes, shard->last);
         if (!is_long(cell) && !is_null(cell) && !is_absent(cell)) {
             return fail(shard->vm,
                         "idle= needs times or whole numbers of ticks, and its column "
                         "holds a %s",
                         type_name(type_of(cell)));
         }
-        int64_t time = time_of(lifetimes, row);
+        int64_t time = is_long(cell) ? cell.integer : lifetimes->now; // none is the present
         lifetimes->now = MAX(lifetimes->now, time);
         if (is_any_due(lifetimes)) {
-            return shard->last != shard->next || gather_due(lifetimes);
+            return shard->last != lane->next || gather_due(lifetimes);
         }
-        GroupKey place;
-        uint64_t position = shard->base + row->position;
-        Group *group = lifetimes_find(lifetimes, row_key(row, &place), position);
+        uint64_t position = lane_position(lane, shard->last);
+        Group *group = lifetimes_find(lifetimes, row_key(lane->chunk, row), position);
         if (group && is_absent(last_time_of(lifetimes, group))) {
-            group->first = position & POSITION_BITS;
+            group->first = position & INT64_MAX;
         }
         if (!group || !lifetimes_touch(lifetimes, group, time)) {
             return false;
         }
+        shard_set_group(shard, row, group);
     }
     return true;
 }
@@ -189,17 +188,21 @@ Outcome lifetimes_run(Lifetimes *lifetimes, Output *output) {
     if (!lifetimes->idle) {
         return shard_run(shard, output);
     }
-    if (!lifetimes->lane_end) {
-        lifetimes->lane_end = shard->last;
-        shard->last = shard->next;
+    const Lane *lane = &shard->lane;
+    if (lane->run) {
+        if (!shard_go_in_order(shard)) {
+            return OUTCOME_SOURCE_FAILED;
+        }
+        shard->last = lane->next;
+        shard->known = SIZE_MAX;
     }
     Buffer *due = &lifetimes->due;
     Outcome outcome = OUTCOME_EXHAUSTED;
-    while (outcome == OUTCOME_EXHAUSTED && shard->next != lifetimes->lane_end) {
+    while (outcome == OUTCOME_EXHAUSTED && lane->next < lane->end) {
         if (due->size > 0) {
             due->size -= sizeof(Group *);
             outcome = shard_end_group(shard, *(Group **)(due->bytes + due->size), output);
-        } else if (shard->next != shard->last) {
+        } else if (lane->next < shard->last) {
             outcome = shard_run(shard, output);
         } else if (!admit_rows(lifetimes)) {
             outcome = OUTCOME_SOURCE_FAILED;
@@ -208,7 +211,6 @@ Outcome lifetimes_run(Lifetimes *lifetimes, Output *output) {
     if (outcome != OUTCOME_EXHAUSTED) {
         return outcome;
     }
-    lifetimes->lane_end = NULL;
     return shard_run(shard, output); // which lets go of the lane, even if its last row failed
 }
 

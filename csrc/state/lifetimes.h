@@ -12,12 +12,11 @@ typedef struct Deadline {
 
 typedef struct Lifetimes {
     Shard *shard;
-    int64_t idle;             // in ticks; 0 if groups never expire
-    size_t cell;              // of a row, which has its time
-    int64_t now;              // the latest time that the input has had
-    Buffer heap;              // of Deadlines, the earliest first, one for each group that lives
-    Buffer due;               // of the Group pointers that are to be ended, the next one last
-    const KeyedRow *lane_end; // while the shard is given only a part of its lane
+    int64_t idle; // in ticks; 0 if groups never expire
+    size_t cell;  // of a row, which has its time
+    int64_t now;  // the latest time that the input has had
+    Buffer heap;  // of Deadlines, the earliest first, one for each group that lives
+    Buffer due;   // of the Group pointers that are to be ended, the next one last
     bool is_sorted;
 } Lifetimes;
 

@@ -19,9 +19,9 @@ static bool pack_group_key(Vm *vm, Buffer *out, const GroupKey *key) {
 
 bool pages_of_lane(const Shard *shard, char *flags, size_t page_count) {
     OWNED_BUFFER Buffer key = {0};
-    for (const KeyedRow *row = shard->next; row != shard->last; row = row_after(row)) {
-        GroupKey place;
-        if (!pack_group_key(shard->vm, &key, row_key(row, &place))) {
+    const Lane *lane = &shard->lane;
+    for (const KeyRun *run = lane->runs; run < lane->runs_end; run++) {
+        if (!pack_group_key(shard->vm, &key, chunk_key(lane->chunk, run->key))) {
             return false;
         }
         flags[page_of(&key, page_count)] = 1;

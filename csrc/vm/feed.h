@@ -31,7 +31,7 @@ INLINE bool is_same_mark(Value value, Value mark) {
 }
 
 // Rows whose cells go straight to variables. All that `cells` has are scalars and views.
-typedef struct Rows {
+typedef struct RowFeed {
     size_t next, end;   // `end` is drawn back to `next` when anything is emitted
     const Value *cells; // `width` for each row
     size_t width;
@@ -40,12 +40,12 @@ typedef struct Rows {
     // It is asked for more when there are no rows left, even under a trace, and may set any
     // variable. Once it has said no, it does so until the loop has ended.
     bool (*advance)(struct Feed *feed);
-} Rows;
+} RowFeed;
 
 typedef struct Feed {
     const Record *next, *end; // `end` is drawn back to `next` when the output is full
     List *output;             // alternating keys and values, in a heap of their own
-    Rows rows;
+    RowFeed rows;
     const RowShape *row; // NULL unless the job adds columns
     // For such a job, if its records are not at `next`: hands over the current one's key for -1,
     // and otherwise that item of its value.
@@ -56,7 +56,7 @@ INLINE bool feed_has_next(const Feed *feed) { return feed->next != feed->end; }
 
 // False if there is none.
 INLINE bool feed_next_row(Feed *feed) {
-    Rows *rows = &feed->rows;
+    RowFeed *rows = &feed->rows;
     if (UNLIKELY(rows->next == rows->end) && !rows->advance(feed)) {
         return false;
     }

@@ -1,11 +1,19 @@
 #include "table/arrow/source.h"
 
+#include "job/columns.h"
 #include "library/library.h"
 #include "library/numbers/decimals.h"
 #include "library/serial/wrapper.h"
 #include "table/arrow/series_struct.h"
 #include "table/row_lists.h"
 #include "value/scan.h"
+
+// The values of a column's dictionary, where each is used often enough to be read only once.
+typedef struct Dictionary {
+    bool is_read;
+    Buffer entries; // strings; none if it is not worth it
+    Buffer text;    // of which they are views
+} Dictionary;
 
 typedef struct ArrowSource {
     Source source;
@@ -14,6 +22,7 @@ typedef struct ArrowSource {
     RowOptions options;
     Field row; // opened by the first read, which tells the time units
     int64_t given;
+    Dictionary *dictionaries; // one for each column, once they are read as columns
 } ArrowSource;
 
 // Here `at` is a place in an array's buffers: an index plus the array's offset. Whatever returns
@@ -307,14 +316,23 @@ static Value read_key(const ArrowSource *rows, Vm *vm) {
 
 // A column at a time
 
+// Those of the next rows, if they are the bits of LONGs or of DOUBLEs.
+static const char *plain_payloads(const ArrowSource *rows, size_t column) {
+    const ArrowArray *array = rows->array.children[column];
+    return field_is_plain(&rows->row.children[column]) && array->null_count == 0
+               ? (const char *)array->buffers[1] +
+                     8 * (array->offset + rows->array.offset + rows->given)
+               : NULL;
+}
+
 // Appends a cell to each row. False if one cannot be read.
 static bool fill_column(const ArrowSource *rows, Vm *vm, size_t column, const Record *records,
                         size_t count) {
     const Field *field = &rows->row.children[column];
     const ArrowArray *array = rows->array.children[column];
     int64_t first = rows->array.offset + rows->given;
-    if (field_is_plain(field) && array->null_count == 0) {
-        const char *bits = (const char *)array->buffers[1] + 8 * (array->offset + first);
+    const char *bits = plain_payloads(rows, column);
+    if (bits) {
         uint64_t tag = field->type;
         for (size_t i = 0; i < count; i++) {
             List *row = records[i].value.list;
@@ -354,10 +372,17 @@ static bool fill_rows(const ArrowSource *rows, Vm *vm, Record *records, size_t c
     return ok;
 }
 
-static bool read_rows(Source *source, Vm *vm, Record *records, size_t *count) {
-    ArrowSource *rows = (ArrowSource *)source;
+static bool open_fields(ArrowSource *rows, Vm *vm) {
     if (is_absent(rows->row.name) && !field_open(vm, &rows->row, &rows->schema)) {
         rows->given = rows->array.length;
+        return false;
+    }
+    return true;
+}
+
+static bool read_rows(Source *source, Vm *vm, Record *records, size_t *count) {
+    ArrowSource *rows = (ArrowSource *)source;
+    if (!open_fields(rows, vm)) {
         return false;
     }
     size_t wanted = MIN(*count, (size_t)(rows->array.length - rows->given)), given = 0;
@@ -384,8 +409,118 @@ static bool read_rows(Source *source, Vm *vm, Record *records, size_t *count) {
     return true;
 }
 
+// As columns
+
+// The entries stay empty unless all are good strings.
+static void read_dictionary(Vm *vm, const Field *field, const ArrowArray *array,
+                            Dictionary *dictionary) {
+    Buffer *entries = &dictionary->entries, *text = &dictionary->text;
+    for (int64_t i = 0; i < array->length; i++) {
+        OWNED Value entry = read_value(vm, field, array, i);
+        if (!is_string(entry)) {
+            failure_clear(&vm->failure); // which is met again if a row has that entry
+            entries->size = 0;
+            return;
+        }
+        Value view = string_view(NULL, size_of(entry), is_ascii(entry));
+        buffer_add(entries, &view, sizeof view);
+        buffer_add(text, entry.bytes, size_of(entry));
+    }
+    entries->size = entries->failed || text->failed ? 0 : entries->size;
+    const char *bytes = text->bytes;
+    for (size_t i = 0; i < entries->size / sizeof(Value); i++) {
+        Value *view = (Value *)entries->bytes + i;
+        view->bytes = bytes;
+        bytes += size_of(*view);
+    }
+}
+
+static bool give_indices(const ArrowSource *rows, Vm *vm, size_t column, size_t count,
+                         SourceColumn *given) {
+    enum { LEAST_USES = 2 };
+    const Field *field = &rows->row.children[column];
+    const ArrowArray *array = rows->array.children[column];
+    if (!field->dictionary || field->width != sizeof(uint32_t) || array->null_count != 0 ||
+        array->dictionary->length * LEAST_USES > rows->array.length) {
+        return false;
+    }
+    Dictionary *dictionary = &rows->dictionaries[column];
+    if (!dictionary->is_read) {
+        dictionary->is_read = true;
+        read_dictionary(vm, field->dictionary, array->dictionary, dictionary);
+    }
+    const uint32_t *indices =
+        (const uint32_t *)array->buffers[1] + array->offset + rows->array.offset + rows->given;
+    uint32_t size = (uint32_t)(dictionary->entries.size / sizeof(Value));
+    uint32_t outside = (uintptr_t)indices % sizeof *indices != 0;
+    for (size_t i = 0, checked = outside ? 0 : count; i < checked; i++) {
+        outside |= indices[i] >= size;
+    }
+    if (!outside) {
+        given->values = (const Value *)dictionary->entries.bytes;
+        given->indices = indices;
+        given->dictionary_size = size;
+    }
+    return !outside;
+}
+
+// Returns how many of its next `count` cells are good.
+static size_t give_column(const ArrowSource *rows, Vm *vm, size_t column, size_t count,
+                          SourceColumn *given) {
+    const Field *field = &rows->row.children[column];
+    given->tag = field->type;
+    if ((given->payloads = plain_payloads(rows, column)) ||
+        give_indices(rows, vm, column, count, given)) {
+        return count;
+    }
+    const ArrowArray *array = rows->array.children[column];
+    int64_t first = rows->array.offset + rows->given;
+    uint64_t tags = 0;
+    size_t done = 0;
+    for (Value *room = given->room; done < count; done++) {
+        Value cell = read_inline(vm, field, array, first + (int64_t)done);
+        if (UNLIKELY(is_absent(cell))) {
+            failure_clear(&vm->failure); // read_rows comes to it again
+            break;
+        }
+        tags |= room[done].tag = cell.tag;
+        room[done].integer = cell.integer;
+    }
+    given->values = given->room;
+    given->stride = 1;
+    given->owned = tags & TAG_COUNTED ? done : 0;
+    return done;
+}
+
+static bool read_columns(Source *source, Vm *vm, ColumnBlock *block) {
+    ArrowSource *rows = (ArrowSource *)source;
+    if (!open_fields(rows, vm)) {
+        return false;
+    }
+    size_t count = MIN(block->most, (size_t)(rows->array.length - rows->given));
+    if (count == 0 || block->width != rows->row.child_count) {
+        return true;
+    }
+    if (!rows->dictionaries &&
+        !(rows->dictionaries = calloc(block->width + 1, sizeof(Dictionary)))) {
+        return false;
+    }
+    for (size_t i = 0; i < block->width; i++) {
+        count = give_column(rows, vm, i, count, &block->columns[i]);
+    }
+    block->count = count;
+    block->first_key = rows->options.first_row + rows->given;
+    rows->given += (int64_t)count;
+    return true;
+}
+
 static void free_rows(Source *source) {
     ArrowSource *rows = (ArrowSource *)source;
+    for (size_t i = 0; rows->dictionaries && i < rows->row.child_count; i++) {
+        buffer_free(&rows->dictionaries[i].entries);
+        buffer_free(&rows->dictionaries[i].text);
+    }
+    free(rows->dictionaries);
     field_free(&rows->row);
     rows->schema.release(&rows->schema);
     rows->array.release(&rows->array);
@@ -399,6 +534,7 @@ Source *arrow_source_new(ArrowSchema *schema, ArrowArray *array, RowOptions opti
                               .schema = *schema,
                               .array = *array,
                               .options = options};
+        rows->source.read_columns = options.as_lists && !options.has_keys ? read_columns : NULL;
         schema->release = NULL;
         array->release = NULL;
     }

@@ -2,6 +2,7 @@
 // script. What it leaves undone is for the second, which makes the record.
 #include "table/text/reader.h"
 
+#include "job/columns.h"
 #include "table/row_lists.h"
 #include "table/text/complaints.h"
 
@@ -69,7 +70,7 @@ static Value plain_literal(Text text) {
                                     : ABSENT;
 }
 
-static Value convert_other_cell(const Layout *layout, Vm *vm, const TextColumn *column, Text text,
+static Value convert_other_cell(const Layout *layout, Vm *vm, TextColumn *column, Text text,
                                 CellForm form, int64_t row) {
     Value value = ABSENT;
     if (form == CELL_NULL) {
@@ -83,6 +84,7 @@ static Value convert_other_cell(const Layout *layout, Vm *vm, const TextColumn *
                convert_unusual(layout, vm, column, text, row, &value) != MISFIT_NONE) {
         value = ABSENT;
     }
+    column->has_undone |= is_absent(value);
     return is_absent(value) ? undone_value(text, form) : value;
 }
 
@@ -211,7 +213,8 @@ INLINE Value ticks_of(Vm *vm, Value instant) {
     return long_value(ticks);
 }
 
-static Value finish_cell(const Reader *reader, Vm *vm, size_t index, Value undone) {
+// The cell is that many rows after the next.
+static Value finish_cell(const Reader *reader, Vm *vm, size_t later, size_t index, Value undone) {
     const Layout *layout = reader->parser.layout;
     const TextColumn *column = &layout_columns(layout)[index];
     CellForm form = (uint8_t)(undone.tag >> FORM_SHIFT);
@@ -232,7 +235,7 @@ static Value finish_cell(const Reader *reader, Vm *vm, size_t index, Value undon
         return is_defused ? string_slice(vm->heap, string, 1, size_of(string) - 1) : take(&string);
     }
     Value value;
-    int64_t row = reader->options.first_row + (int64_t)reader->next_row;
+    int64_t row = reader->options.first_row + (int64_t)(reader->next_row + later);
     Misfit misfit = convert_unusual(layout, vm, column, text_of(string), row, &value);
     if (misfit) {
         complain_of_misfit(vm, column, text_of(string), misfit,
@@ -242,10 +245,11 @@ static Value finish_cell(const Reader *reader, Vm *vm, size_t index, Value undon
     return is_instant(value) ? ticks_of(vm, value) : value;
 }
 
-INLINE Value finish_value(const Reader *reader, Vm *vm, const Value *values, size_t column) {
+INLINE Value finish_value(const Reader *reader, Vm *vm, size_t later, const Value *values,
+                          size_t column) {
     Value value = {.tag = values[column].tag, .integer = values[column].integer};
     return is_instant(value)           ? ticks_of(vm, value)
-           : UNLIKELY(is_bytes(value)) ? finish_cell(reader, vm, column, value)
+           : UNLIKELY(is_bytes(value)) ? finish_cell(reader, vm, later, column, value)
                                        : value;
 }
 
@@ -255,7 +259,7 @@ INLINE size_t fill_list(const Reader *reader, Vm *vm, const Value *values, size_
                         List *list) {
     size_t count = 0;
     for (Value *items = list->items; count < width; count++) {
-        Value value = finish_value(reader, vm, values, count);
+        Value value = finish_value(reader, vm, 0, values, count);
         if (UNLIKELY(is_absent(value))) {
             break;
         }
@@ -269,7 +273,7 @@ INLINE size_t fill_map(const Reader *reader, Vm *vm, const Value *values, size_t
     const TextColumn *columns = layout_columns(reader->parser.layout);
     size_t count = 0;
     while (count < width && map_append_inline(map, view_of(columns[count].name),
-                                              finish_value(reader, vm, values, count))) {
+                                              finish_value(reader, vm, 0, values, count))) {
         count++;
     }
     return count;
@@ -312,6 +316,9 @@ COLD static bool reject_row(Reader *reader, const Vm *vm, const Row *row, Value 
 static bool next_batch(Reader *reader, Vm *vm) {
     reader->options.first_row += (int64_t)reader->next_row;
     reader->parser.rows.size = reader->values.size = reader->next_row = reader->next_value = 0;
+    for (size_t i = 0; i < layout_size(reader->parser.layout); i++) {
+        layout_columns(reader->parser.layout)[i].has_undone = false;
+    }
     return parser_next(&reader->parser, vm, batch_rows(reader)) && convert_rows(reader, vm, 0);
 }
 
@@ -351,6 +358,55 @@ static bool read_rows(Source *source, Vm *vm, Record *records, size_t *count) {
     return kept && give_rows(reader, vm, records, count, kept);
 }
 
+// Returns how many of its next `count` cells are good.
+static size_t give_column(const Reader *reader, Vm *vm, size_t index, size_t count,
+                          SourceColumn *given) {
+    const TextColumn *column = &layout_columns(reader->parser.layout)[index];
+    size_t width = layout_size(reader->parser.layout), done = 0;
+    const Value *values = (Value *)reader->values.bytes + reader->next_value;
+    bool is_finished = !column->has_undone && column->type != COLUMN_TIMESTAMP;
+    given->values = is_finished ? values + index : given->room;
+    given->stride = is_finished ? width : 1;
+    if (is_finished) {
+        return count;
+    }
+    for (Value *room = given->room; done < count; done++, values += width) {
+        Value value = finish_value(reader, vm, done, values, index);
+        if (UNLIKELY(is_absent(value))) {
+            failure_clear(&vm->failure); // read_rows comes to it again
+            break;
+        }
+        room[done].tag = value.tag;
+        room[done].integer = value.integer;
+    }
+    given->owned = column->has_undone ? done : 0;
+    return done;
+}
+
+static bool read_columns(Source *source, Vm *vm, ColumnBlock *block) {
+    Reader *reader = (Reader *)source;
+    const Parser *parser = &reader->parser;
+    if (reader->next_row == parser_row_count(parser) && !next_batch(reader, vm)) {
+        return false;
+    }
+    size_t most = MIN(block->most, parser_row_count(parser) - reader->next_row), count = 0;
+    if (most == 0 || block->width != layout_size(parser->layout)) {
+        return true;
+    }
+    for (const Row *rows = parser_rows(parser) + reader->next_row;
+         count < most && !rows[count].fault;) {
+        count++;
+    }
+    for (size_t i = 0; i < block->width; i++) {
+        count = give_column(reader, vm, i, count, &block->columns[i]);
+    }
+    block->count = count;
+    block->first_key = reader->options.first_row + (int64_t)reader->next_row;
+    reader->next_row += count;
+    reader->next_value += count * block->width;
+    return true;
+}
+
 static void free_reader(Source *source) {
     Reader *reader = (Reader *)source;
     buffer_free(&reader->values);
@@ -361,6 +417,7 @@ Source *table_reader_new(Split split, Layout *layout, Extent extent, ReaderOptio
     Reader *reader = parser_new(sizeof *reader, split, layout, extent);
     if (reader) {
         reader->parser.input.source.read = read_rows;
+        reader->parser.input.source.read_columns = options.as_lists ? read_columns : NULL;
         reader->parser.input.source.free = free_reader;
         reader->options = options;
     }
