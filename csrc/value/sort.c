@@ -1,71 +1,175 @@
-// Three ways to sort. Integer keys are merged if they come in a few ascending runs, as ticks mostly
-// do, and otherwise go through a radix sort. A script's comparison gets a merge sort. Strings are
-// turned into integer keys, a few bytes at a time.
+// Three ways to sort. Integer keys are inserted if they are nearly in order, as ticks mostly are,
+// and otherwise distributed first. A script's comparison gets a merge sort. Strings are turned into
+// integer keys, a few bytes at a time.
 #include "value/sort.h"
 
+#include "value/huge_pages.h"
 #include "value/string.h"
 
 // By key
+//
+// What is sorted is a word for each item: its key's distance from the least, above its index. So no
+// two are equal, and the sort is stable. The lowest bits of a distance may have to wait their turn.
 
-static void merge(const Ranked *from, size_t start, size_t middle, size_t end, Ranked *to) {
-    size_t left = start, right = middle;
-    for (to += start; left < middle && right < end; to++) {
-        bool from_right = from[right].key < from[left].key;
-        *to = from[from_right ? right : left];
-        right += from_right;
-        left += !from_right;
-    }
-    memcpy(to, from + left, (middle - left) * sizeof *to);
-    memcpy(to + (middle - left), from + right, (end - right) * sizeof *to);
+typedef struct Wording {
+    const int64_t *keys;
+    int64_t flip, least; // all ones to sort the other way; the least key, once flipped
+    int dropped_bits, index_bits;
+} Wording;
+
+INLINE int bits_in(uint64_t number) { return number ? 64 - __builtin_clzll(number) : 0; }
+
+INLINE uint64_t distance_of(Wording wording, size_t index) {
+    return (uint64_t)(wording.keys[index] ^ wording.flip) - (uint64_t)wording.least;
 }
 
-// These two sort `from` with the help of `to`, and return the one that holds the result, or NULL.
-
-static Ranked *merge_runs(Heap *heap, Ranked *from, Ranked *to, uint32_t *ends, size_t runs) {
-    for (; runs > 1; runs = (runs + 1) / 2) {
-        if (!heap_may_go_on(heap, ends[runs - 1])) {
-            return NULL;
-        }
-        for (size_t run = 0, start = 0; run < runs; run += 2) {
-            uint32_t end = ends[MIN(run + 1, runs - 1)];
-            merge(from, start, ends[run], end, to);
-            start = ends[run / 2] = end;
-        }
-        Ranked *merged = to;
-        to = from;
-        from = merged;
-    }
-    return from;
+INLINE uint64_t word_of(Wording wording, size_t index) {
+    return distance_of(wording, index) >> wording.dropped_bits << wording.index_bits | index;
 }
 
-INLINE size_t digit_of(int64_t key, int shift) {
-    return (uint64_t)(key ^ INT64_MIN) >> shift & 0xFF;
+INLINE uint32_t index_in(Wording wording, uint64_t word) {
+    return (uint32_t)(word & ((1ULL << wording.index_bits) - 1));
 }
 
-// A pass for each byte in which the keys differ, from the lowest.
-static Ranked *distribute(Heap *heap, Ranked *from, Ranked *to, size_t size, uint64_t differing) {
-    for (int shift = 0; shift < 64; shift += 8) {
-        if (!(differing >> shift & 0xFF)) {
-            continue;
-        }
-        if (!heap_may_go_on(heap, size)) {
-            return NULL;
-        }
-        uint32_t starts[256 + 1] = {0};
-        for (size_t i = 0; i < size; i++) {
-            starts[digit_of(from[i].key, shift) + 1]++;
-        }
-        for (size_t digit = 1; digit < 256; digit++) {
-            starts[digit] += starts[digit - 1];
-        }
-        for (size_t i = 0; i < size; i++) {
-            to[starts[digit_of(from[i].key, shift)]++] = from[i];
-        }
-        Ranked *distributed = to;
-        to = from;
-        from = distributed;
+// Adds a word to `size` that are sorted, and returns how many had to move.
+INLINE size_t insert_word(uint64_t *words, size_t size, uint64_t word) {
+    size_t place = size;
+    for (; UNLIKELY(place > 0 && words[place - 1] > word); place--) {
+        words[place] = words[place - 1];
     }
-    return from;
+    words[place] = word;
+    return size - place;
+}
+
+enum { WINDOW = 4 };
+
+// Leaves in the window the greatest of its words and this one, and returns the one that is left.
+INLINE uint64_t sink(uint64_t window[WINDOW], uint64_t word) {
+    for (int i = WINDOW - 1; i >= 0; i--) {
+        uint64_t lesser = MIN(window[i], word);
+        window[i] ^= word ^ lesser;
+        word = lesser;
+    }
+    return word;
+}
+
+// An insertion sort of at least WINDOW words. The greatest so far stay in registers, so a word that
+// is a few places late costs no branch. It gives up if the rest move over `patience` places each.
+static bool insert_words(uint64_t *words, size_t size, size_t patience) {
+    enum { HEAD_START = 128 };
+    uint64_t window[WINDOW] = {0};
+    for (size_t i = 0; i < WINDOW; i++) {
+        sink(window, words[i]);
+    }
+    for (size_t done = 0, moves = 0; done < size - WINDOW; done++) {
+        size_t moved = insert_word(words, done, sink(window, words[done + WINDOW]));
+        if (UNLIKELY(moved) && (moves += moved) > patience * (done + HEAD_START)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < WINDOW; i++) {
+        words[size - WINDOW + i] = window[i];
+    }
+    return true;
+}
+
+enum { MOST_IN_A_BUCKET = 32 }; // that are left to insertion
+
+// Buckets of equal width. There is one for every few words, or if the words would not stay in the
+// cache, for as many as will.
+typedef struct Spread {
+    uint64_t least;
+    int shift;
+    size_t count;
+} Spread;
+
+static Spread spread_over(uint64_t least, uint64_t greatest, size_t size) {
+    enum { MOST_CACHED = 1 << 17, BITS_FOR_MORE = 10 };
+    int bits = size <= MOST_CACHED ? bits_in(size) - 1 : BITS_FOR_MORE;
+    int shift = MAX(bits_in(greatest - least) - bits, 0);
+    return (Spread){least, shift, ((greatest - least) >> shift) + 1};
+}
+
+static bool roughly_sort(Heap *heap, uint64_t *words, size_t size);
+
+// Puts each word within MOST_IN_A_BUCKET of its place. They come `from` there, or else from keys.
+INLINE bool distribute(Heap *heap, const uint64_t *from, Wording wording, Spread spread,
+                       uint64_t *words, size_t size) {
+    SCRATCH uint32_t *ends = calloc(spread.count, sizeof *ends);
+    if (!ends || !heap_may_go_on(heap, size)) {
+        return false;
+    }
+    for (size_t i = 0; i < size; i++) {
+        ends[((from ? from[i] : word_of(wording, i)) - spread.least) >> spread.shift]++;
+    }
+    uint32_t fullest = 0;
+    for (uint32_t bucket = 0, start = 0; bucket < spread.count; bucket++) {
+        uint32_t count = ends[bucket];
+        fullest = MAX(fullest, count);
+        ends[bucket] = start;
+        start += count;
+    }
+    for (size_t i = 0; i < size; i++) {
+        uint64_t word = from ? from[i] : word_of(wording, i);
+        words[ends[(word - spread.least) >> spread.shift]++] = word;
+    }
+    bool ok = true;
+    for (size_t bucket = 0, start = 0; ok && fullest > MOST_IN_A_BUCKET && start < size;
+         start = ends[bucket++]) {
+        ok = roughly_sort(heap, words + start, ends[bucket] - start);
+    }
+    return ok;
+}
+
+static bool roughly_sort(Heap *heap, uint64_t *words, size_t size) {
+    if (size <= MOST_IN_A_BUCKET) {
+        return true;
+    }
+    uint64_t least = words[0], greatest = words[0];
+    bool is_sorted = true; // as the words of one key are
+    for (size_t i = 1; i < size; i++) {
+        is_sorted &= words[i] > greatest;
+        least = MIN(least, words[i]);
+        greatest = MAX(greatest, words[i]);
+    }
+    if (is_sorted) {
+        return true;
+    }
+    SCRATCH uint64_t *from = allocate_to_fill(size, sizeof *from);
+    return from && distribute(heap, memcpy(from, words, size * sizeof *words), (Wording){0},
+                              spread_over(least, greatest, size), words, size);
+}
+
+static bool sort_words(Heap *heap, Wording wording, uint64_t widest, uint64_t *words, size_t size) {
+    enum { PATIENCE = 4 };
+    for (size_t i = 0; i < size; i++) {
+        words[i] = word_of(wording, i);
+    }
+    uint64_t greatest = widest >> wording.dropped_bits << wording.index_bits | (size - 1);
+    return insert_words(words, size, PATIENCE) ||
+           (distribute(heap, NULL, wording, spread_over(0, greatest, size), words, size) &&
+            insert_words(words, size, MOST_IN_A_BUCKET));
+}
+
+// Sorts again, by their dropped bits, the words that those alone can tell apart.
+static bool sort_by_dropped_bits(Heap *heap, Wording wording, uint64_t *words, size_t size) {
+    for (size_t start = 0, end = 1; start < size; start = end++) {
+        while (end < size && (words[start] ^ words[end]) >> wording.index_bits == 0) {
+            end++;
+        }
+        for (size_t i = start; end - start > 1 && i < end; i++) {
+            uint32_t index = index_in(wording, words[i]);
+            uint64_t dropped = distance_of(wording, index) & ((1ULL << wording.dropped_bits) - 1);
+            words[i] = dropped << wording.index_bits | index;
+        }
+        if (!roughly_sort(heap, words + start, end - start)) {
+            return false;
+        }
+        for (size_t i = start + 1; i < end; i++) {
+            insert_word(words + start, i - start, words[i]);
+        }
+    }
+    return true;
 }
 
 // Each key's place is the number of keys that go before it, which takes no branch and no memory.
@@ -81,33 +185,30 @@ static void rank_few_keys(const int64_t *keys, size_t size, bool descending, uin
     }
 }
 
-// `order` holds the runs' edges meanwhile.
 bool rank_keys(Heap *heap, const int64_t *keys, size_t size, bool descending, uint32_t *order) {
-    enum { FEW = 16 };
+    enum { FEW = 8 };
     if (size <= FEW) {
         rank_few_keys(keys, size, descending, order);
         return true;
     }
-    SCRATCH Ranked *both = allocate(2 * size, sizeof *both);
-    if (!both) {
+    int64_t least = keys[0], greatest = keys[0];
+    for (size_t i = 1; i < size; i++) {
+        least = MIN(least, keys[i]);
+        greatest = MAX(greatest, keys[i]);
+    }
+    uint64_t widest = (uint64_t)greatest - (uint64_t)least;
+    int index_bits = bits_in(size - 1);
+    Wording wording = {keys, -(int64_t)descending, descending ? ~greatest : least,
+                       MAX(bits_in(widest) + index_bits - 64, 0), index_bits};
+    SCRATCH uint64_t *words = allocate_to_fill(size, sizeof *words);
+    if (!words || !sort_words(heap, wording, widest, words, size) ||
+        (wording.dropped_bits > 0 && !sort_by_dropped_bits(heap, wording, words, size))) {
         return false;
     }
-    Ranked *from = both;
-    size_t runs = 0;
-    uint64_t differing = 0;
     for (size_t i = 0; i < size; i++) {
-        from[i] = ranked(keys, i, descending);
-        differing |= (uint64_t)(from[i].key ^ from[0].key);
-        order[runs] = (uint32_t)i + 1;
-        runs += i + 1 == size || from[i].key > ranked(keys, i + 1, descending).key;
+        order[i] = index_in(wording, words[i]);
     }
-    enum { MOST_MERGED_RUNS = 64 }; // six passes of merging, about what the bytes of a tick take
-    from = runs <= MOST_MERGED_RUNS ? merge_runs(heap, from, both + size, order, runs)
-                                    : distribute(heap, from, both + size, size, differing);
-    for (size_t i = 0; from && i < size; i++) {
-        order[i] = from[i].index;
-    }
-    return from && heap_may_go_on(heap, size);
+    return heap_may_go_on(heap, size);
 }
 
 // By comparison
