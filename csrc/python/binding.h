@@ -37,12 +37,12 @@ Value list_from_python(Heap *heap, PyObject *sequence, Type type, FromPython *co
                        int depth);
 Value map_from_python(Heap *heap, PyObject *dict, FromPython *convert_part, int depth);
 
-// handle.c: a value that Python holds as it is, in a heap of its own.
+// handle.c: a value that Python holds as it is, in a heap that no interpreter uses.
 
 typedef struct Handle {
     PyObject_HEAD
     Value value;
-    Heap heap; // not pooled, and cut short after what that needs
+    struct Shelf *shelf;
 } Handle;
 
 extern PyTypeObject HandleType, SeriesType, ColumnType;
