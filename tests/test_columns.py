@@ -3,6 +3,9 @@
 import random
 
 import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
 
 import warpscript_if as ws
 
@@ -25,3 +28,46 @@ def test_columns_keep_their_points():
         if len(held) > 30:
             key, size, series = held.pop(draw.randrange(len(held)))
             assert np.array_equal(series.ticks, np.arange(size)) and (series.values == key).all()
+
+
+def test_a_column_outgrows_the_regions():
+    size = 1_200_000
+    [gts] = ws.run(f"NEWGTS 0 {size - 1} <% NaN NaN NaN 4 PICK ADDVALUE %> FOR")
+    assert np.array_equal(gts.ticks, np.arange(size)) and np.array_equal(gts.values, gts.ticks)
+
+
+@pytest.mark.parametrize("keys", [3, 700])
+@pytest.mark.parametrize("layout", ["mixed", "by key"])
+def test_series_that_fill_over_many_morsels_keep_their_points(tmp_path, keys, layout):
+    draw, count = np.random.default_rng(keys), 400_000
+    key, tick = draw.integers(0, keys, count), draw.permutation(count)
+    table = pa.table({"k": np.sort(key) if layout == "by key" else key, "t": tick})
+    for part, batch in enumerate(table.to_batches(count // 40)):
+        parquet.write_table(pa.table(batch), tmp_path / f"{part:02}.parquet")
+    add = "$t NaN NaN NaN $t 2 * ADDVALUE DROP"
+    grouped = ws.Job(begin="NEWGTS 'gts' STORE", each=f"$gts {add}", end="[ $k $gts SORT ]")
+    merged = ws.Job(
+        begin="{} 'all' STORE",
+        each=f"$all $k CONTAINSKEY NOT <% NEWGTS $k PUT %> IFT $k GET {add}",
+        end="$all <% 2 ->LIST %> FOREACH",
+        reduce="MERGE SORT 2 ->LIST",
+    )
+    for records in (
+        ws.read(tmp_path, grouped, group_by="k", threads=2),
+        ws.read(tmp_path, merged, split_size="file"),
+        ws.wrap(table, merged, split_size=count // 3),
+    ):
+        series = dict(records)
+        assert len(series) == keys
+        for name, gts in series.items():
+            assert np.array_equal(gts.ticks, np.sort(tick[table["k"].to_numpy() == name]))
+            assert np.array_equal(gts.values, 2 * gts.ticks)
+
+
+def test_series_outlive_those_that_they_came_with():
+    many = ws.run("[ 0 4999 <% NEWGTS SWAP TOSTRING RENAME { 'a' 'b' } RELABEL %> FOR ]")[0]
+    few = many[::700]
+    del many
+    assert [(gts.name, gts.labels) for gts in few] == [
+        (str(number), {"a": "b"}) for number in range(0, 5000, 700)
+    ]

@@ -19,6 +19,12 @@ static _Thread_local size_t bytes_grown;
 
 size_t column_bytes_grown(void) { return bytes_grown; }
 
+static void *start_column(ColumnHeader *header, size_t capacity) {
+    atomic_init(&header->references, 1);
+    header->capacity = capacity;
+    return header + 1;
+}
+
 static void *resize(void *column, size_t capacity) {
     ColumnHeader *header = column ? column_header(column) : NULL;
     size_t old_size = header ? memory_size(header->capacity) : 0;
@@ -27,9 +33,7 @@ static void *resize(void *column, size_t capacity) {
         return NULL;
     }
     bytes_grown += MAX(memory_size(capacity), old_size) - old_size;
-    atomic_init(&header->references, 1);
-    header->capacity = capacity;
-    return header + 1;
+    return start_column(header, capacity);
 }
 
 void *column_own(void *column, size_t used, size_t capacity) {
@@ -49,4 +53,14 @@ void *column_trim(void *column, size_t used) {
     bool wasteful = is_unshared(column) && used + LEAST_WASTE <= column_header(column)->capacity;
     void *trimmed = wasteful ? resize(column, used) : NULL;
     return trimmed ? trimmed : column;
+}
+
+void *column_move_to_row(void *column, size_t used, ColumnRow *row) {
+    ColumnHeader *header = column ? column_row_allocate(row, memory_size(used)) : NULL;
+    if (!header) {
+        return column;
+    }
+    void *moved = memcpy(start_column(header, used), column, used);
+    column_release(column);
+    return moved;
 }

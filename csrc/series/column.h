@@ -35,5 +35,10 @@ void *column_own(void *column, size_t used, size_t capacity);
 // Gives back the room past `used`, if nothing else holds the column.
 void *column_trim(void *column, size_t used);
 
+// Takes a column and returns a copy of its first `used` bytes that lies next in the row, or the
+// column itself if it has no place there.
+struct ColumnRow;
+void *column_move_to_row(void *column, size_t used, struct ColumnRow *row);
+
 // All that this thread has ever added to columns, whatever has been freed since.
 size_t column_bytes_grown(void);

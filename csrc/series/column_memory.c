@@ -6,17 +6,19 @@
 #include <pthread.h>
 
 enum {
-    REGION_SIZE = 4 * HUGE_PAGE_SIZE,
+    REGION_SIZE = 16 * HUGE_PAGE_SIZE,
     SMALLEST = 1 << 10, // smaller and larger blocks are malloc's
-    LARGEST = 1 << 20,
+    LARGEST = REGION_SIZE / 8,
     GRAIN = 64,
-    BINS_PER_DOUBLING = 4,
-    BIN_COUNT = 24 * BINS_PER_DOUBLING,
+    BIN_BITS = 3,
+    BINS_PER_DOUBLING = 1 << BIN_BITS,
+    BIN_COUNT = 25 * BINS_PER_DOUBLING,
 };
 
 typedef struct Block {
     uint32_t size, size_before; // with their headers; 0 past either end of the region
-    uint64_t is_free;
+    bool is_free;
+    bool is_purged;             // the system has had its whole huge pages back
     struct Block *next, **link; // in its bin; in a block that is in use, its contents start here
 } Block;
 
@@ -34,7 +36,7 @@ __attribute__((constructor)) static void survive_forks(void) {
 
 static size_t bin_of(size_t size) {
     size_t doublings = 63 - (size_t)__builtin_clzll(size);
-    return doublings * BINS_PER_DOUBLING + (size >> (doublings - 2)) % BINS_PER_DOUBLING;
+    return doublings * BINS_PER_DOUBLING + (size >> (doublings - BIN_BITS)) % BINS_PER_DOUBLING;
 }
 
 static Block *block_of(void *memory) { return (Block *)((char *)memory - HEADER_SIZE); }
@@ -76,20 +78,30 @@ static void give_back(Block *block) {
         munmap(block, REGION_SIZE);
         return;
     }
-    *block = (Block){block->size, block->size_before, true, *bin, bin};
+    *block = (Block){block->size, block->size_before, true, false, *bin, bin};
     if (*bin) {
         (*bin)->link = &block->next;
     }
     *bin = block;
 }
 
-static void shorten(Block *block, size_t size) {
+// Returns the rest as a block that is in use, or NULL if there is none.
+static Block *split(Block *block, size_t size) {
     size_t excess = block->size - size;
-    if (excess > 0) {
-        set_size(block, size);
-        block_after(block)->is_free = false;
-        set_size(block_after(block), excess);
-        give_back(block_after(block));
+    if (excess == 0) {
+        return NULL;
+    }
+    set_size(block, size);
+    Block *rest = block_after(block);
+    rest->is_free = false;
+    set_size(rest, excess);
+    return rest;
+}
+
+static void shorten(Block *block, size_t size) {
+    Block *rest = split(block, size);
+    if (rest) {
+        give_back(rest);
     }
 }
 
@@ -117,22 +129,58 @@ static Block *find_block(size_t size) {
     return block;
 }
 
-// Resizes a block where it lies, or finds a new one if it is NULL. NULL if that cannot be done.
-static void *fit(Block *block, size_t size) {
-    size = (size + HEADER_SIZE + GRAIN - 1) / GRAIN * GRAIN;
-    lock();
-    if (!block) {
-        block = find_block(size);
-    } else if (block->size < size && block_after(block)->is_free &&
-               block->size + block_after(block)->size >= size) {
+static void *contents_of(Block *block) { return (char *)block + HEADER_SIZE; }
+
+static size_t block_size(size_t size) { return (size + HEADER_SIZE + GRAIN - 1) / GRAIN * GRAIN; }
+
+// A block grows only into ample space. To nibble at the holes that other columns will move to
+// leaves a tenth more of the memory in scraps.
+static bool grow_in_place(Block *block, size_t size) {
+    Block *after = block_after(block);
+    bool grows = after->is_free && after->size >= 4 * size;
+    if (grows) {
         absorb_free_neighbour(block);
     }
-    bool fits = block && block->size >= size;
+    return grows;
+}
+
+// Resizes a block where it lies, or finds a new one if it is NULL. NULL if that cannot be done.
+static void *fit(Block *block, size_t size) {
+    size = block_size(size);
+    lock();
+    block = block ? block : find_block(size);
+    bool fits = block && (block->size >= size || grow_in_place(block, size));
     if (fits) {
         shorten(block, size);
     }
     unlock();
-    return fits ? (char *)block + HEADER_SIZE : NULL;
+    return fits ? contents_of(block) : NULL;
+}
+
+static void purge_free_blocks(void) {
+    lock();
+    for (size_t bin = bin_of(HUGE_PAGE_SIZE); bin < BIN_COUNT; bin++) {
+        for (Block *block = bins[bin]; block; block = block->next) {
+            if (!block->is_purged) {
+                discard_huge_pages(block + 1, block->size - sizeof *block);
+                block->is_purged = true;
+            }
+        }
+    }
+    unlock();
+}
+
+// A large block cannot use what the regions have free, so that goes back to the system first. One
+// that is growing ends with a whole huge page, or the rest of that page would come in small ones.
+static void *resize_with_malloc(void *memory, size_t old_size, size_t size) {
+    enum { MALLOC_OVERHEAD = 32 };
+    if (size > MAX(old_size, LARGEST)) {
+        purge_free_blocks();
+        size = memory ? ((size + MALLOC_OVERHEAD) | (HUGE_PAGE_SIZE - 1)) - MALLOC_OVERHEAD : size;
+    }
+    void *resized = realloc(memory, size);
+    prefer_huge_pages(resized, size);
+    return resized;
 }
 
 static bool is_middling(MAYBE_UNUSED size_t size) {
@@ -155,17 +203,41 @@ void column_memory_free(void *memory, size_t size) {
 
 void *column_memory_resize(void *memory, size_t old_size, size_t size) {
     if (!is_middling(size) && !is_middling(old_size)) {
-        void *resized = realloc(memory, size);
-        prefer_huge_pages(resized, size);
-        return resized;
+        return resize_with_malloc(memory, old_size, size);
     }
     if (is_middling(size) && is_middling(old_size) && fit(block_of(memory), size)) {
         return memory;
     }
-    void *moved = is_middling(size) ? fit(NULL, size) : malloc(size);
+    void *moved = is_middling(size) ? fit(NULL, size) : resize_with_malloc(NULL, 0, size);
     if (moved && memory) {
         memcpy(moved, memory, MIN(old_size, size));
         column_memory_free(memory, old_size);
     }
     return moved;
+}
+
+void column_row_end(ColumnRow *row) {
+    if (row->rest) {
+        column_memory_free(contents_of(row->rest), LARGEST);
+        row->rest = NULL;
+    }
+}
+
+void *column_row_allocate(ColumnRow *row, size_t size) {
+    if (!is_middling(size)) {
+        return NULL;
+    }
+    if (!row->rest || row->rest->size < block_size(size)) {
+        column_row_end(row);
+        void *stretch = fit(NULL, LARGEST);
+        if (!stretch) {
+            return NULL;
+        }
+        row->rest = block_of(stretch);
+    }
+    Block *block = row->rest;
+    lock();
+    row->rest = split(block, block_size(size));
+    unlock();
+    return contents_of(block);
 }

@@ -1,5 +1,7 @@
 #include "series/series.h"
 
+#include "series/growth.h"
+#include "value/huge_pages.h"
 #include "value/list.h"
 
 static void finalize(Native *native) {
@@ -150,10 +152,9 @@ static bool make_room(Series *series, size_t size, bool located, bool elevated) 
         (!elevated || series->elevations)) {
         return true;
     }
-    size_t roomy =
-        MIN(series->size + MAX(series->size, MIN(3 * series->size + 4, 256)), MAX_SERIES_SIZE);
     bool grows = size > MAX(series->room, series->size);
-    return series_reserve(series, grows ? MAX(size, roomy) : size, located, elevated);
+    return series_reserve(series, grows ? series_grown_capacity(series, size) : size, located,
+                          elevated);
 }
 
 Value series_value(const Series *series, size_t index) {
@@ -365,12 +366,27 @@ Value series_convert(Series *source, Type type) {
     return ok ? take(&result) : ABSENT;
 }
 
+// A column at a time, by way of one spare, so that there is never a second copy of the series.
 bool series_rearrange(Series *series, const uint32_t *indices, size_t count) {
-    OWNED Value selected = series_select(series, indices, count);
-    if (is_absent(selected)) {
+    enum { FEW = 64 };
+    int64_t few[FEW];
+    SCRATCH int64_t *many = count > FEW ? allocate_to_fill(count, sizeof *many) : NULL;
+    int64_t *spare = count > FEW ? many : few;
+    if (!spare || !series_reserve(series, count, false, false)) {
         return false;
     }
-    series_swap_points(series, selected.series);
+    for (size_t c = 0; c < COUNT_OF(series->columns); c++) {
+        int64_t *column = series->columns[c];
+        if (column) {
+            for (size_t i = 0; i < count; i++) {
+                spare[i] = column[indices[i]];
+            }
+            memcpy(column, spare, count * sizeof *spare);
+        }
+    }
+    series->size = count;
+    series->ascending = 0;
+    series->reversed = false;
     return true;
 }
 

@@ -45,6 +45,7 @@ typedef struct Series {
     size_t text_size;
     size_t ascending; // this many leading ticks are known to be in order: lower it to change one
     bool reversed;    // the latest sort was newest first
+    bool is_early;    // it had its first point as the input began: see growth.c
     Buckets buckets;
     Value name;               // a STRING that is not a view
     Value labels, attributes; // MAPs of STRINGs, shared between series: replace, never change them

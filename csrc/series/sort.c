@@ -1,6 +1,8 @@
 // Sorting a series by tick.
 #include "series/buckets.h"
 
+#include "value/huge_pages.h"
+
 // Where the ordered run that starts at `start` ends.
 static size_t run_end(const int64_t *ticks, size_t start, size_t size) {
     size_t end = start + 1;
@@ -101,7 +103,7 @@ static bool put_in_order(Series *series, bool descending) {
     if (newest_first || series_is_ascending(series)) {
         return newest_first == descending || series->size < 2 || reverse(series);
     }
-    SCRATCH uint32_t *order = allocate(series->size, sizeof *order);
+    SCRATCH uint32_t *order = allocate_to_fill(series->size, sizeof *order);
     return order && rank_keys(heap_of(series), series->ticks, series->size, descending, order) &&
            break_ties(heap_of(series), series->ticks, series->size, descending, order) &&
            series_rearrange(series, order, series->size);

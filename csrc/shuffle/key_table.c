@@ -78,6 +78,11 @@ INLINE uint64_t *find_slot(const KeyTable *table, Text key, uint32_t hash) {
     }
 }
 
+size_t key_table_index(const KeyTable *table, Text key) {
+    const uint64_t *slot = find_slot(table, key, (uint32_t)packed_key_hash(key));
+    return (size_t)(group_in(table, *slot) - table->groups);
+}
+
 INLINE KeyGroup *start_group(KeyTable *table, const Fragment *fragment) {
     char size_bytes[MAX_VARINT_SIZE];
     size_t size = fragment_size(fragment) +

@@ -33,6 +33,9 @@ enum { FRAGMENTS_AT_A_TIME = 32 }; // whose cache misses overlap
 MUST_CHECK bool key_table_add(KeyTable *table, const Fragment *fragments, size_t count, size_t most,
                               const KeyGroup **excessive);
 
+// The index of the group of a key that has one.
+size_t key_table_index(const KeyTable *table, Text key);
+
 // About what it takes, packed and as a LIST.
 INLINE size_t group_weight(size_t size, size_t count) { return size + count * sizeof(Value); }
 

@@ -1,6 +1,8 @@
 // The side of a shuffle that records go in at. group_source.c has the other.
 #include "shuffle/shuffle.h"
 
+#include "series/column_memory.h"
+#include "series/series.h"
 #include "shuffle/pack.h"
 
 // The table has half the budget. The rest is for its growing, and for records on their way.
@@ -46,9 +48,12 @@ void shuffle_release(Shuffle *shuffle) {
     free(shuffle);
 }
 
+static size_t count_kept(const Shuffle *shuffle) {
+    return shuffle->kept ? shuffle->kept->items->size : 0;
+}
+
 size_t shuffle_weight(const Shuffle *shuffle) {
-    size_t kept =
-        shuffle->kept && shuffle->kept->items->size ? heap_weight(&shuffle->kept->heap) : 0;
+    size_t kept = count_kept(shuffle) > 0 ? heap_weight(&shuffle->kept->heap) : 0;
     return key_table_weight(&shuffle->grouper.table) + kept;
 }
 
@@ -106,12 +111,13 @@ static bool pack_key_slowly(Vm *vm, Shuffle *shuffle, Value key, size_t *key_end
 }
 
 // Packs up to `*count` records, or fewer if they are long, and sets it to how many. It gives the
-// fragments only their sizes, as the scratch buffer may move until the last is packed.
+// fragments only their sizes, as the scratch buffer may move until the last is packed. It stops
+// after one that has values kept.
 static bool pack_records(Vm *vm, Shuffle *shuffle, const Value *items, size_t *count,
                          Fragment *fragments) {
     Buffer *out = &shuffle->scratch;
-    size_t i = 0;
-    for (; i < *count && out->size < FULL_BATCH_BYTES; i++) {
+    size_t i = 0, kept = count_kept(shuffle);
+    for (; i < *count && out->size < FULL_BATCH_BYTES && count_kept(shuffle) == kept; i++) {
         Value key = items[2 * i], value = items[2 * i + 1];
         size_t start = out->size, key_end;
         if (LIKELY(pack_in_place(out, key))) {
@@ -194,12 +200,38 @@ static bool add_fragments(Vm *vm, Shuffle *shuffle, const Fragment *fragments, s
 
 // Adding
 
+// Moves the points of the last `count` kept values into the order of their groups, which is the
+// order that they will be freed in. What MERGE makes then fits where its pieces were.
+static bool line_up_kept(Vm *vm, const List *kept, const int64_t *groups, size_t count) {
+    enum { MOST_HOLDERS = 3 }; // this, the batch and the script: one with more is best shared
+    SCRATCH uint32_t *order = allocate(count, sizeof *order);
+    if (!order || !rank_keys(vm->heap, groups, count, false, order)) {
+        return false;
+    }
+    ColumnRow row = {0};
+    for (size_t i = 0; i < count; i++) {
+        Value value = kept->items[kept->size - count + order[i]];
+        Series *series = is_series(value) ? value.series : NULL;
+        if (series && series->ticks && column_header(series->ticks)->references <= MOST_HOLDERS) {
+            for (size_t c = 0; c < COUNT_OF(series->columns); c++) {
+                series->columns[c] =
+                    column_move_to_row(series->columns[c], series->size * sizeof(Cell), &row);
+            }
+        }
+    }
+    column_row_end(&row);
+    return true;
+}
+
 bool shuffle_add(Vm *vm, Shuffle *shuffle, const Batch *batch) {
+    const Grouper *grouper = &shuffle->grouper;
+    OWNED_BUFFER Buffer groups = {0}; // of each value that is kept
     shuffle->holds_code |= batch->heap.holds_code;
     Fragment fragments[FRAGMENTS_AT_A_TIME];
     for (size_t done = 0, count; done < batch_size(batch); done += count) {
         count = MIN(batch_size(batch) - done, FRAGMENTS_AT_A_TIME);
         shuffle->scratch.size = 0;
+        size_t kept = count_kept(shuffle);
         if (!pack_records(vm, shuffle, batch->items->items + 2 * done, &count, fragments)) {
             return false;
         }
@@ -207,8 +239,14 @@ bool shuffle_add(Vm *vm, Shuffle *shuffle, const Batch *batch) {
         if (!add_fragments(vm, shuffle, fragments, count)) {
             return false;
         }
+        for (; !grouper->partitions && kept < count_kept(shuffle); kept++) {
+            size_t group = key_table_index(&grouper->table, fragments[count - 1].key);
+            buffer_add(&groups, &group, sizeof group);
+        }
     }
-    return true;
+    return !groups.failed && (grouper->partitions || groups.size == 0 ||
+                              line_up_kept(vm, shuffle->kept->items, (int64_t *)groups.bytes,
+                                           groups.size / sizeof(int64_t)));
 }
 
 bool shuffle_scatter(Vm *vm, Shuffle *shuffle, Buffer *buckets, size_t count) {

@@ -49,6 +49,10 @@ typedef struct Heap {
     // The strings that views point into, until heap_copy_out_views. NULL if that never comes.
     struct List *pinned;
     size_t pinned_bytes;
+    // For series/growth.h: all the room that its series have grown by, and the share of the input
+    // that its interpreter has had, or 0 if that is not known.
+    size_t points_grown;
+    double progress;
     struct Map *empty_map;           // shared by the series that have no labels
     bool (*poll)(struct Heap *heap); // vm_poll, if this is an interpreter's heap
     FreeBlock *free_blocks[HEAP_SIZE_CLASSES];
