@@ -229,6 +229,10 @@ EXCLUSIVE_METHOD(shard_take) {
         vm, shard_take_lane(&self->shard, chunk_of(chunk), (size_t)lane, (uint64_t)base));
 }
 
+EXCLUSIVE_METHOD(shard_note_progress) {
+    return PyArg_Parse(args, "d", &vm->heap->progress) ? Py_NewRef(Py_None) : NULL;
+}
+
 // A LIST of the cells of the row that failed, or NULL if there was none.
 static Value failed_cells(const Shard *shard) {
     size_t count = shard->bindings.width;
@@ -400,6 +404,7 @@ PyTypeObject ShardType = {
             {"start_groups", shard_start_method, METH_O, NULL},
             {"carried", shard_carried, METH_NOARGS, NULL},
             {"take", shard_take, METH_VARARGS, NULL},
+            {"note_progress", shard_note_progress, METH_O, NULL},
             {"run_rows", shard_run_method, METH_NOARGS, NULL},
             {"end_groups", shard_end_method, METH_NOARGS, NULL},
             {"expect_sorted", shard_expect_sorted, METH_VARARGS, NULL},

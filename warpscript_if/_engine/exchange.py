@@ -27,6 +27,8 @@ class Fault(NamedTuple):
 class Routed(NamedTuple):
     chunk: _core.RowChunk
     path: str | None
+    progress: float = 0
+    """The share of the input that came before its morsel, if known. Series grow by it."""
 
     @property
     def bytes(self) -> int:

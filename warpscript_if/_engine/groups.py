@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import islice
+from itertools import count as counting, islice
 from typing import Any, NamedTuple
 
 from warpscript_if import _core
@@ -76,6 +76,7 @@ class _Run(NamedTuple):
     control: Control
     skip: bool
     budget: Budget
+    progress: float = 0
 
 
 class GroupRunner(Runner):
@@ -205,7 +206,7 @@ class GroupRunner(Runner):
                     raise
                 yield Fault(error, is_skipped=True)
             if chunk:
-                yield Routed(chunk, path)
+                yield Routed(chunk, path, run.progress)
                 chunk = run.exchange.new_chunk()
         run.exchange.give_back(chunk)
 
@@ -264,9 +265,11 @@ class GroupRunner(Runner):
         # The readers and the shards have a Control each, as a pool that fails cancels its own.
         reading, running = (Control(is_live=control.is_live) for _ in range(2))
         run, idle = _Run(Exchange(count, running), running, skip, budget), [router]
+        splits = list(splits) if threads > 1 else splits
+        step = 1 / len(splits) if isinstance(splits, list) and splits else 0
+        runs = (run._replace(control=control, progress=index * step) for index in counting())
         readers = (
-            partial(self._route, partial(split, reading), run._replace(control=control), idle)
-            for split in splits
+            partial(self._route, partial(split, reading), next(runs), idle) for split in splits
         )
         streams = [partial(self._emissions, shard, lane, run) for lane, shard in enumerate(shards)]
         del first, shards

@@ -94,11 +94,13 @@ class ShardRun:
             if isinstance(item, Fault):
                 yield from self._pass_fault(item)
             else:
+                self._shard.note_progress(item.progress)
                 steps = self._steps(self._shard.run_rows, self._position, item.path)
                 yield from self._passed_on(steps)
                 if self._shard.exceeds(most):
                     self._exchange.defer()
             if self._exchange.is_deferred_after(self._lane):
+                self._shard.note_progress(0)
                 return
 
     def _in_input_order(self, items: Iterator[Routed | Fault], is_sorted: bool) -> Emissions:

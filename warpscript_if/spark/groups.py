@@ -11,7 +11,7 @@ from warpscript_if._engine.exchange import Exchange, Routed, Routing
 
 def as_buckets(chunks: Iterable[Routed], count: int) -> Iterator[tuple[int, bytes]]:
     """Each lane that has rows, after a line that says where they come from."""
-    for chunk, path in chunks:
+    for chunk, path, _ in chunks:
         head = json.dumps(path).encode() + b"\n"
         yield from ((lane, head + rows) for lane in range(count) if (rows := chunk.lane(lane)))
 
