@@ -147,12 +147,12 @@ Value source_from_python(Vm *vm, PyObject *args);
 
 // The other files.
 
-extern PyTypeObject StackType;
+extern PyTypeObject StackType, StoredType;
 PyObject *declare_function(PyObject *module, PyObject *args);
 PyObject *list_tokens(Vm *vm, PyObject *args);
 PyObject *list_forms(PyObject *module, PyObject *name);
 PyObject *list_functions(PyObject *module, PyObject *unused);
 PyObject *gts_from_columns(PyObject *module, PyObject *args);
 PyObject *combine_series(PyObject *module, PyObject *pieces);
-PyObject *revise_series(PyObject *module, PyObject *args);
+PyObject *without_attributes(PyObject *module, PyObject *args);
 PyObject *read_input_format(PyObject *module, PyObject *args);

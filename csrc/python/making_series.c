@@ -148,36 +148,21 @@ PyObject *combine_series(MAYBE_UNUSED PyObject *module, PyObject *pieces) {
     return hand_over(&heap, combined(&heap, pieces), NULL);
 }
 
-static Value revised(Heap *heap, PyObject *object, PyObject *attributes, int64_t start,
-                     int64_t end) {
-    OWNED Value old = from_python(heap, object);
-    OWNED Value map = is_absent(old) ? ABSENT : from_python(heap, attributes);
-    if (is_absent(map)) {
-        return ABSENT;
-    }
-    assign(&old.series->attributes, take(&map));
-    if (start > end) {
-        return take(&old);
-    }
-    size_t size = old.series->size, low = series_lower_bound(old.series, start);
-    size_t high = end == INT64_MAX ? size : series_lower_bound(old.series, end + 1);
-    OWNED Value kept = series_like(old.series, TYPE_ENCODER);
-    bool ok = !is_absent(kept) && series_add_range(kept.series, old.series, 0, low) &&
-              series_add_range(kept.series, old.series, high, size - high);
-    return ok ? series_narrowed(kept.series) : ABSENT;
-}
-
-// A stored series with other attributes, and without its points from `start` to `end`, if given.
-PyObject *revise_series(MAYBE_UNUSED PyObject *module, PyObject *args) {
-    PyObject *series, *attributes;
-    long long start = INT64_MAX, end = INT64_MIN;
-    if (!PyArg_ParseTuple(args, "O!O!|LL", &SeriesType, &series, &PyDict_Type, &attributes, &start,
-                          &end)) {
+PyObject *without_attributes(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    PyObject *object;
+    if (!PyArg_ParseTuple(args, "O!", &SeriesType, &object)) {
         return NULL;
     }
     Heap heap;
     heap_init(&heap, false);
-    return hand_over(&heap, revised(&heap, series, attributes, start, end), NULL);
+    Value series = from_python(&heap, object);
+    if (!is_absent(series)) {
+        assign(&series.series->attributes, map_shared_empty(&heap));
+    }
+    if (!is_absent(series) && is_absent(series.series->attributes)) {
+        release(take(&series));
+    }
+    return hand_over(&heap, series, NULL);
 }
 
 static PyObject *encoders_in(Vm *vm, PyObject *string, bool is_raw) {

@@ -45,7 +45,7 @@ static PyModuleDef definition = {
             {"functions", list_functions, METH_NOARGS, NULL},
             {"gts_from_columns", gts_from_columns, METH_VARARGS, NULL},
             {"combine_series", combine_series, METH_O, NULL},
-            {"revise_series", revise_series, METH_VARARGS, NULL},
+            {"without_attributes", without_attributes, METH_VARARGS, NULL},
             {"read_input_format", read_input_format, METH_VARARGS, NULL},
             {0},
         },
@@ -53,10 +53,10 @@ static PyModuleDef definition = {
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyTypeObject *const types[] = {
-        &HandleType,     &SeriesType,    &ColumnType,         &StackType, &SourceType,
-        &BatchType,      &PairsType,     &ShuffleType,        &TaskType,  &ExecutorType,
-        &DispatcherType, &WritablesType, &IteratorSourceType, &ChunkType, &RouterType,
-        &ShardType,      &SorterType,    &KeeperType,
+        &HandleType,     &SeriesType,    &ColumnType,  &StackType,          &SourceType,
+        &BatchType,      &PairsType,     &ShuffleType, &TaskType,           &ExecutorType,
+        &DispatcherType, &WritablesType, &StoredType,  &IteratorSourceType, &ChunkType,
+        &RouterType,     &ShardType,     &SorterType,  &KeeperType,
     };
     REFERENCE PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < COUNT_OF(types); i++) {

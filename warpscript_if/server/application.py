@@ -59,7 +59,7 @@ class Server:
     def _prepare(self) -> None:
         """Does once what each request's process would otherwise do."""
         self._environment.new_stack()  # refuses a bad param
-        commit(self._store, ())
+        list(self._store)  # sorts its points
         load_functions(None)
         for module in _OFTEN_IMPORTED:
             import_module(module)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from warpscript_if.errors import WarpScriptError
 from warpscript_if.store import Store
 
-_READING_METHODS = {"_find"}
+_READING_METHODS = {"_find", "_search"}
 
 
 class Change(NamedTuple):
@@ -41,7 +41,8 @@ class RequestStore:
 
 
 def commit(store: Store, changes: Iterable[Change]) -> None:
-    """Also merges the points that have been added, which each request would otherwise do anew."""
+    """Also sorts the points that have been added, which each request would otherwise do anew."""
     for method, arguments, keywords in changes:
         getattr(store, method)(*arguments, **keywords)
-    list(store)
+        for piece in arguments[0] if method == "_add" else ():
+            store._find(piece.name, piece.labels)

@@ -5,48 +5,26 @@ from __future__ import annotations
 import os
 from _thread import allocate_lock
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from warpscript_if import _core
+from warpscript_if._host.services.store import Search
 from warpscript_if.errors import InputError
 from warpscript_if.series import Encoder, Series
+from warpscript_if.store.index import LabelIndex, Pairs
 
 StoreSource = Series | str | os.PathLike[str] | Iterable[Any]
 
 _Labels = tuple[tuple[str, str], ...]
+_Key = tuple[str, _Labels]
+"""A name, and a series' own labels."""
 
 _SERVER_LABELS = (".app", ".owner", ".producer")
 """A server takes these from the token. They show in its dumps, but a writer need not name them."""
 
 
-class _Stored:
-    """One series. Updates wait until it is read, so that many small ones take linear time."""
-
-    def __init__(self) -> None:
-        self._pieces: list[Series] = []
-        self._combined = False
-
-    def add(self, piece: Series) -> None:
-        self._pieces.append(piece)
-        self._combined = False
-
-    def read(self) -> Series:
-        if not self._combined:
-            self._pieces = [_core.combine_series(self._pieces)]
-            self._combined = True
-        return self._pieces[0]
-
-    def set_attributes(self, attributes: Mapping[str, str], *, merge: bool) -> None:
-        if merge:
-            merged = {**self.read().attributes, **attributes}
-            attributes = {key: merged[key] for key in merged if attributes.get(key) != ""}
-        self._pieces = [_core.revise_series(self.read(), dict(attributes))]
-
-    def delete_points(self, start: int, end: int) -> None:
-        self._pieces = [_core.revise_series(self.read(), dict(self.read().attributes), start, end)]
-
-
-class _Namesakes(dict[_Labels, _Stored]):
+class _Namesakes(dict[_Labels, _core.Stored]):
     """The series that differ only in a server's labels, by those. There is seldom a second."""
 
     def meant_by(self, server_labels: _Labels, *, is_script: bool) -> list[_Labels]:
@@ -67,6 +45,7 @@ class Store:
         self._timeunits = timeunits
         self._lock = allocate_lock()
         self._by_name: dict[str, dict[_Labels, _Namesakes]] = {}
+        self._index = LabelIndex[_Key]()
         self.add(source)
 
     def add(self, source: StoreSource) -> None:
@@ -74,47 +53,100 @@ class Store:
         (key, series) records. If any of it is refused, nothing is added."""
         self._add(list(series_in(source, self._timeunits)), is_script=False)
 
+    def _namesakes(self, key: _Key) -> _Namesakes:
+        return self._by_name.get(key[0], {}).get(key[1]) or _Namesakes()
+
+    def _pairs(self, key: _Key) -> Pairs:
+        """What a selector's conditions may be met by: attributes stand in for labels."""
+        held = self._namesakes(key).values()
+        return {pair for each in held for pair in (*key[1], *each.attributes.items())}
+
+    def _keys(self, name: str | None = None) -> list[_Key]:
+        names = self._by_name if name is None else [name]
+        return [(each, own) for each in names for own in self._by_name.get(each, ())]
+
+    @contextmanager
+    def _reindexing(self, key: _Key) -> Iterator[None]:
+        before = self._pairs(key) if self._index else None
+        try:
+            yield
+        finally:
+            if before is not None:
+                self._index.move(key, before, self._pairs(key))
+
     def _add(self, pieces: list[Series], *, is_script: bool) -> None:
         with self._lock:
             for piece in pieces:
                 own, server = parted_labels(piece.labels)
                 namesakes = self._by_name.setdefault(piece.name, {}).setdefault(own, _Namesakes())
                 meant = namesakes.meant_by(server, is_script=is_script)
-                namesakes.setdefault(meant[0] if len(meant) == 1 else server, _Stored()).add(piece)
+                server = meant[0] if len(meant) == 1 else server
+                if server in namesakes and not piece.attributes:
+                    namesakes[server].update(piece)
+                    continue
+                with self._reindexing((piece.name, own)):
+                    namesakes.setdefault(server, _core.Stored(piece)).update(piece)
+
+    def _read(self, keys: Iterable[_Key]) -> list[Series]:
+        held = map(self._namesakes, sorted(keys))
+        return [each[server].read() for each in held for server in sorted(each)]
 
     def _find(
         self, name: str | None = None, labels: Mapping[str, str] | None = None
     ) -> list[Series]:
-        found: list[Series] = []
-        own, server = parted_labels(labels or {})
         with self._lock:
-            for each_name in sorted(self._by_name) if name is None else [name]:
-                by_labels = self._by_name.get(each_name, {})
-                for key in sorted(by_labels) if labels is None else by_labels.keys() & {own}:
-                    each = by_labels[key]
-                    meant = (
-                        sorted(each) if labels is None else each.meant_by(server, is_script=True)
-                    )
-                    found += (each[server_labels].read() for server_labels in meant)
-        return found
+            if labels is None:
+                return self._read(self._keys(name))
+            own, server = parted_labels(labels)
+            names = sorted(self._by_name) if name is None else [name]
+            held = (self._namesakes((each, own)) for each in names)
+            return [
+                each[meant].read()
+                for each in held
+                for meant in each.meant_by(server, is_script=True)
+            ]
+
+    def _search(self, search: Search, timeunits: str) -> list[Series]:
+        name = _exact(search.name)
+        # An empty value may ask for the label's absence.
+        labels = {key: value for key, text in search.labels.items() if (value := _exact(text))}
+
+        def everything() -> Iterator[tuple[_Key, Pairs]]:
+            return ((key, self._pairs(key)) for key in self._keys())
+
+        with self._lock:
+            if not labels or (name is not None and len(self._by_name.get(name, ())) <= 1):
+                return self._read(self._keys(name))
+            found = sorted(
+                (self._index.find(*pair, everything) for pair in labels.items()), key=len
+            )
+            is_rarer = name is not None and len(self._by_name[name]) < len(found[0])
+            return self._read(
+                key
+                for key in (self._keys(name) if is_rarer else found[0])
+                if name in (None, key[0]) and all(key in keys for keys in found)
+            )
 
     def _set_attributes(self, models: list[Series], *, merge: bool) -> None:
         """As on a server, a series that is not there is passed over."""
         with self._lock:
             for model in models:
                 own, server = parted_labels(model.labels)
-                namesakes = self._by_name.get(model.name, {}).get(own, _Namesakes())
-                for meant in namesakes.meant_by(server, is_script=True):
-                    namesakes[meant].set_attributes(model.attributes, merge=merge)
+                namesakes, given = self._namesakes((model.name, own)), dict(model.attributes)
+                with self._reindexing((model.name, own)):
+                    for meant in namesakes.meant_by(server, is_script=True):
+                        stored = namesakes[meant]
+                        stored.set_attributes(_merged(stored.attributes, given) if merge else given)
 
     def _delete(self, selector: str, found: list[Series], span: tuple[int, int] | None) -> None:
         """A series outlasts its points, as on a server, unless there is no `span`."""
         with self._lock:
             for series in found:
                 own, server = parted_labels(series.labels)
-                namesakes = self._by_name.get(series.name, {}).get(own, _Namesakes())
+                namesakes = self._namesakes((series.name, own))
                 if span is None:
-                    namesakes.pop(server, None)
+                    with self._reindexing((series.name, own)):
+                        namesakes.pop(server, None)
                 elif server in namesakes:
                     namesakes[server].delete_points(*span)
 
@@ -136,6 +168,15 @@ class Store:
 
     def __repr__(self) -> str:
         return f"<Store of {len(self)} series>"
+
+
+def _exact(condition: str) -> str | None:
+    """The one text that a selector's condition allows, or None for a regular expression."""
+    return None if condition.startswith("~") else condition.removeprefix("=")
+
+
+def _merged(attributes: dict[str, str], changes: dict[str, str]) -> dict[str, str]:
+    return {key: value for key, value in (attributes | changes).items() if changes.get(key) != ""}
 
 
 def parted_labels(labels: Mapping[str, str]) -> tuple[_Labels, _Labels]:

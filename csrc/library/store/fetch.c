@@ -175,6 +175,14 @@ static uint32_t *thin_out(const int64_t *ticks, size_t low, size_t high, const W
     return out;
 }
 
+// If a few points shared the text of the stored series, its next update would have to copy it all.
+static Value with_own_text(Value points) {
+    OWNED Value copy = series_like(points.series, type_of(points));
+    bool ok =
+        !is_absent(copy) && series_add_range(copy.series, points.series, 0, points.series->size);
+    return ok ? take(&copy) : ABSENT;
+}
+
 static Value points_in(Vm *vm, const Series *series, const Window *window) {
     size_t size = series->size, low = series_lower_bound(series, window->start);
     size_t high = window->end == INT64_MAX ? size : series_lower_bound(series, window->end + 1);
@@ -194,7 +202,10 @@ static Value points_in(Vm *vm, const Series *series, const Window *window) {
     for (size_t i = 1; i <= before; i++) {
         *out++ = (uint32_t)(low - i);
     }
-    return series_select(series, indices, (size_t)(out - indices));
+    OWNED Value points = series_select(series, indices, (size_t)(out - indices));
+    return is_absent(points) || !series->text || points.series->size > size / 2
+               ? take(&points)
+               : with_own_text(points);
 }
 
 static bool add_each_type(Vm *vm, List *results, const Series *points, Value attribute) {

@@ -93,16 +93,6 @@ static bool note_like(Vm *vm, Map *found, Value name, const Series *model) {
     return !is_absent(empty.series->name) && note_if_new(found, empty);
 }
 
-// The one name that a condition allows, or NULL if it is a regular expression.
-static Value exact_name(Heap *heap, Value condition) {
-    Text name = text_of(condition);
-    if (text_skip(&name, "~")) {
-        return NULL_VALUE;
-    }
-    text_skip(&name, "=");
-    return string_new(heap, name.bytes, name.size);
-}
-
 // A bad regular expression is an error even if no series comes to be tried against it.
 static bool require_sound(Vm *vm, const Selector *selector) {
     bool holds, ok = condition_holds(vm, selector->name, selector->name, &holds);
@@ -114,16 +104,12 @@ static bool require_sound(Vm *vm, const Selector *selector) {
 
 // At least the series that the selector chooses. Only a server can tell when one was last active.
 static Value candidates_for(Vm *vm, const Selector *selector, const Map *parameters) {
-    OWNED Value name = exact_name(vm->heap, selector->name);
     Value active = parameter(parameters, "active.after");
     Value quiet = parameter(parameters, "quiet.after");
-    const Value args[] = {name,
-                          selector->name,
-                          selector->labels,
-                          is_absent(active) ? NULL_VALUE : active,
+    const Value args[] = {selector->name, selector->labels, is_absent(active) ? NULL_VALUE : active,
                           is_absent(quiet) ? NULL_VALUE : quiet,
                           boolean_value(is_switched_on(parameters, "showuuid"))};
-    return is_absent(name) ? ABSENT : vm_call_host(vm, "candidate_series", args, COUNT_OF(args));
+    return vm_call_host(vm, "candidate_series", args, COUNT_OF(args));
 }
 
 // The selector's labels are its own to change.

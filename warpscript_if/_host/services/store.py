@@ -41,9 +41,6 @@ class Server(ABC):
     """A store that is a Warp 10 server. It finds series without their points, and then fetches."""
 
     @abstractmethod
-    def _search(self, search: Search, timeunits: str) -> list[Series]: ...
-
-    @abstractmethod
     def _fetch(self, found: list[Series], window: Window, timeunits: str) -> list[Series]:
         """Each with its points, oldest first: those of the window, and any beyond its edges."""
 
@@ -71,11 +68,8 @@ def store_is_server(environment: Environment) -> bool:
     return isinstance(environment.store, Server)
 
 
-def candidate_series(environment: Environment, exact_name: str | None, *search: Any) -> list[Any]:
-    """Among them are all that a Search chooses."""
-    if isinstance(environment.store, Server):
-        return environment.store._search(Search(*search), environment.timeunits)
-    return stored_series(environment, exact_name, None)
+def candidate_series(environment: Environment, *search: Any) -> list[Any]:
+    return _store_of(environment)._search(Search(*search), environment.timeunits)
 
 
 def fetch_from_server(environment: Environment, found: list[Series], *window: Any) -> list[Series]:
@@ -90,7 +84,7 @@ def _is_off(environment: Environment, key: str) -> bool:
 
 def update_store(environment: Environment, series: list[Series]) -> None:
     if _is_off(environment, "ingress.parse.attributes"):
-        series = [_core.revise_series(each, {}) for each in series]
+        series = [_core.without_attributes(each) for each in series]
     _store_of(environment)._add(series, is_script=True)
 
 
