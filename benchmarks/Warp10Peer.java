@@ -6,10 +6,12 @@ import io.warp10.hadoop.WritableUtils;
 import io.warp10.json.JsonUtils;
 import io.warp10.script.MemoryWarpScriptStack;
 import java.io.StringReader;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.*;
 import java.util.concurrent.*;
+import java.util.zip.CRC32;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.mapreduce.TaskAttemptID;
 import org.apache.hadoop.mapreduce.lib.input.FileSplit;
@@ -42,6 +44,11 @@ public class Warp10Peer {
       } else if (value instanceof Number number) {
         count++;
         sum += number.doubleValue();
+      } else if (value instanceof String text) {
+        var checksum = new CRC32();
+        checksum.update(text.getBytes(StandardCharsets.UTF_8));
+        count++;
+        sum += checksum.getValue();
       }
     }
   }

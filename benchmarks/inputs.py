@@ -94,6 +94,53 @@ def accented(draw):
         yield " ".join(draw.choices(vocabulary, k=8)) + "\n"
 
 
+def gateways(draw):
+    units = {"temperature": "C", "humidity": "%", "pressure": "hPa", "voltage": "V", "noise": "dB"}
+    for n in itertools.count():
+        device = draw.randrange(500)
+        message = {
+            "id": f"{draw.getrandbits(64):016x}",
+            "received": (START + n) * 1000 + draw.randrange(1000),
+            "device": {
+                "serial": f"GW-{device:05}",
+                "model": f"m{device % 7}",
+                "firmware": {"version": f"2.{device % 4}.1", "beta": device % 11 == 0},
+            },
+            "tags": draw.sample(["indoor", "roof", "lab", "north", "south"], draw.randint(0, 3)),
+            "readings": [
+                {"kind": kind, "value": round(draw.gauss(50, 20), 2), "unit": units[kind]}
+                for kind in draw.sample(list(units), draw.randint(1, 4))
+            ],
+            "radio": {"rssi": -draw.randrange(40, 120), "snr": round(draw.random() * 12, 1)},
+        }
+        if draw.random() < 0.2:
+            message["note"] = draw.choice([None, 'door "B" open', "réglé\n"])
+        yield json.dumps(message, separators=(",", ":")) + "\n"
+
+
+def metrics(draw):
+    names = ["cpu.user", "cpu.system", "mem.used", "disk.io", "net.state"]
+    for n in itertools.count():
+        name, host = draw.choice(names), draw.randrange(120)
+        labels = f"host=web-{host:03},dc=dc{host % 3},rack=r%20{host % 10}"
+        place = f"{48 + host / 100:.4f}:{2 + host / 50:.4f}" if host % 4 == 0 else ""
+        value = {"mem.used": draw.randrange(10**9), "net.state": draw.choice(["'up'", "'down'"])}
+        tick = START * 10**6 + n * 250_000
+        yield f"{tick}/{place}/ {name}{{{labels}}} {value.get(name, round(draw.random(), 3))}\n"
+
+
+def services(draw):
+    levels = ["INFO"] * 12 + ["DEBUG"] * 4 + ["WARN"] * 3 + ["ERROR"]
+    for n in itertools.count():
+        time = datetime.datetime.fromtimestamp(START + n, datetime.timezone.utc)
+        service = draw.choice(["auth", "cart", "search", "billing", "mail"])
+        path = f"/v1/{service}/{draw.randrange(10**5)}?q=caf%C3%A9+{draw.randrange(50)}&page=2"
+        fields = f"user=u{draw.randrange(5000)} path={path} took={draw.expovariate(0.02):.1f}ms"
+        head = f"{time:%Y-%m-%d %H:%M:%S},{draw.randrange(1000):03} {draw.choice(levels):<5}"
+        line = f"{head} [pool-{draw.randrange(8)}] com.shop.{service}.Handler - served {fields}"
+        yield (line if draw.random() < 0.98 else "\tat com.shop.Main.run(Main.java:42)") + "\n"
+
+
 LINES = {
     "readings.csv": (readings, 10_000_000),
     "access.log": (access, 2_000_000),
@@ -104,6 +151,9 @@ LINES = {
     "orders.jsonl": (orders, 1_000_000),
     "visits.csv": (visits, 5_000_000),
     "accented.txt": (accented, 1_000_000),
+    "gateways.jsonl": (gateways, 500_000),
+    "metrics.gts": (metrics, 1_000_000),
+    "services.log": (services, 1_000_000),
 }
 
 

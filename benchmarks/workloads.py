@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import timeit
+import zlib
 from collections import deque
 from pathlib import Path
 
@@ -135,6 +136,7 @@ def digest(records):
     for key, value in records:
         keys.add(key)
         value = ws.GTS.from_wrapper(value) if isinstance(value, bytes) else value
+        value = zlib.crc32(value.encode()) if isinstance(value, str) else value
         count += len(value) if isinstance(value, ws.GTS) else 1
         total += value.values.sum() if isinstance(value, ws.GTS) else value
     return {"keys": len(keys), "count": count, "sum": total}
