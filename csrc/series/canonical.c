@@ -109,14 +109,33 @@ static int compare_keys(const void *a, const void *b) {
     return string_compare(((const Entry *)a)->key, ((const Entry *)b)->key);
 }
 
+// Most keys differ in a first letter that is ASCII.
+INLINE bool goes_before(Value a, Value b) {
+    bool is_plain = size_of(a) > 0 && size_of(b) > 0 && *a.bytes != *b.bytes &&
+                    (unsigned char)(*a.bytes | *b.bytes) < 0x80;
+    return is_plain ? *a.bytes < *b.bytes : string_compare(a, b) < 0;
+}
+
+void sort_labels_into(const Map *labels, Entry *entries) {
+    enum { MOST_INSERTED = 16 };
+    bool is_few = labels->size <= MOST_INSERTED;
+    size_t count = 0;
+    FOR_ENTRIES (entry, labels) {
+        size_t place = count++;
+        for (; is_few && place > 0 && goes_before(entry->key, entries[place - 1].key); place--) {
+            entries[place] = entries[place - 1];
+        }
+        entries[place] = *entry;
+    }
+    if (!is_few) {
+        qsort(entries, count, sizeof *entries, compare_keys);
+    }
+}
+
 Entry *sorted_labels(const Map *labels) {
     Entry *entries = allocate(labels->size, sizeof *entries);
     if (entries) {
-        size_t count = 0;
-        FOR_ENTRIES (entry, labels) {
-            entries[count++] = *entry;
-        }
-        qsort(entries, count, sizeof *entries, compare_keys);
+        sort_labels_into(labels, entries);
     }
     return entries;
 }

@@ -18,3 +18,4 @@ bool series_equal(const Series *a, const Series *b);
 
 // The entries of a MAP, borrowed and sorted by their STRING keys, for the caller to free; or NULL.
 Entry *sorted_labels(const Map *labels);
+void sort_labels_into(const Map *labels, Entry *entries);

@@ -63,7 +63,20 @@ INLINE int64_t days_of_date(Date date) {
            (int64_t)CYCLES_AHEAD * DAYS_PER_400_YEARS;
 }
 
-Date date_of_days(int64_t days);
+// Counting in quarter days spreads the leap days evenly, over centuries and then over years. The
+// method is Neri and Schneider's, in "Euclidean affine functions and their application to calendar
+// algorithms" (2022).
+INLINE Date date_of_days(int64_t days) {
+    enum { DAYS_PER_4_YEARS = 1461 };
+    int64_t quarters = 4 * (days + DAYS_FROM_YEAR_0_TO_1970) + 3;
+    int64_t century = floor_divide(quarters, DAYS_PER_400_YEARS);
+    uint32_t in_century = (uint32_t)(quarters - century * DAYS_PER_400_YEARS) | 3;
+    uint32_t since_march = in_century % DAYS_PER_4_YEARS / 4;
+    uint32_t month = (5 * since_march + 2) / 153;
+    return (Date){.year = 100 * century + in_century / DAYS_PER_4_YEARS + (month >= 10),
+                  .month = month >= 10 ? month - 9 : month + 3,
+                  .day = since_march - (153 * month + 2) / 5 + 1};
+}
 
 // The seconds that the wall clock shows, taking no account of the offset.
 INLINE int64_t local_seconds(const DateTime *time) {
@@ -83,10 +96,19 @@ MUST_CHECK INLINE bool timestamp_of(int64_t seconds, int64_t fraction, int64_t t
 INLINE int64_t weekday_of_days(int64_t days) { return floor_remainder(days + 3, 7) + 1; }
 
 // From 1.
-int64_t day_of_year(Date date);
+INLINE int64_t day_of_year(Date date) {
+    static const int16_t DAYS_BEFORE[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
+    return DAYS_BEFORE[date.month - 1] + (date.month > 2 && is_leap_year(date.year)) + date.day;
+}
 
 // As ISO 8601 numbers weeks: the first of a year is the one that holds its first Thursday.
-int64_t week_of_year(Date date);
+INLINE int64_t week_of_year(Date date) {
+    int64_t thursday = day_of_year(date) + 4 - weekday_of_days(days_of_date(date));
+    if (UNLIKELY(thursday < 1)) {
+        thursday += 365 + is_leap_year(date.year - 1);
+    }
+    return thursday > 365 + is_leap_year(date.year) && date.month == 12 ? 1 : (thursday + 6) / 7;
+}
 
 // A day that the new month lacks becomes its last. Both are false beyond MAX_YEAR.
 MUST_CHECK bool date_add_months(Date *date, int64_t months);

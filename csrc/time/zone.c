@@ -6,13 +6,13 @@
 
 const Zone UTC_ZONE = {0};
 
-static Value zone_new(Heap *heap, size_t count, Zone **zone) {
+static Value zone_new(Heap *heap, size_t capacity, Zone **zone) {
     char *bytes;
     Value value =
-        string_reserve(heap, TYPE_BYTES, sizeof(Zone) + count * sizeof(Transition), &bytes);
+        string_reserve(heap, TYPE_BYTES, sizeof(Zone) + capacity * sizeof(Transition), &bytes);
     *zone = (Zone *)bytes;
     if (*zone) {
-        **zone = (Zone){.count = count};
+        **zone = (Zone){0};
     }
     return value;
 }
@@ -79,6 +79,26 @@ static bool read_rule(Cursor *rule, Zone *zone) {
            read_change(rule, &zone->to_summer) && read_change(rule, &zone->to_standard);
 }
 
+static int64_t change_in_year(const YearlyChange *change, int64_t year) {
+    int64_t first = days_of_date((Date){year, change->month, 1});
+    int64_t day =
+        floor_remainder(change->weekday - weekday_of_days(first), 7) + 7 * (change->nth - 1);
+    day -= day >= days_in_month(year, change->month) ? 7 : 0;
+    return (first + day) * SECONDS_PER_DAY + change->time;
+}
+
+static int64_t offset_by_rule(const Zone *zone, int64_t seconds) {
+    if (zone->summer_offset == zone->standard_offset) {
+        return zone->standard_offset;
+    }
+    int64_t year = date_of_days(floor_divide(seconds, SECONDS_PER_DAY)).year;
+    int64_t start = change_in_year(&zone->to_summer, year) - zone->standard_offset;
+    int64_t end = change_in_year(&zone->to_standard, year) - zone->summer_offset;
+    bool summer =
+        start < end ? seconds >= start && seconds < end : seconds >= start || seconds < end;
+    return summer ? zone->summer_offset : zone->standard_offset;
+}
+
 // The file
 
 enum { TZIF_HEADER_SIZE = 44, TZIF_TYPE_SIZE = 6 };
@@ -129,6 +149,39 @@ static bool read_transitions(const Block *block, Zone *zone) {
     return true;
 }
 
+// Lists the rule's changes through the indexed years, as looking them up is quicker than working
+// them out.
+static void list_yearly_changes(Zone *zone) {
+    Transition *last = &zone->transitions[zone->count - 1];
+    if (zone->summer_offset == zone->standard_offset || last->start < 0) {
+        return;
+    }
+    last->offset = offset_by_rule(zone, last->start);
+    for (int64_t year = date_of_days(last->start / SECONDS_PER_DAY).year;
+         year < 1970 + INDEXED_YEARS; year++) {
+        int64_t start = change_in_year(&zone->to_summer, year) - zone->standard_offset;
+        int64_t end = change_in_year(&zone->to_standard, year) - zone->summer_offset;
+        const int64_t changes[] = {MIN(start, end), MAX(start, end)};
+        for (size_t i = 0; i < COUNT_OF(changes); i++) {
+            if (changes[i] > last->start) {
+                *++last = (Transition){changes[i], offset_by_rule(zone, changes[i])};
+                zone->count++;
+            }
+        }
+    }
+}
+
+static void index_transitions(Zone *zone) {
+    uint32_t index = 0;
+    for (int64_t epoch = 0; epoch < EPOCH_COUNT; epoch++) {
+        while (index + 1 < zone->count && zone->transitions[index + 1].start < epoch
+                                                                                   << EPOCH_BITS) {
+            index++;
+        }
+        zone->in_force[epoch] = index;
+    }
+}
+
 Value zone_of_file(Heap *heap, Value file) {
     Cursor cursor = cursor_new(file.bytes, size_of(file));
     Block block;
@@ -136,41 +189,32 @@ Value zone_of_file(Heap *heap, Value file) {
         return NULL_VALUE;
     }
     Zone *zone;
-    OWNED Value value = zone_new(heap, block.time_count + 1, &zone);
-    if (zone &&
-        !(read_transitions(&block, zone) && skip_byte(&cursor, '\n') && read_rule(&cursor, zone))) {
+    OWNED Value value = zone_new(heap, block.time_count + 1 + 2 * (size_t)INDEXED_YEARS, &zone);
+    if (!zone) {
+        return ABSENT;
+    }
+    zone->count = block.time_count + 1;
+    if (!read_transitions(&block, zone) || !skip_byte(&cursor, '\n') || !read_rule(&cursor, zone)) {
         return NULL_VALUE;
     }
+    list_yearly_changes(zone);
+    index_transitions(zone);
     return take(&value);
 }
 
 // Looking up
-
-static int64_t change_in_year(const YearlyChange *change, int64_t year) {
-    int64_t first = days_of_date((Date){year, change->month, 1});
-    int64_t day =
-        floor_remainder(change->weekday - weekday_of_days(first), 7) + 7 * (change->nth - 1);
-    day -= day >= days_in_month(year, change->month) ? 7 : 0;
-    return (first + day) * SECONDS_PER_DAY + change->time;
-}
-
-static int64_t offset_by_rule(const Zone *zone, int64_t seconds) {
-    if (zone->summer_offset == zone->standard_offset) {
-        return zone->standard_offset;
-    }
-    int64_t year = date_of_days(floor_divide(seconds, SECONDS_PER_DAY)).year;
-    int64_t start = change_in_year(&zone->to_summer, year) - zone->standard_offset;
-    int64_t end = change_in_year(&zone->to_standard, year) - zone->summer_offset;
-    bool summer =
-        start < end ? seconds >= start && seconds < end : seconds >= start || seconds < end;
-    return summer ? zone->summer_offset : zone->standard_offset;
-}
 
 int64_t zone_offset(const Zone *zone, int64_t seconds) {
     if (zone->count == 0 || seconds >= zone->transitions[zone->count - 1].start) {
         return offset_by_rule(zone, seconds);
     }
     const Transition *found = zone->transitions;
+    if (LIKELY((uint64_t)seconds >> EPOCH_BITS < EPOCH_COUNT)) {
+        for (found += zone->in_force[seconds >> EPOCH_BITS]; found[1].start <= seconds;) {
+            found++;
+        }
+        return found->offset;
+    }
     for (size_t count = zone->count; count > 1; count -= count / 2) {
         found += found[count / 2].start <= seconds ? count / 2 : 0;
     }
@@ -191,16 +235,4 @@ int zone_occurrences(const Zone *zone, int64_t local) {
     }
     int64_t later = zone_offset(zone, seconds + SECONDS_PER_DAY);
     return later < offset && zone_offset(zone, local - later) == later ? 2 : 1;
-}
-
-DateTime zone_date_time(const Zone *zone, int64_t timestamp, int64_t ticks_per_second) {
-    int64_t seconds = floor_divide(timestamp, ticks_per_second);
-    int64_t offset = zone_offset(zone, seconds);
-    int64_t of_day = floor_remainder(seconds + offset, SECONDS_PER_DAY);
-    return (DateTime){.date = date_of_days(floor_divide(seconds + offset, SECONDS_PER_DAY)),
-                      .hour = of_day / SECONDS_PER_HOUR,
-                      .minute = of_day / SECONDS_PER_MINUTE % 60,
-                      .second = of_day % 60,
-                      .fraction = timestamp - seconds * ticks_per_second,
-                      .offset = offset};
 }

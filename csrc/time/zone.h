@@ -14,10 +14,14 @@ typedef struct Transition {
     int64_t start, offset;
 } Transition;
 
+// The years from 1970 to 2105, in epochs of about half a year.
+enum { EPOCH_BITS = 24, EPOCH_COUNT = 256, INDEXED_YEARS = 136 };
+
 typedef struct Zone {
     // From the last transition on. The two offsets are equal where there is no summer time.
     int64_t standard_offset, summer_offset;
     YearlyChange to_summer, to_standard;
+    uint32_t in_force[EPOCH_COUNT]; // the transition before each epoch
     size_t count;
     Transition transitions[]; // the first starts at INT64_MIN
 } Zone;
@@ -40,4 +44,14 @@ int64_t zone_resolve(const Zone *zone, int64_t local);
 // How many times the zone's clocks show `local`: once, never or twice.
 int zone_occurrences(const Zone *zone, int64_t local);
 
-DateTime zone_date_time(const Zone *zone, int64_t timestamp, int64_t ticks_per_second);
+INLINE DateTime zone_date_time(const Zone *zone, int64_t timestamp, int64_t ticks_per_second) {
+    int64_t seconds = floor_divide(timestamp, ticks_per_second);
+    int64_t offset = zone_offset(zone, seconds);
+    int64_t of_day = floor_remainder(seconds + offset, SECONDS_PER_DAY);
+    return (DateTime){.date = date_of_days(floor_divide(seconds + offset, SECONDS_PER_DAY)),
+                      .hour = of_day / SECONDS_PER_HOUR,
+                      .minute = of_day / SECONDS_PER_MINUTE % 60,
+                      .second = of_day % 60,
+                      .fraction = timestamp - seconds * ticks_per_second,
+                      .offset = offset};
+}

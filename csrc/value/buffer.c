@@ -8,13 +8,14 @@ bool buffer_grow(Buffer *buffer, size_t more) {
     char *bytes = NULL;
     size_t capacity = MAX(buffer->size + more + 1, 2 * buffer->capacity + 128);
     if (!buffer->failed && more <= MAX_STRING_SIZE && buffer->size + more <= MAX_STRING_SIZE) {
-        bytes = realloc(buffer->bytes, capacity + READ_SLACK);
+        bytes = realloc(buffer->is_on_stack ? NULL : buffer->bytes, capacity + READ_SLACK);
     }
     if (!bytes) {
         buffer->failed = true;
         return false;
     }
-    buffer->bytes = bytes;
+    buffer->bytes = buffer->is_on_stack ? memcpy(bytes, buffer->bytes, buffer->size) : bytes;
+    buffer->is_on_stack = false;
     buffer->capacity = capacity;
     return true;
 }
@@ -42,24 +43,17 @@ void buffer_add_code_point(Buffer *buffer, uint32_t code_point) {
     }
 }
 
-void buffer_add_string(Buffer *buffer, Value string) {
-    const char *text = string.bytes, *end = text + size_of(string);
-    if (text < end && (unsigned char)*text == 0xED) {
-        buffer_add_code_point(buffer, utf8_next(&text));
-    }
-    buffer_add(buffer, text, (size_t)(end - text));
-}
-
 bool buffer_add_percent_decoded(Buffer *buffer, const char *text, size_t size) {
-    for (size_t i = 0; i < size; i++) {
-        int64_t byte = (unsigned char)text[i];
-        if (byte == '%') {
-            if (size - i < 3 || text[i + 1] < '0' || !parse_long(text + i + 1, 2, 16, &byte)) {
-                return false;
-            }
+    char *out = buffer_room(buffer, size);
+    for (size_t i = 0; out && i < size; i++, buffer->size++) {
+        if (LIKELY(text[i] != '%')) {
+            *out++ = text[i];
+        } else if (size - i >= 3 && (digit_value(text[i + 1]) | digit_value(text[i + 2])) < 16) {
+            *out++ = (char)(digit_value(text[i + 1]) << 4 | digit_value(text[i + 2]));
             i += 2;
+        } else {
+            return false;
         }
-        buffer_add_byte(buffer, (int)byte);
     }
     return true;
 }

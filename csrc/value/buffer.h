@@ -9,10 +9,20 @@ typedef struct Buffer {
     char *bytes;
     size_t size, capacity;
     bool failed;
+    bool is_on_stack; // `bytes` are not malloc's
 } Buffer;
 
-INLINE void buffer_free(const Buffer *buffer) { free(buffer->bytes); }
+INLINE void buffer_free(const Buffer *buffer) {
+    if (!buffer->is_on_stack) {
+        free(buffer->bytes);
+    }
+}
 #define OWNED_BUFFER __attribute__((cleanup(buffer_free)))
+
+// Declares an owned Buffer that starts on the C stack, so that short text costs no allocation.
+#define LOCAL_BUFFER(name)                                                                         \
+    char name##_start[512 + READ_SLACK];                                                           \
+    OWNED_BUFFER Buffer name = {name##_start, 0, sizeof name##_start - READ_SLACK, false, true}
 
 bool buffer_grow(Buffer *buffer, size_t more);
 
@@ -43,7 +53,13 @@ void buffer_insert(Buffer *buffer, size_t offset, const char *terminated);
 
 // These two join a low surrogate to a high one that ends the buffer.
 void buffer_add_code_point(Buffer *buffer, uint32_t code_point);
-void buffer_add_string(Buffer *buffer, Value string);
+INLINE void buffer_add_string(Buffer *buffer, Value string) {
+    const char *text = string.bytes, *end = text + size_of(string);
+    if (UNLIKELY(text < end && (unsigned char)*text == 0xED)) {
+        buffer_add_code_point(buffer, utf8_next(&text));
+    }
+    buffer_add(buffer, text, (size_t)(end - text));
+}
 
 // Turns each %XX into its byte and leaves + alone. False at a % without two hexadecimal digits.
 bool buffer_add_percent_decoded(Buffer *buffer, const char *text, size_t size);

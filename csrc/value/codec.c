@@ -154,17 +154,27 @@ Value utf8_bytes(Heap *heap, Value text) {
 }
 
 void buffer_add_percent_encoded(Buffer *buffer, const char *text, size_t size) {
+    static const bool IS_PLAIN[UINT8_MAX + 1] = {
+        ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['a' ... 'z'] = true, ['.'] = true,
+        ['-'] = true,         ['*'] = true,         ['_'] = true};
+    enum { MOST_AT_ONCE = 64 };
     const char *hex = alphabets[ENCODING_UPPER_HEX].digits;
-    for (size_t i = 0; i < size; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        if (digit_value(text[i]) < 36 || byte == '.' || byte == '-' || byte == '*' || byte == '_') {
-            buffer_add_byte(buffer, byte);
-        } else if (byte == 0xED && (unsigned char)text[i + 1] >= 0xA0) {
-            buffer_add_text(buffer, "%3F"); // a lone surrogate
-            i += 2;
-        } else {
-            buffer_add(buffer, (char[]){'%', hex[byte >> 4], hex[byte & 15]}, 3);
+    char *out;
+    for (size_t i = 0; i < size && (out = buffer_room(buffer, 3 * (size_t)MOST_AT_ONCE));) {
+        for (size_t end = MIN(size, i + MOST_AT_ONCE); i < end; i++) {
+            unsigned char byte = (unsigned char)text[i];
+            if (LIKELY(IS_PLAIN[byte])) {
+                *out++ = (char)byte;
+                continue;
+            }
+            if (byte == 0xED && (unsigned char)text[i + 1] >= 0xA0) { // a lone surrogate
+                byte = '?';
+                i += 2;
+            }
+            memcpy(out, (char[]){'%', hex[byte >> 4], hex[byte & 15]}, 3);
+            out += 3;
         }
+        buffer->size = (size_t)(out - buffer->bytes);
     }
 }
 

@@ -8,11 +8,30 @@ const char *type_name(Type type) {
     return names[type];
 }
 
-static void free_container(Heap *heap, Ring *container) {
+static void destroy_container(Heap *heap, Ring *container);
+
+// As release, but it knows the heap, and frees a string with no call.
+INLINE void release_child(Heap *heap, Value child) {
+    if (!(child.tag & TAG_COUNTED) || --header_of(child.object)->references > 0) {
+        return;
+    }
+    if (type_of(child) <= TYPE_BYTES) {
+        heap_free_class(heap, header_of(child.object), header_of(child.object)->size_class);
+    } else if (type_of(child) >= TYPE_MAP) {
+        destroy_container(heap, child.object);
+    } else {
+        object_destroy(child.object);
+    }
+}
+
+INLINE void free_container(Heap *heap, Ring *container) {
     Children children = children_of(container);
+    enum { MOST_IN_THE_CACHE = 64 }; // a small container has most likely just been made
     for (size_t i = 0; i < children.count; i++) {
-        prefetch_ahead(children.values, i, children.count);
-        release(children.values[i]);
+        if (UNLIKELY(children.count > MOST_IN_THE_CACHE)) {
+            prefetch_ahead(children.values, i, children.count);
+        }
+        release_child(heap, children.values[i]);
     }
     Header *header = header_of(container);
     if (header->type == TYPE_LIST || header->type == TYPE_VLIST) {
@@ -41,11 +60,11 @@ static void destroy_container(Heap *heap, Ring *container) {
         return;
     }
     heap->destroying++;
-    free_container(heap, container);
-    while (heap->dying) {
-        container = heap->dying;
-        heap->dying = container->next;
+    while (container) {
         free_container(heap, container);
+        if (UNLIKELY(container = heap->dying)) {
+            heap->dying = container->next;
+        }
     }
     heap->destroying--;
 }

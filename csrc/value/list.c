@@ -7,12 +7,18 @@ Value list_new_large(Heap *heap, Type type, size_t capacity) {
 
 Value list_of_typed(Heap *heap, Type type, const Value *items, size_t size) {
     OWNED Value list = list_new_typed(heap, type, size);
-    for (size_t i = 0; i < size; i++) {
-        if (is_absent(list) || !list_push_fresh(list.list, share(items[i]))) {
-            return ABSENT;
-        }
+    if (UNLIKELY(is_absent(list))) {
+        return ABSENT;
     }
-    return take(&list);
+    Value *copies = list.list->items;
+    bool complete = true;
+    for (size_t i = 0; i < size; i++) { // by halves, as they may have just been written
+        copies[i].tag = items[i].tag;
+        copies[i].integer = share(items[i]).integer;
+        complete &= !is_absent(items[i]);
+    }
+    list.list->size = (uint32_t)size;
+    return complete ? take(&list) : ABSENT;
 }
 
 bool list_reserve(List *list, size_t capacity) {

@@ -2,7 +2,10 @@
 
 #include "value/list.h"
 
-enum { MAX_MAP_CAPACITY = 1 << 30 };
+enum {
+    MAX_MAP_CAPACITY = 1 << 30,
+    MOST_RESERVED = 1024, // for entries that may never come
+};
 
 static size_t slots_size(size_t capacity) { return slot_count(capacity) * sizeof(Slot); }
 
@@ -85,6 +88,13 @@ Value map_new_typed(Heap *heap, Type type, size_t capacity) {
     return !is_absent(map) && make_room(map.map, capacity) ? take(&map) : ABSENT;
 }
 
+// For a map that will have up to `most` entries, and perhaps far fewer.
+static Value map_new_few(Heap *heap, Type type, size_t most) {
+    enum { MOST_SEARCHED = 14 }; // which fill a pooled block
+    return most <= MOST_SEARCHED ? map_new_in_place(heap, type, most)
+                                 : map_new_typed(heap, type, MIN(most, MOST_RESERVED));
+}
+
 Value map_shared_empty(Heap *heap) {
     if (!heap->empty_map) {
         heap->empty_map = map_new(heap, 0).map;
@@ -103,7 +113,6 @@ Value map_of(Heap *heap, const Value *items, size_t count) {
 }
 
 Value set_of(Heap *heap, const Value *items, size_t count) {
-    enum { MOST_RESERVED = 1024 }; // a long list may have few distinct items
     OWNED Value set = set_new(heap, MIN(count, MOST_RESERVED));
     for (size_t i = 0; i < count; i++) {
         if (is_absent(set) || !map_put_fresh(set.map, share(items[i]), NULL_VALUE)) {
@@ -126,11 +135,19 @@ static Value list_entries(const Map *map, bool keys) {
 Value map_keys(const Map *map) { return list_entries(map, true); }
 Value map_values(const Map *map) { return list_entries(map, false); }
 
+// For a new map whose entries all come from one other. Only keys that can change may be repeated.
+INLINE bool add_entry_of_another(Map *map, const Entry *entry) {
+    Value key = share(entry->key), value = share(entry->value);
+    return LIKELY(type_of(key) <= TYPE_STRING) ? map_append_inline(map, key, value)
+                                               : map_put_fresh(map, key, value);
+}
+
 Value map_select(Value map, const Map *keys, bool present) {
-    OWNED Value chosen = map_new_typed(heap_of(map.map), type_of(map), 0);
+    size_t most = present ? MIN(map.map->size, keys->size) : map.map->size;
+    OWNED Value chosen = map_new_few(heap_of(map.map), type_of(map), most);
     FOR_ENTRIES (entry, map.map) {
-        if (is_absent(chosen) || ((map_find(keys, entry->key) != NULL) == present &&
-                                  !map_put(chosen.map, share(entry->key), share(entry->value)))) {
+        if (is_absent(chosen) || ((map_find_inline(keys, entry->key) != NULL) == present &&
+                                  !add_entry_of_another(chosen.map, entry))) {
             return ABSENT;
         }
     }
@@ -148,7 +165,12 @@ bool map_extend(Map *map, const Map *other) {
 
 Value map_clone(Value map) {
     OWNED Value clone = map_new_typed(heap_of(map.map), type_of(map), map.map->size);
-    return !is_absent(clone) && map_extend(clone.map, map.map) ? take(&clone) : ABSENT;
+    FOR_ENTRIES (entry, map.map) {
+        if (is_absent(clone) || !add_entry_of_another(clone.map, entry)) {
+            return ABSENT;
+        }
+    }
+    return take(&clone);
 }
 
 void map_clear(Map *map) {

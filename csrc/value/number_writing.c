@@ -13,11 +13,16 @@ __attribute__((constructor)) static void compute_triples(void) {
     }
 }
 
+// The same for eight digits.
+INLINE uint64_t group_digits(uint32_t number) {
+    uint32_t thousands = number / 1000, millions = number / 1000000;
+    return triples[millions] >> 8 | (uint64_t)triples[thousands - 1000 * millions] << 16 |
+           (uint64_t)triples[number - 1000 * thousands] << 40;
+}
+
 // A number of up to eight digits. Writes eight bytes, and returns the end of the digits.
 INLINE char *write_group(char *out, uint32_t number, bool padded) {
-    uint32_t thousands = number / 1000, millions = number / 1000000;
-    uint64_t word = triples[millions] >> 8 | (uint64_t)triples[thousands - 1000 * millions] << 16 |
-                    (uint64_t)triples[number - 1000 * thousands] << 40;
+    uint64_t word = group_digits(number);
     int zeros = padded ? 0 : __builtin_ctzll(word | (uint64_t)1 << 56) / 8;
     word = (word | 0x3030303030303030) >> 8 * zeros;
     memcpy(out, &word, 8);
@@ -144,6 +149,22 @@ static char *write_decimal(char *out, Decimal decimal) {
     return write_digits(out + 1 + (exponent < 0), (uint64_t)abs(exponent));
 }
 
+// Most numbers in data are plain and have at most eight decimals. That makes at most 15 digits, and
+// no two such decimals are read as one double, so one that is read as this is its shortest.
+INLINE char *write_magnitude(char *out, double number) {
+    const uint32_t scale = 100000000;
+    uint64_t scaled =
+        number >= 1e-3 && number < 1e7 ? (uint64_t)(int64_t)(number * scale + 0.5) : 0;
+    if ((double)(int64_t)scaled / scale != number) {
+        return write_decimal(out, decimal_of(number));
+    }
+    out = write_group(out, (uint32_t)(scaled / scale), false);
+    *out++ = '.';
+    uint64_t decimals = group_digits((uint32_t)(scaled % scale));
+    memcpy(out, &(uint64_t){decimals | 0x3030303030303030}, 8);
+    return out + 8 - __builtin_clzll(decimals | 1) / 8;
+}
+
 void buffer_add_double(Buffer *buffer, double number) {
     if (UNLIKELY(number == 0 || !isfinite(number))) {
         buffer_add_text(buffer, signbit(number) && !isnan(number) ? "-" : "");
@@ -153,7 +174,7 @@ void buffer_add_double(Buffer *buffer, double number) {
     char *out = buffer_room(buffer, NUMERAL_ROOM);
     if (out) {
         *out = '-';
-        out = write_decimal(out + (number < 0), decimal_of(fabs(number)));
+        out = write_magnitude(out + (number < 0), fabs(number));
         buffer->size = (size_t)(out - buffer->bytes);
     }
 }

@@ -32,7 +32,11 @@ INLINE void *reallocate(void *memory, size_t count, size_t item_size) {
 INLINE void *allocate(size_t count, size_t item_size) { return reallocate(NULL, count, item_size); }
 
 // `SCRATCH double *weights = allocate(...)` is freed on every way out of its scope.
-INLINE void free_place(void *place) { free(*(void **)place); }
+INLINE void free_place(void *place) {
+    if (*(void **)place) { // which the compiler can often tell
+        free(*(void **)place);
+    }
+}
 #define SCRATCH __attribute__((cleanup(free_place)))
 
 // For a size that is a constant. GCC clears more than 64 bytes with an instruction that takes

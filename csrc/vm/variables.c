@@ -309,7 +309,7 @@ static Value ask_refusals(Vm *vm, MAYBE_UNUSED Value key) {
 }
 
 static bool require_on_server(Vm *vm, Value name) {
-    Value reasons = vm_remember(vm, "server refusals", NULL_VALUE, ask_refusals);
+    Value reasons = vm_remember(vm, NULL_VALUE, ask_refusals);
     const Value *reason = is_absent(reasons) ? NULL : map_find(reasons.map, name);
     if (reason) {
         vm_record_error(vm, "%.*s %.*s", SHOWN(name), (int)size_of(*reason), reason->bytes);

@@ -186,29 +186,42 @@ Value vm_call_host(Vm *vm, const char *service, const Value *args, size_t count)
     return vm->settings.host->call(vm, service, args, count, &result) ? result : ABSENT;
 }
 
-static Value *place_in(Heap *heap, Value *map, const char *key) {
+// The place of a key in a MAP, which may be ABSENT so far. It starts as NULL.
+static Value *place_in(Heap *heap, Value *map, Value key) {
     if (is_absent(*map) && is_absent(*map = map_new(heap, 0))) {
         return NULL;
     }
-    Value *place = map_find_text(map->map, key);
-    if (!place && map_put_text(map->map, key, NULL_VALUE)) {
-        place = map_find_text(map->map, key);
-    }
-    return place;
+    Value *place = map_find(map->map, key);
+    return place || !map_put(map->map, share(key), NULL_VALUE) ? place : map_find(map->map, key);
 }
 
-Value *vm_state(Vm *vm, const char *key) { return place_in(vm->heap, &vm->state, key); }
+Value *vm_state(Vm *vm, const char *key) {
+    OWNED Value name = string_from(vm->heap, key);
+    return is_absent(name) ? NULL : place_in(vm->heap, &vm->state, name);
+}
 
-Value vm_remember(Vm *vm, const char *topic, Value key, Value (*make)(Vm *vm, Value key)) {
-    Value *place = place_in(vm->heap, &vm->remembered, topic);
-    if (!place || (!is_map(*place) && is_absent(*place = map_new(vm->heap, 0)))) {
-        return ABSENT;
-    }
-    Map *remembered = place->map;
-    const Value *known = map_find(remembered, key);
-    if (known) {
+static Map *made_by(Vm *vm, Maker *make) {
+    Value *place = place_in(vm->heap, &vm->remembered, long_value((int64_t)(intptr_t)make));
+    return place && (is_map(*place) || !is_absent(*place = map_new(vm->heap, 0))) ? place->map
+                                                                                  : NULL;
+}
+
+static Value recall(Vm *vm, Value key, Maker *make, size_t most) {
+    Map *made = made_by(vm, make);
+    const Value *known = made ? map_find_inline(made, key) : &ABSENT;
+    if (LIKELY(known)) {
         return *known;
     }
-    Value made = make(vm, key);
-    return map_put(remembered, share(key), made) ? made : ABSENT;
+    if (made->size == most) {
+        map_clear(made);
+    }
+    Value value = make(vm, key);
+    return map_put(made, share(key), value) ? value : ABSENT;
+}
+
+Value vm_remember(Vm *vm, Value key, Maker *make) { return recall(vm, key, make, SIZE_MAX); }
+
+Value vm_cached(Vm *vm, Value key, Maker *make, size_t most) {
+    enum { LONGEST_KEY = 4096 };
+    return size_of(key) <= LONGEST_KEY ? share(recall(vm, key, make, most)) : make(vm, key);
 }

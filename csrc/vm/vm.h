@@ -303,8 +303,13 @@ Value vm_call_host(Vm *vm, const char *service, const Value *args, size_t count)
 Value *vm_state(Vm *vm, const char *key);
 
 // What `make` returned for a key the first time, which the interpreter keeps and still owns. ABSENT
-// if `make` fails. Each `topic` has its own keys.
-Value vm_remember(Vm *vm, const char *topic, Value key, Value (*make)(Vm *vm, Value key));
+// if `make` fails. Each `make` has its own keys.
+typedef Value Maker(Vm *vm, Value key);
+Value vm_remember(Vm *vm, Value key, Maker *make);
+
+// The same for STRINGs of which there may be no end. It hands the value over, passes over a long
+// key, and starts afresh when it has `most`.
+Value vm_cached(Vm *vm, Value key, Maker *make, size_t most);
 
 // Variables
 

@@ -27,6 +27,17 @@ def test_every_zone_agrees_with_zoneinfo():
             assert elements == [*fields[:6], 0, fields.tm_yday, iso.weekday, iso.week], name
 
 
+@pytest.mark.parametrize("name", ["Europe/Dublin", "America/Nuuk", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("year", [1970, 1996, 2024, 2105, 2106])
+def test_each_hour_of_a_year_agrees_with_zoneinfo(name, year):
+    zone = ZoneInfo.from_file(io.BytesIO(pkgutil.get_data("tzdata", f"zoneinfo/{name}")))
+    start = int(datetime(year - 1, 12, 20, tzinfo=timezone.utc).timestamp())
+    seconds = [start + 3600 * hour - early for hour in range(24 * 390) for early in (0, 1)]
+    (found,) = ws.run(f"<% STU * '{name}' ->TSELEMENTS [ 3 7 9 ] SUBLIST %> false LMAP", seconds)
+    times = ((EPOCH + timedelta(seconds=second)).astimezone(zone) for second in seconds)
+    assert found == [[t.hour, t.timetuple().tm_yday, t.isocalendar().week] for t in times]
+
+
 @pytest.mark.parametrize(("units", "per_second"), UNITS.items())
 def test_each_time_unit(units, per_second):
     text = f"1969-12-31T23:59:59.{per_second - 1}Z"

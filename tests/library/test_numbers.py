@@ -35,6 +35,13 @@ def test_doubles_print_with_the_shortest_digits(doubles):
     assert_printed_as_by_repr(doubles)
 
 
+def test_short_decimals_and_their_neighbours_print_as_by_repr():
+    chance = random.Random(2)
+    short = [round(10 ** chance.uniform(-4, 8), chance.randrange(11)) for _ in range(5000)]
+    short += [0.001, 0.00099999, 9999999.99999999, 1e7]
+    assert_printed_as_by_repr([math.nextafter(n, to) for n in short if n for to in (0, n, 1e9)])
+
+
 def test_doubles_at_a_tie_print_as_by_repr():
     chance = random.Random(2)
     halves = [chance.randrange(2**52, 2**53) * 2.0**n for n in range(-8, 12) for _ in range(300)]

@@ -1,6 +1,7 @@
 """Strings and regular expressions, where the conformance cases do not reach."""
 
 import random
+import re
 import sys
 import unicodedata
 
@@ -46,6 +47,25 @@ def test_a_malformed_pattern_says_what_is_wrong(pattern, problem):
 def test_a_pattern_gives_the_same_groups_once_it_is_machine_code(letter):
     script = "[ SWAP 1 100 <% DROP DUP '(.)(x)?-(\\d+)|(y)' MATCH SWAP %> FOR DROP ] UNIQUE"
     assert ws.run(script, f"{letter}-12") == [[[f"{letter}-12", letter, None, "12", None]]]
+
+
+def test_plain_patterns_replace_as_str_does():
+    draw = random.Random(1)
+    for _ in range(2000):
+        letters = draw.choice(["ab", "a.|", "a \\é", "a"])
+        text = "".join(draw.choices(letters, k=draw.choice([0, 3, 17, 70, 700])))
+        part = "".join(draw.choices(letters, k=draw.choice([1, 1, 2, 3, 5, 32, 33])))
+        arguments = text, re.escape(part), "<$0>"
+        assert ws.run("3 DUPN REPLACEALL 4 ROLLD REPLACE", *arguments) == [
+            text.replace(part, f"<{part}>"),
+            text.replace(part, f"<{part}>", 1),
+        ]
+
+
+def test_templates_are_filled_in_however_many_or_long():
+    templates = [f"{n}{'-' * (n % 100 == 0) * 5000}{{{{a}}}}" for n in range(600)] * 2
+    (filled,) = ws.run("<% { 'a' 'x<y' } TEMPLATE %> false LMAP", templates)
+    assert filled == [template.replace("{{a}}", "x&lt;y") for template in templates]
 
 
 def test_a_long_repeat_gets_the_stack_that_it_needs():

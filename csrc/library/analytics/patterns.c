@@ -53,8 +53,7 @@ static void spell(const Words *words, const double *breakpoints, const double *m
 }
 
 static bool spell_all(Vm *vm, const Words *words, size_t points) {
-    Value breakpoints =
-        vm_remember(vm, "breakpoints", long_value(1 << words->bits), make_breakpoints);
+    Value breakpoints = vm_remember(vm, long_value(1 << words->bits), make_breakpoints);
     size_t segment = words->window / words->length;
     SCRATCH double *means = allocate(points, sizeof *means);
     SCRATCH double *window = allocate(words->length, sizeof *window);

@@ -209,9 +209,8 @@ static Value fetch_filters(Vm *vm, Value name) {
 }
 
 static Value transform(Vm *vm, Series *series, Value wavelet, bool inverse) {
-    Value bank = require_power_of_two(vm, series)
-                     ? vm_remember(vm, "wavelets", wavelet, fetch_filters)
-                     : ABSENT;
+    Value bank =
+        require_power_of_two(vm, series) ? vm_remember(vm, wavelet, fetch_filters) : ABSENT;
     OWNED Value result = is_absent(bank) ? ABSENT : with_blank_values(series);
     size_t taps = size_of(bank) / (4 * sizeof(double));
     SCRATCH double *scratch = allocate(series->size + taps, sizeof *scratch);

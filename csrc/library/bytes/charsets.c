@@ -58,7 +58,7 @@ static Value decode_bytewise(Heap *heap, const uint16_t *high, Value bytes) {
 
 static Value transcode(Vm *vm, Value (*bytewise)(Heap *, const uint16_t *, Value),
                        const char *service, const Value *args) {
-    Value high = vm_remember(vm, "character sets", args[1], load_high_half);
+    Value high = vm_remember(vm, args[1], load_high_half);
     Value result = is_bytes(high) ? bytewise(vm->heap, high.object, args[0]) : high;
     return is_null(result) ? vm_call_host(vm, service, args, 2) : result;
 }

@@ -7,7 +7,7 @@ static const Encoding BINARY = ENCODING_BINARY, HEX = ENCODING_HEX, BASE64 = ENC
                       BASE64_URL = ENCODING_BASE64_URL, OPB64 = ENCODING_OPB64;
 
 static bool push_encoded(Vm *vm, Encoding encoding, const char *bytes, size_t size) {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_add_encoded(&text, encoding, bytes, size);
     return !text.failed && push(vm, view_copy(vm->heap, string_view(text.bytes, text.size, true)));
 }
@@ -40,7 +40,7 @@ typedef struct Dialect {
 static bool read_text(Vm *vm, const Dialect *dialect, Value string, Buffer *bytes) {
     const char *text = string.bytes;
     size_t size = size_of(string);
-    OWNED_BUFFER Buffer tidy = {0};
+    LOCAL_BUFFER(tidy);
     size_t missing = dialect->digits_per_byte ? -size % dialect->digits_per_byte : 0;
     if (missing > 0) {
         buffer_add(&tidy, "0000000", missing);
@@ -64,13 +64,13 @@ static bool read_text(Vm *vm, const Dialect *dialect, Value string, Buffer *byte
 }
 
 FUNCTION_BODY(decode) {
-    OWNED_BUFFER Buffer bytes = {0};
+    LOCAL_BUFFER(bytes);
     return read_text(vm, form->data, args[0], &bytes) && push(vm, buffer_bytes(vm->heap, &bytes));
 }
 
 FUNCTION_BODY(transcode) {
     const Dialect *dialect = form->data;
-    OWNED_BUFFER Buffer bytes = {0};
+    LOCAL_BUFFER(bytes);
     return read_text(vm, dialect, args[0], &bytes) &&
            push_encoded(vm, dialect->output, bytes.bytes, bytes.size);
 }
@@ -97,11 +97,11 @@ DECODER(transcode, "OPB64TOHEX", STRING, "Turns what ->OPB64 writes into hexadec
 FUNCTION(hex_to_binary, "HEXTOBIN", "text:STRING -> STRING",
          "Four binary digits for each hexadecimal one.") {
     static const Dialect dialect = {.encoding = ENCODING_HEX, .digits_per_byte = 2};
-    OWNED_BUFFER Buffer bytes = {0};
+    LOCAL_BUFFER(bytes);
     if (!read_text(vm, &dialect, args[0], &bytes)) {
         return false;
     }
-    OWNED_BUFFER Buffer bits = {0};
+    LOCAL_BUFFER(bits);
     buffer_add_encoded(&bits, ENCODING_BINARY, bytes.bytes, bytes.size);
     size_t size = 4 * size_of(args[0]);
     return !bits.failed && push(vm, string_new(vm->heap, bits.bytes + bits.size - size, size));
@@ -109,14 +109,14 @@ FUNCTION(hex_to_binary, "HEXTOBIN", "text:STRING -> STRING",
 
 FUNCTION(url_encode, "URLENCODE", "text:STRING -> STRING",
          "Writes all but letters, digits and . - * _ as %XX, for each byte of UTF-8.") {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_add_percent_encoded(&text, args[0].bytes, size_of(args[0]));
     return push(vm, buffer_string(vm->heap, &text));
 }
 
 FUNCTION(url_decode, "URLDECODE", "text:STRING -> STRING",
          "Reads each %XX as a byte of UTF-8, and + as a space.") {
-    OWNED_BUFFER Buffer bytes = {0};
+    LOCAL_BUFFER(bytes);
     for (const char *text = args[0].bytes, *end = text + size_of(args[0]); text < end;) {
         const char *plus = memchr(text, '+', (size_t)(end - text));
         if (!buffer_add_percent_decoded(&bytes, text, (size_t)((plus ? plus : end) - text))) {

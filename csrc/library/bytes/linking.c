@@ -51,7 +51,7 @@ static Value new_workspace(Vm *vm, Value address) {
 
 bool library_workspace(Vm *vm, Library *library, void **workspace) {
     Value address = {.tag = TYPE_LONG, .object = library};
-    Value known = vm_remember(vm, "linked", address, new_workspace);
+    Value known = vm_remember(vm, address, new_workspace);
     *workspace = is_native(known) ? known.object : NULL;
     return !is_absent(known);
 }

@@ -32,7 +32,7 @@ static bool push_levels(Vm *vm, Type type, size_t count, size_t beneath) {
 }
 
 FUNCTION(empty_list, "[]", "-> LIST", "A new empty list.") {
-    return push(vm, list_new(vm->heap, 2));
+    return push(vm, list_new(vm->heap, 4));
 }
 
 FUNCTION(empty_vlist, "[[]]", "-> VLIST", "A new empty VLIST.") {
@@ -216,6 +216,10 @@ FUNCTION(range, "RANGE", "bounds:LIST -> LIST",
 
 // Pushes those of the items at start, start + step... up to `end` that exist.
 static bool push_slice(Vm *vm, const List *list, int64_t start, int64_t end, int64_t step) {
+    if (step == 1 && start >= 0 && start <= end && start < list->size) {
+        size_t count = (size_t)(MIN(end, (int64_t)list->size - 1) - start) + 1;
+        return push(vm, list_of(vm->heap, list->items + start, count));
+    }
     // Going backwards is going forwards in a mirror, where no step overflows.
     __int128_t last = (__int128_t)list->size - 1, stride = long_magnitude(step);
     __int128_t from = step > 0 ? start : last - start, to = MIN(step > 0 ? end : last - end, last);

@@ -14,7 +14,7 @@ bool put_read_entry(Vm *vm, Map *map, Value key, Value value) {
     if (!loses) {
         return true;
     }
-    OWNED_BUFFER Buffer shown = {0};
+    LOCAL_BUFFER(shown);
     describe_levels(&shown, &repeated, 1);
     return !shown.failed &&
            fail(vm, "finds two values for one key, %.*s: strict=False keeps the last",
@@ -36,7 +36,7 @@ static bool push_levels_as_map(Vm *vm, size_t count, size_t beneath) {
     return push(vm, take(&map));
 }
 
-FUNCTION(empty_map, "{}", "-> MAP", "A new empty map.") { return push(vm, map_new(vm->heap, 0)); }
+FUNCTION(empty_map, "{}", "-> MAP", "A new empty map.") { return push(vm, map_new(vm->heap, 4)); }
 
 FUNCTION(close_map, "}", "... -> MAP; closes",
          "Makes a map of the keys and values above the nearest mark.") {
@@ -156,7 +156,7 @@ static bool hash_texts(const uint64_t secret[2], const Map *texts, uint64_t *has
     if (!keys || !order) {
         return false;
     }
-    OWNED_BUFFER Buffer bytes = {0};
+    LOCAL_BUFFER(bytes);
     int64_t *values = keys + count;
     for (size_t i = 0; i < count; i++) {
         keys[i] = hash_text(secret, &bytes, texts->entries[i].key);
@@ -207,7 +207,7 @@ FUNCTION(map_id, "MAPID", "map:MAP -> STRING",
         !hash_texts(SECRETS[1], texts.map, &low)) {
         return false;
     }
-    OWNED_BUFFER Buffer id = {0};
+    LOCAL_BUFFER(id);
     buffer_printf(&id, "%08x-%04x-%04x-%04x-%012" PRIx64, (uint32_t)(high >> 32),
                   (uint16_t)(high >> 16), (uint16_t)high, (uint16_t)(low >> 48), low << 16 >> 16);
     return push(vm, buffer_string(vm->heap, &id));

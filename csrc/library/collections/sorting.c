@@ -1,5 +1,6 @@
 // Sorting and shuffling in place. Items that tie keep their order.
 #include "library/numbers/random.h"
+#include "value/scratch.h"
 #include "value/sort.h"
 
 // What is being sorted, out of the reach of a macro.
@@ -122,7 +123,7 @@ static bool push_sorted(Vm *vm, Value collection, Ordering *find_order, Value ma
         return false;
     }
     Sorting sorting = {vm, macro, items.list, listed ? NULL : values.list, false};
-    SCRATCH uint32_t *order = allocate(items.list->size, sizeof *order);
+    SCRATCH_ARRAY(uint32_t, order, items.list->size);
     return order && find_order(&sorting, order) &&
            (listed ? refill_list(collection.list, items.list, order)
                    : refill_map(collection.map, items.list, values.list, order)) &&

@@ -67,7 +67,7 @@ static const char *read_escape(const Reader *reader, const char *at, Buffer *tex
 }
 
 static const char *read_escaped_string(const Reader *reader, const char *at, Value *string) {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     while (at) {
         const char *stop = json_skip_plain_text(at, reader->end);
         buffer_add_string(&text, string_view(at, (size_t)(stop - at), is_ascii(*reader->text)));
@@ -306,9 +306,10 @@ static const char *read_container(Reader *reader, const char *at, Value *contain
 
 FUNCTION(from_json, "JSON->", "json:STRING -> value",
          "Reads JSON: objects become maps, and arrays lists.") {
-    Reader reader = {vm, vm->heap, args, args[0].bytes + size_of(args[0]), 0};
+    Value text = string_pin(vm->heap, args[0]);
+    Reader reader = {vm, vm->heap, &text, text.bytes + size_of(text), 0};
     Value value = ABSENT;
-    const char *end = read_value(&reader, skip_space(&reader, args[0].bytes), &value);
+    const char *end = read_value(&reader, skip_space(&reader, text.bytes), &value);
     if ((is_number(value) || is_big_decimal(value)) && end < reader.end && !json_is_space(*end)) {
         release(value);
         return expect(&reader, end, "the end of the number");

@@ -3,6 +3,7 @@
 #include "library/interpreter/snapshot.h"
 #include "series/series.h"
 #include "value/codec.h"
+#include "value/scan.h"
 #include "value/text.h"
 
 #include <math.h>
@@ -12,7 +13,8 @@ enum { BYTES_BETWEEN_POLLS = 1 << 20 };
 typedef struct Writer {
     Vm *vm;
     Buffer *out;
-    size_t start, next_poll, depth;
+    size_t start, depth;
+    size_t next_check;   // the size of `out` at which to poll, or to find the limit passed
     size_t open_objects; // arrays do not indent
     JsonStyle style;
     bool whole; // what JSON has no form for is an error
@@ -67,7 +69,7 @@ static void add_escape(Buffer *out, uint32_t unit) {
 }
 
 // BYTES are written as if they were Latin-1.
-static void add_quoted(Buffer *out, Type type, const char *text, size_t size) {
+static void add_quoted_slowly(Buffer *out, Type type, const char *text, size_t size) {
     buffer_add_byte(out, '"');
     for (const char *end = text + size; text < end;) {
         const char *plain = text;
@@ -87,13 +89,38 @@ static void add_quoted(Buffer *out, Type type, const char *text, size_t size) {
     buffer_add_byte(out, '"');
 }
 
-static void start_member(Writer *writer, size_t count, Text name) {
-    buffer_add(writer->out, ",", count > 0);
+// The text has READ_SLACK after it. Most has nothing to escape, and is tested as it is copied.
+INLINE void add_quoted(Buffer *out, Type type, const char *text, size_t size) {
+    char *room = buffer_room(out, size + 2 + VECTOR_WIDTH);
+    if (UNLIKELY(!room)) {
+        return;
+    }
+    for (size_t at = 0; at < size; at += VECTOR_WIDTH) {
+        Lanes lanes = load_lanes(text + at);
+        memcpy(room + 1 + at, &lanes, sizeof lanes);
+        uint64_t unusual = lane_bits((lanes < ' ') | (lanes == '"') | (lanes == '\\'));
+        if (UNLIKELY(unusual & first_bits(size - at))) {
+            add_quoted_slowly(out, type, text, size);
+            return;
+        }
+    }
+    room[0] = room[size + 1] = '"';
+    out->size += size + 2;
+}
+
+INLINE void start_member(Writer *writer, size_t count, Text name) {
+    if (count > 0) {
+        buffer_add_byte(writer->out, ',');
+    }
     if (writer->style.pretty) {
         start_line(writer);
     }
     add_quoted(writer->out, TYPE_STRING, name.bytes, name.size);
-    buffer_add_text(writer->out, writer->style.pretty ? " : " : ":");
+    if (writer->style.pretty) {
+        buffer_add_text(writer->out, " : ");
+    } else {
+        buffer_add_byte(writer->out, ':');
+    }
 }
 
 INLINE void add_scalar(Writer *writer, Value value) {
@@ -107,21 +134,48 @@ INLINE void add_scalar(Writer *writer, Value value) {
     }
 }
 
+static int64_t size_limit(const Vm *vm) { return MIN(vm->limits.json_size, MAX_STRING_SIZE); }
+
+static void schedule_check(Writer *writer) {
+    size_t past_limit = writer->start + (size_t)MAX(size_limit(writer->vm) + 1, 0);
+    writer->next_check = MIN(writer->out->size + BYTES_BETWEEN_POLLS, past_limit);
+}
+
 // A list that holds another many times over can be far larger as text than it is in memory.
-static bool check_progress(Writer *writer) {
+COLD static bool check_size(Writer *writer) {
     size_t size = writer->out->size - writer->start;
-    int64_t limit = MIN(writer->vm->limits.json_size, MAX_STRING_SIZE);
+    int64_t limit = size_limit(writer->vm);
     if ((int64_t)size > limit) {
         return fail(writer->vm, "would write more than the limit of %" PRId64 " characters", limit);
     }
-    if (size >= writer->next_poll) {
-        writer->next_poll = size + BYTES_BETWEEN_POLLS;
-        return vm_poll(writer->vm);
-    }
-    return !writer->out->failed;
+    schedule_check(writer);
+    return vm_poll(writer->vm);
 }
 
-static bool write_value(Writer *writer, Value value);
+INLINE bool check_progress(Writer *writer) {
+    return (LIKELY(writer->out->size < writer->next_check) || check_size(writer)) &&
+           !writer->out->failed;
+}
+
+static bool write_by_type(Writer *writer, Value value);
+
+INLINE bool write_value(Writer *writer, Value value) {
+    if (UNLIKELY(writer->depth > MAX_NESTING)) {
+        return fail(writer->vm, "finds a value that holds itself or is nested over %d deep",
+                    MAX_NESTING);
+    }
+    bool ok = true;
+    if (is_string(value)) {
+        add_quoted(writer->out, TYPE_STRING, value.bytes, size_of(value));
+    } else if (is_number(value) || is_boolean(value)) {
+        add_scalar(writer, value);
+    } else {
+        writer->depth++;
+        ok = write_by_type(writer, value);
+        writer->depth--;
+    }
+    return ok && check_progress(writer);
+}
 
 // Takes a value that stands for one of a type that JSON lacks.
 static bool write_stand_in(Writer *writer, Value value) {
@@ -129,12 +183,12 @@ static bool write_stand_in(Writer *writer, Value value) {
     return !is_absent(owned) && write_value(writer, owned);
 }
 
-// The STRING that stands for a key.
+// The STRING that stands for a key of another type.
 static Value key_as_text(Vm *vm, Value key) {
     if (!is_bytes(key)) {
-        return is_string(key) ? share(key) : readable_text(vm, key);
+        return readable_text(vm, key);
     }
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_add_encoded(&text, ENCODING_BASE64, key.bytes, size_of(key));
     return buffer_string(vm->heap, &text);
 }
@@ -160,7 +214,7 @@ static bool write_map(Writer *writer, const Map *map) {
     size_t count = 0;
     OWNED Value renamed = ABSENT;
     FOR_ENTRIES (entry, map) {
-        OWNED Value name = key_as_text(vm, entry->key);
+        OWNED Value name = is_string(entry->key) ? share(entry->key) : key_as_text(vm, entry->key);
         if (is_absent(name) || (!is_string(entry->key) && vm->settings.strict &&
                                 !require_new_name(vm, map, name, &renamed))) {
             return false;
@@ -229,22 +283,20 @@ static void add_point(Writer *writer, const Series *series, size_t index) {
 
 static bool write_series(Writer *writer, const Series *series) {
     const struct {
-        Text name;
+        char name[VECTOR_WIDTH]; // which is read whole
         Value value;
     } fields[] = {
-        {{"c", 1}, series->name},
-        {{"l", 1}, series->labels},
-        {{"a", 1}, series->attributes},
-        {{"la", 2}, long_value(0)}, // only a server knows the last activity
+        {"c", series->name},   {"l", series->labels}, {"a", series->attributes},
+        {"la", long_value(0)}, // only a server knows the last activity
+        {"v", ABSENT},
     };
     open_object(writer);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        start_member(writer, i, fields[i].name);
-        if (!write_value(writer, fields[i].value)) {
+        start_member(writer, i, (Text){fields[i].name, strlen(fields[i].name)});
+        if (!is_absent(fields[i].value) && !write_value(writer, fields[i].value)) {
             return false;
         }
     }
-    start_member(writer, COUNT_OF(fields), (Text){"v", 1});
     buffer_add_byte(writer->out, '[');
     for (size_t i = 0; i < series->size; i++) {
         start_item(writer, i);
@@ -254,7 +306,7 @@ static bool write_series(Writer *writer, const Series *series) {
         }
     }
     close_array(writer);
-    close_object(writer, COUNT_OF(fields) + 1);
+    close_object(writer, COUNT_OF(fields));
     return true;
 }
 
@@ -268,14 +320,8 @@ static bool write_decimal(Writer *writer, Value value) {
 
 static bool write_by_type(Writer *writer, Value value) {
     switch (type_of(value)) {
-    case TYPE_BOOLEAN:
-    case TYPE_LONG:
-    case TYPE_DOUBLE:
-        add_scalar(writer, value);
-        return true;
-    case TYPE_STRING:
     case TYPE_BYTES:
-        add_quoted(writer->out, type_of(value), value.bytes, size_of(value));
+        add_quoted(writer->out, TYPE_BYTES, value.bytes, size_of(value));
         return true;
     case TYPE_LIST:
     case TYPE_VLIST:
@@ -310,23 +356,9 @@ static bool write_by_type(Writer *writer, Value value) {
     }
 }
 
-static bool write_value(Writer *writer, Value value) {
-    if (writer->depth++ > MAX_NESTING) {
-        return fail(writer->vm, "finds a value that holds itself or is nested over %d deep",
-                    MAX_NESTING);
-    }
-    bool ok = write_by_type(writer, value) && check_progress(writer);
-    writer->depth--;
-    return ok;
-}
-
 static bool add_json(Vm *vm, Buffer *buffer, Value value, JsonStyle style, bool whole) {
-    Writer writer = {vm,
-                     buffer,
-                     .start = buffer->size,
-                     .next_poll = BYTES_BETWEEN_POLLS,
-                     .style = style,
-                     .whole = whole};
+    Writer writer = {vm, buffer, .start = buffer->size, .style = style, .whole = whole};
+    schedule_check(&writer);
     return write_value(&writer, value);
 }
 
@@ -340,7 +372,7 @@ bool buffer_add_whole_json(Vm *vm, Buffer *buffer, Value value) {
 
 MACRO_RUNNING_FUNCTION(to_json, "->JSON", "value -> STRING",
                        "Writes a value as JSON. What JSON has no form for becomes null.") {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     return buffer_add_json(vm, &text, args[0]) && push(vm, buffer_string(vm->heap, &text));
 }
 

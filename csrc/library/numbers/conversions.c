@@ -9,7 +9,7 @@ static bool decode_long(Vm *vm, Value string, int64_t *number) {
     size_t size = size_of(string);
     trim_blanks(&text, &size);
     const char *end = text + size;
-    OWNED_BUFFER Buffer digits = {0};
+    LOCAL_BUFFER(digits);
     buffer_add_byte(&digits, text < end && (*text == '-' || *text == '+') ? *text++ : '+');
     int radix = 10;
     if (end - text >= 2 && (*text == '0' || *text == '#')) {
@@ -136,7 +136,7 @@ FUNCTION(text_to_boolean, "TOBOOLEAN", "text:STRING -> BOOLEAN",
 }
 
 FUNCTION(to_string, "TOSTRING", "value:SCALAR -> STRING", "Writes a number or boolean as text.") {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_add_scalar(&text, args[0]);
     return push(vm, buffer_string(vm->heap, &text));
 }

@@ -65,7 +65,7 @@ STATEFUL_FUNCTION(draw_uuid, "UUID", "-> STRING", "A random UUID, of version 4."
     if (!draw_from_system(vm, part, sizeof part)) {
         return false;
     }
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_printf(&text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", part[0], part[1], part[2],
                   part[3] >> 4, 0x8000 | part[4] >> 2, part[5], part[6], part[7]);
     return push(vm, buffer_string(vm->heap, &text));

@@ -8,8 +8,35 @@
 #include "time/clock.h"
 #include "value/codec.h"
 #include "value/digits.h"
+#include "value/scan.h"
 
 #include <strings.h>
+
+// As text_cut, but with no call: fields are short, and the text has READ_SLACK after it.
+INLINE bool cut(Text *text, char separator, Text *head) {
+    for (size_t at = 0; at < text->size; at += VECTOR_WIDTH) {
+        uint64_t found = scan_vector(text->bytes + at, separator);
+        if (found && (at += (size_t)__builtin_ctzll(found)) < text->size) {
+            *head = (Text){text->bytes, at};
+            *text = text_after(*text, at + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+// Gives what precedes the first CR or LF, or else all, and moves past that.
+INLINE Text next_line(Text *text) {
+    size_t at = 0;
+    uint64_t found = 0;
+    while (at < text->size && !(found = scan_all_either(text->bytes + at, '\n', '\r'))) {
+        at += SCAN_WIDTH;
+    }
+    Text line = {text->bytes,
+                 found ? MIN(at + (size_t)__builtin_ctzll(found), text->size) : text->size};
+    *text = text_after(*text, MIN(line.size + 1, text->size));
+    return line;
+}
 
 // The `read_` functions return false, with no message, on text that is not what they read.
 
@@ -22,8 +49,9 @@ static bool read_long(Text text, int64_t *number) {
 static bool read_doubles(Text text, double *numbers, size_t count) {
     for (size_t i = 0; i < count; i++) {
         Text field = text;
-        if ((i + 1 < count && !text_cut(&text, ':', &field)) ||
-            !parse_double(field.bytes, field.size, &numbers[i])) {
+        if ((i + 1 < count && !cut(&text, ':', &field)) ||
+            !(parse_plain_double(field.bytes, field.size, &numbers[i]) ||
+              parse_double(field.bytes, field.size, &numbers[i]))) {
             return false;
         }
     }
@@ -75,12 +103,16 @@ INLINE bool has_only(Text text, const char *others) {
 
 static bool read_scalar(Text text, Value *value) {
     *value = long_value(0);
-    if (has_only(text, "+-")) {
-        return read_long(text, &value->integer);
-    }
-    if (parse_plain_double(text.bytes, text.size, &value->real)) {
+    if (word_find(load64(text.bytes), '.') < MIN(text.size, 8) &&
+        parse_plain_double(text.bytes, text.size, &value->real)) {
         value->tag = TYPE_DOUBLE;
         return true;
+    }
+    if (parse_plain_long(text.bytes, text.size, &value->integer)) {
+        return true;
+    }
+    if (has_only(text, "+-")) {
+        return read_long(text, &value->integer);
     }
     if (is_word(text, "true") || is_word(text, "false")) {
         *value = boolean_value(is_word(text, "true"));
@@ -252,8 +284,20 @@ static bool gather_series(Parser *parser, Value name, Value labels) {
            map_put(parser->by_heading, take(&identity), share(object_value(parser->series)));
 }
 
+// A LIST of a name and labels, from text that has `separator` between them.
+static Value read_identity(Vm *vm, Text heading, char separator) {
+    OWNED Value name = parse_escaped(vm, text_next(&heading, separator));
+    OWNED Value labels = is_absent(name) ? ABSENT : parse_labels(vm, heading, false);
+    return list_of(vm->heap, (Value[]){name, labels}, 2);
+}
+
+static Value read_braced_identity(Vm *vm, Value heading) {
+    return read_identity(vm, text_of(heading), '{');
+}
+
 // `heading` is the name and the labels, with `separator` between them.
 static bool choose_series(Parser *parser, Text heading, char separator) {
+    enum { MOST_CACHED = 1 << 14 };
     if (parser->series && text_equal(heading, parser->heading)) {
         return true;
     }
@@ -264,11 +308,14 @@ static bool choose_series(Parser *parser, Text heading, char separator) {
         parser->series = known->series;
         return true;
     }
-    OWNED Value name = parse_escaped(parser->vm, text_next(&heading, separator));
-    OWNED Value labels = is_absent(name) ? ABSENT : parse_labels(parser->vm, heading, false);
-    if (is_absent(labels)) {
+    // A job calls PARSE on each line, and the same series come round again.
+    OWNED Value identity = parser->by_heading
+                               ? read_identity(parser->vm, heading, separator)
+                               : vm_cached(parser->vm, key, read_braced_identity, MOST_CACHED);
+    if (is_absent(identity)) {
         return false;
     }
+    Value name = identity.list->items[0], labels = identity.list->items[1];
     if (!parser->by_heading) {
         return (parser->series && is_named(parser->series, name, labels)) ||
                start_series(parser, name, labels);
@@ -288,11 +335,11 @@ static bool set_attributes(Parser *parser, Text text) {
 // Takes `name{labels}` and any `{attributes}` from a line that has them.
 static bool parse_heading(Parser *parser, Text *line) {
     Text rest = *line, name, labels, attributes;
-    if (!text_cut(&rest, '{', &name)) {
+    if (!cut(&rest, '{', &name)) {
         return true;
     }
-    bool closed = text_cut(&rest, '}', &labels), attributed = closed && text_skip(&rest, "{");
-    if (!closed || (attributed && !text_cut(&rest, '}', &attributes))) {
+    bool closed = cut(&rest, '}', &labels), attributed = closed && text_skip(&rest, "{");
+    if (!closed || (attributed && !cut(&rest, '}', &attributes))) {
         return fail(parser->vm, "needs a } after the labels or attributes in '%.*s'",
                     SHOWN_TEXT(*line));
     }
@@ -338,9 +385,8 @@ static bool parse_line(Parser *parser, Text line) {
     Point point = {0, NO_LOCATION, NO_ELEVATION, ABSENT};
     Coordinates degrees = {0};
     bool continues = text_skip(&rest, "=");
-    if (!text_cut(&rest, '/', &tick) || !text_cut(&rest, '/', &location) ||
-        !text_cut(&rest, ' ', &elevation) || !read_tick(vm, tick, &point.tick) ||
-        !read_location(location, &point.location, &degrees) ||
+    if (!cut(&rest, '/', &tick) || !cut(&rest, '/', &location) || !cut(&rest, ' ', &elevation) ||
+        !read_tick(vm, tick, &point.tick) || !read_location(location, &point.location, &degrees) ||
         !read_elevation(elevation, &point.elevation)) {
         return fail(vm, "needs tick/latitude:longitude/elevation name{labels} value, not '%.*s'",
                     SHOWN_TEXT(line));
@@ -528,10 +574,8 @@ static Value parse_lines(Vm *vm, Text text, Map *by_heading, bool is_raw) {
                      .tsv_heading = {text.bytes, 0},
                      .is_raw = is_raw};
     while (!is_absent(all) && text.size > 0) {
-        for (Text lines = text_next(&text, '\n'); lines.size > 0;) {
-            if (!take_line(&parser, text_trimmed(text_next(&lines, '\r')))) {
-                return ABSENT;
-            }
+        if (!take_line(&parser, text_trimmed(next_line(&text)))) {
+            return ABSENT;
         }
     }
     return take(&all);

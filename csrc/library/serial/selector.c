@@ -2,12 +2,13 @@
 
 #include "series/canonical.h"
 #include "value/codec.h"
+#include "value/scratch.h"
 
 static Value unescape_after(Vm *vm, const char *prefix, Text text) {
     if (!*prefix && !memchr(text.bytes, '%', text.size)) {
         return string_new(vm->heap, text.bytes, text.size);
     }
-    OWNED_BUFFER Buffer bytes = {0};
+    LOCAL_BUFFER(bytes);
     buffer_add_text(&bytes, prefix);
     if (!buffer_add_percent_decoded(&bytes, text.bytes, text.size)) {
         vm_record_error(vm, "needs two hexadecimal digits after each %% in '%.*s'",
@@ -32,7 +33,7 @@ static bool add_label(Vm *vm, Map *labels, Text text, bool conditions) {
 }
 
 Value parse_labels(Vm *vm, Text text, bool conditions) {
-    OWNED Value labels = map_new(vm->heap, text.size > 0 ? 2 : 0);
+    OWNED Value labels = map_new(vm->heap, text.size > 0 ? 4 : 0);
     while (!is_absent(labels) && text.size > 0) {
         Text label = text_trimmed(text_next(&text, ','));
         if (label.size > 0 && !add_label(vm, labels.map, label, conditions)) {
@@ -59,13 +60,23 @@ bool selector_parse(Vm *vm, Value text, Selector *selector) {
 
 // `empty` is what stands between a key and an empty value.
 static void add_labels(Buffer *buffer, const Map *labels, const char *empty) {
-    SCRATCH Entry *entries = sorted_labels(labels);
-    buffer->failed |= !entries;
+    SCRATCH_ARRAY(Entry, entries, labels->size);
+    if (!entries) {
+        buffer->failed = true;
+        return;
+    }
+    sort_labels_into(labels, entries);
     buffer_add_byte(buffer, '{');
-    for (size_t i = 0; entries && i < labels->size; i++) {
-        buffer_add_text(buffer, i > 0 ? "," : "");
+    for (size_t i = 0; i < labels->size; i++) {
+        if (i > 0) {
+            buffer_add_byte(buffer, ',');
+        }
         buffer_add_percent_encoded(buffer, entries[i].key.bytes, size_of(entries[i].key));
-        buffer_add_text(buffer, size_of(entries[i].value) > 0 ? "=" : empty);
+        if (size_of(entries[i].value) > 0) {
+            buffer_add_byte(buffer, '=');
+        } else {
+            buffer_add_text(buffer, empty);
+        }
         buffer_add_percent_encoded(buffer, entries[i].value.bytes, size_of(entries[i].value));
     }
     buffer_add_byte(buffer, '}');
@@ -74,7 +85,7 @@ static void add_labels(Buffer *buffer, const Map *labels, const char *empty) {
 void buffer_add_labels(Buffer *buffer, const Map *labels) { add_labels(buffer, labels, "="); }
 
 Value selector_of(Heap *heap, const Series *series) {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     Text name = text_of(series->name);
     if (name.size > 0 && (name.bytes[0] == '=' || name.bytes[0] == '~')) {
         buffer_add_byte(&text, '='); // or it would be taken for an operator

@@ -144,7 +144,7 @@ static void put_wrapper(Buffer *out, const Series *series, Value points, int pas
 }
 
 Value wrapper_new(Vm *vm, const Series *series, unsigned options) {
-    OWNED_BUFFER Buffer buffer = {0};
+    LOCAL_BUFFER(buffer);
     buffer_add_packed_points(&buffer, series, options & WRAP_DECIMALS);
     OWNED Value points = buffer_bytes(vm->heap, &buffer);
     int passes = 0;
@@ -156,7 +156,7 @@ Value wrapper_new(Vm *vm, const Series *series, unsigned options) {
     if (!(options & WRAP_AS_TEXT) || buffer.failed) {
         return buffer_bytes(vm->heap, &buffer);
     }
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_add_encoded(&text, ENCODING_OPB64, buffer.bytes, buffer.size);
     return buffer_string(vm->heap, &text);
 }
@@ -329,7 +329,7 @@ Value wrapper_bytes(Vm *vm, Value wrapper) {
     if (is_bytes(wrapper)) {
         return share(wrapper);
     }
-    OWNED_BUFFER Buffer bytes = {0};
+    LOCAL_BUFFER(bytes);
     if (!buffer_add_decoded(&bytes, ENCODING_OPB64, wrapper.bytes, size_of(wrapper))) {
         vm_record_error(vm, "needs a wrapper, as WRAP makes, not '%.*s'", SHOWN(wrapper));
         return ABSENT;

@@ -51,7 +51,15 @@ static bool require_changes(Vm *vm, const Map *changes) {
 // A NULL key discards the old entries, and a NULL or empty value removes its key.
 static Value changed(Heap *heap, Value old, const Map *changes) {
     bool afresh = old.map->size == 0 || map_find(changes, NULL_VALUE);
-    OWNED Value map = afresh ? map_new(heap, changes->size) : map_clone(old);
+    OWNED Value map = map_new(heap, changes->size + (afresh ? 0 : old.map->size));
+    if (!afresh) {
+        FOR_ENTRIES (entry, old.map) {
+            if (is_absent(map) ||
+                !map_append_inline(map.map, share(entry->key), share(entry->value))) {
+                return ABSENT;
+            }
+        }
+    }
     FOR_ENTRIES (entry, changes) {
         if (is_absent(map) || is_null(entry->key)) {
             continue;

@@ -13,7 +13,7 @@ FUNCTION(parse_one_value, "PARSEVALUE", "text:STRING -> SCALAR|BYTES",
 }
 
 FUNCTION(gts_to_string, "TOSTRING", "series:GTS -> STRING", "A series in Warp 10's input format.") {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_add_series(&text, args[0].series, STYLE_TOSTRING);
     return push(vm, buffer_string(vm->heap, &text));
 }

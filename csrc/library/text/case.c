@@ -159,7 +159,7 @@ INLINE uint32_t character_flips(const Conversion *conversion, const char *at) {
 }
 
 static Value convert_irregular(Heap *heap, Value text, const Conversion *conversion) {
-    OWNED_BUFFER Buffer out = {0};
+    LOCAL_BUFFER(out);
     for (const char *next = text.bytes, *end = next + size_of(text); next < end;) {
         const char *start = next;
         uint32_t character = utf8_next(&next);

@@ -323,7 +323,7 @@ static bool choose_language(Formatter *formatter, Value given) {
 
 FUNCTION(format, "STRINGFORMAT", "format:STRING values:LIST language:STRING? -> STRING",
          "Writes values into a format in the manner of Java's String.format.") {
-    OWNED_BUFFER Buffer field = {0};
+    LOCAL_BUFFER(field);
     Formatter formatter = {.vm = vm,
                            .next = args[0].bytes,
                            .end = args[0].bytes + size_of(args[0]),
@@ -332,7 +332,7 @@ FUNCTION(format, "STRINGFORMAT", "format:STRING values:LIST language:STRING? -> 
                            .english = true,
                            .field = &field};
     bool ok = is_absent(args[2]) || size_of(args[2]) == 0 || choose_language(&formatter, args[2]);
-    OWNED_BUFFER Buffer out = {0};
+    LOCAL_BUFFER(out);
     while (ok && !out.failed && formatter.next < formatter.end) {
         size_t left = (size_t)(formatter.end - formatter.next);
         const char *percent = memchr(formatter.next, '%', left);

@@ -7,12 +7,14 @@
 
 #include "library/text/regex_syntax.h"
 #include "library/text/strings.h"
+#include "value/scan.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 enum {
     MOST_CACHED_PATTERNS = 1024,
+    LONGEST_LITERAL = 32,
     // Compiling to machine code costs about as much as interpreting this many bytes of text.
     BYTES_BEFORE_JIT = 1024,
     BYTES_FOR_A_CALL = 32,
@@ -40,10 +42,12 @@ typedef struct Regex {
     Program programs[VARIANT_COUNT];
     uint32_t groups; // with the whole match as group 0
     pcre2_match_data *match;
-    const size_t *edges; // of each group in the latest match: where it starts, then ends
+    size_t *edges; // of each group in the latest match: where it starts, then ends
     pcre2_match_context *context;
     pcre2_jit_stack *stack; // once the default has proved too small
     size_t position, work;  // of a watched search: where it last was, and its steps since a poll
+    char literal[LONGEST_LITERAL]; // all that the pattern matches, if it is plain text
+    size_t literal_size;           // or else 0
 } Regex;
 
 // Compiling
@@ -84,7 +88,7 @@ static pcre2_code *compile(Vm *vm, Value pattern, unsigned variant) {
         vm_record_error(vm, "needs a regular expression of at most %d bytes", MAX_PATTERN_SIZE);
         return NULL;
     }
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     buffer_add_text(&text, "(?:");
     const char *problem = regex_translate(&text, pattern);
     buffer_add_text(&text, variant & VARIANT_WHOLE ? ")\\z" : ")");
@@ -107,6 +111,21 @@ static pcre2_code *compile(Vm *vm, Value pattern, unsigned variant) {
     return code;
 }
 
+// Many patterns are plain text, as WarpScript has no other way to replace that.
+static size_t read_literal(Value pattern, char *literal) {
+    size_t size = 0;
+    for (const char *at = pattern.bytes, *end = at + size_of(pattern); at < end; at++) {
+        bool is_quoted = *at == '\\' && at + 1 < end && digit_value(at[1]) >= 36;
+        at += is_quoted;
+        if (size == LONGEST_LITERAL || (unsigned char)*at >= 0x80 ||
+            (!is_quoted && strchr("\\^$.|?*+()[]{}", *at))) {
+            return 0;
+        }
+        literal[size++] = *at;
+    }
+    return size;
+}
+
 static Regex *regex_new(Vm *vm, Value pattern) {
     enum { FIRST = VARIANT_ASCII | VARIANT_WHOLE };
     Regex *regex = calloc(1, sizeof *regex);
@@ -123,6 +142,7 @@ static Regex *regex_new(Vm *vm, Value pattern) {
     }
     regex->groups = pcre2_get_ovector_count(regex->match);
     regex->edges = pcre2_get_ovector_pointer(regex->match);
+    regex->literal_size = read_literal(pattern, regex->literal);
     pcre2_set_match_limit(regex->context, MOST_UNWATCHED_STEPS);
     pcre2_set_heap_limit(regex->context, MOST_MATCH_MEMORY >> 10);
     return regex;
@@ -236,7 +256,25 @@ COLD static bool search_watched(Search search, size_t start, bool *found) {
                  SHOWN(search.pattern)));
 }
 
-INLINE bool search_from(const Search *search, size_t start, bool *found) {
+INLINE bool find_literal(const Regex *regex, Value text, size_t start) {
+    size_t size = regex->literal_size;
+    for (; start + size <= size_of(text); start += VECTOR_WIDTH) {
+        uint64_t places = scan_vector(text.bytes + start, regex->literal[0]) &
+                          scan_vector(text.bytes + start + size - 1, regex->literal[size - 1]);
+        for (; places; places &= places - 1) {
+            size_t at = start + (size_t)__builtin_ctzll(places);
+            if (at + size <= size_of(text) &&
+                (size <= 2 || memcmp(text.bytes + at, regex->literal, size) == 0)) {
+                regex->edges[0] = at;
+                regex->edges[1] = at + size;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+INLINE bool match_from(const Search *search, size_t start, bool *found) {
     int outcome = size_of(search->text) <= MOST_UNWATCHED_BYTES
                       ? run(search, search->program, start)
                       : PCRE2_ERROR_MATCHLIMIT;
@@ -244,10 +282,18 @@ INLINE bool search_from(const Search *search, size_t start, bool *found) {
     return outcome >= PCRE2_ERROR_NOMATCH || search_watched(*search, start, found);
 }
 
+INLINE bool search_from(const Search *search, size_t start, bool *found) {
+    if (search->regex->literal_size == 0) {
+        return match_from(search, start, found);
+    }
+    *found = find_literal(search->regex, search->text, start);
+    return true;
+}
+
 bool regex_matches(Vm *vm, Value matcher, Value text, bool *matches) {
     Search search;
     return search_start(&search, vm, matcher, text, VARIANT_WHOLE) &&
-           search_from(&search, 0, matches);
+           match_from(&search, 0, matches);
 }
 
 FUNCTION(make_matcher, "MATCHER", "pattern:STRING -> MATCHER", "Compiles a regular expression.") {
@@ -276,7 +322,7 @@ FUNCTION(match, "MATCH", "text:STRING pattern:STRING|MATCHER -> LIST",
 
 // Replacing
 
-static void add_part(Buffer *out, const char *start, size_t size) {
+INLINE void add_part(Buffer *out, const char *start, size_t size) {
     buffer_add_string(out, string_view(start, size, false));
 }
 
@@ -337,7 +383,7 @@ static bool add_replacement(const Search *search, Buffer *out, Value replacement
 }
 
 // After an empty match, the search goes on from the next character.
-static bool search_again(const Search *search, bool *found) {
+INLINE bool search_again(const Search *search, bool *found) {
     const size_t *edges = search->regex->edges;
     const char *next = search->text.bytes + edges[1];
     if (edges[0] == edges[1]) {
@@ -377,7 +423,7 @@ Value regex_replace(Vm *vm, Value matcher, Value text, Value replacement, bool a
     if (!found) {
         return share(text);
     }
-    OWNED_BUFFER Buffer out = {0};
+    LOCAL_BUFFER(out);
     size_t copied = 0;
     while (found && !out.failed) {
         add_part(&out, text.bytes + copied, search.regex->edges[0] - copied);

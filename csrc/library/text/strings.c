@@ -52,7 +52,7 @@ static bool push_joined(Vm *vm, const List *items, Value separator) {
     if (size > 0) {
         return push(vm, join_plainly(vm->heap, items, separator, size));
     }
-    OWNED_BUFFER Buffer joined = {0};
+    LOCAL_BUFFER(joined);
     for (size_t i = 0; i < items->size; i++) {
         if (i > 0) {
             buffer_add_string(&joined, separator);

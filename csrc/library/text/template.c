@@ -153,6 +153,16 @@ static bool read_section(Parser *parser, const Text *name, bool untouched, int d
     return false;
 }
 
+// A LIST of the text, and of BYTES that hold the nodes which point into it.
+static Value read_template(Vm *vm, Value source) {
+    OWNED Value text = copy_if_view(vm->heap, share(source));
+    OWNED_BUFFER Buffer nodes = {0};
+    Parser parser = {vm, text_of(text), text_of(text), {"{{", 2}, {"}}", 2}, &nodes};
+    bool ok = !is_absent(text) && read_section(&parser, NULL, true, 0);
+    OWNED Value bytes = ok ? buffer_bytes(vm->heap, &nodes) : ABSENT;
+    return list_of(vm->heap, (Value[]){text, bytes}, 2);
+}
+
 // Filling in
 
 typedef struct Scope {
@@ -186,16 +196,21 @@ static void add_escaped(Buffer *out, Text text) {
     static const char *const names[UINT8_MAX + 1] = {
         ['&'] = "&amp;",  ['<'] = "&lt;",  ['>'] = "&gt;", ['"'] = "&quot;",
         ['\''] = "&#39;", ['='] = "&#61;", ['`'] = "&#96;"};
+    size_t plain = 0;
     for (size_t i = 0; i < text.size; i++) {
         uint8_t byte = (uint8_t)text.bytes[i];
+        if (LIKELY(!names[byte] && byte > '\r')) {
+            continue;
+        }
+        buffer_add(out, text.bytes + plain, i - plain);
+        plain = i + 1;
         if (names[byte]) {
             buffer_add_text(out, names[byte]);
-        } else if (byte <= '\r') {
-            buffer_printf(out, "&#%d;", byte);
         } else {
-            buffer_add_byte(out, byte);
+            buffer_printf(out, "&#%d;", byte);
         }
     }
+    buffer_add(out, text.bytes + plain, text.size - plain);
 }
 
 static bool add_value(Vm *vm, Buffer *out, Value value, bool escaped) {
@@ -248,18 +263,22 @@ static bool require_plain(Vm *vm, Value value, int depth) {
     Children children = children_of(value.object);
     bool ok = vm_may_descend(vm, depth);
     for (size_t i = 0; ok && i < children.count; i++) {
-        ok = require_plain(vm, children.values[i], depth + 1);
+        ok = is_string(children.values[i]) || require_plain(vm, children.values[i], depth + 1);
     }
     return ok;
 }
 
 FUNCTION(fill_template, "TEMPLATE", "template:STRING values:MAP -> STRING",
          "Fills in a Mustache template, which cannot include another.") {
-    OWNED_BUFFER Buffer nodes = {0};
-    OWNED_BUFFER Buffer out = {0};
-    Parser parser = {vm, text_of(args[0]), text_of(args[0]), {"{{", 2}, {"}}", 2}, &nodes};
-    return require_plain(vm, args[1], 0) && read_section(&parser, NULL, true, 0) && !nodes.failed &&
-           fill_in(vm, &out, (Node *)nodes.bytes, 0, count_nodes(&nodes),
+    enum { MOST_CACHED = 256 };
+    OWNED Value template =
+        require_plain(vm, args[1], 0) ? vm_cached(vm, args[0], read_template, MOST_CACHED) : ABSENT;
+    if (is_absent(template)) {
+        return false;
+    }
+    Value nodes = template.list->items[1];
+    LOCAL_BUFFER(out);
+    return fill_in(vm, &out, nodes.object, 0, size_of(nodes) / sizeof(Node),
                    &(Scope){args[1], NULL}) &&
            push(vm, buffer_string(vm->heap, &out));
 }

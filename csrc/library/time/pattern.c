@@ -102,7 +102,7 @@ static bool read_field(Cursor *text, char letter, size_t width, int64_t ticks_pe
 
 // Brackets count as fields, so that a quoted one is told apart by its width.
 static Value compile_pattern(Vm *vm, Value source) {
-    OWNED_BUFFER Buffer items = {0};
+    LOCAL_BUFFER(items);
     Cursor pattern = cursor_new(source.bytes, size_of(source));
     bool quoted = false;
     size_t depth = 0;
@@ -204,9 +204,7 @@ static bool push_fields(Vm *vm, const Fields *fields, Value zone_name) {
            push_long(vm, timestamp);
 }
 
-Value find_time_pattern(Vm *vm, Value source) {
-    return vm_remember(vm, "date patterns", source, compile_pattern);
-}
+Value find_time_pattern(Vm *vm, Value source) { return vm_remember(vm, source, compile_pattern); }
 
 static bool match_all(Value pattern, Text text, int64_t ticks_per_second, Progress *progress) {
     const Item *next = pattern.object, *end = next + size_of(pattern) / sizeof(Item);

@@ -32,7 +32,7 @@ static Value load_zone(Vm *vm, Value name) {
     return zone;
 }
 
-Value find_zone_value(Vm *vm, Value name) { return vm_remember(vm, "zones", name, load_zone); }
+Value find_zone_value(Vm *vm, Value name) { return vm_remember(vm, name, load_zone); }
 
 const Zone *find_zone(Vm *vm, Value name) {
     if (is_absent(name)) {

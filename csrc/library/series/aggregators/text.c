@@ -128,7 +128,7 @@ enum { DECIMAL_POINT, GROUP_SEPARATOR, MINUS, EXPONENT, NOT_A_NUMBER, INFINITE }
 static Value load_symbols(Vm *vm, Value tag) { return vm_call_host(vm, "number_symbols", &tag, 1); }
 
 static bool find_symbols(Vm *vm, const Aggregator *self, Value *symbols) {
-    *symbols = share(vm_remember(vm, "number symbols", self->parameters[0], load_symbols));
+    *symbols = share(vm_remember(vm, self->parameters[0], load_symbols));
     return true;
 }
 
