@@ -58,6 +58,19 @@ def assert_hint(error, said):
         ("[ 1 NULL ] MAX", "ISNULL"),
         ("NEWGTS 1 NaN NaN NaN NULL ADDVALUE", "ISNULL"),
         ("NEWGTS NULL NaN NaN NaN 1 ADDVALUE", "ISNULL"),
+        ("x = 5", "5 'x' STORE"),
+        ("$total += 1", "5 'x' STORE"),
+        ("5 x STORE", "5 'x' STORE"),
+        ("5 $x STORE", "5 'x' STORE"),
+        ("1 1 =", "== compares"),
+        ("None", "is NULL"),
+        ("30m", "30 m"),
+        ("NOW 30 min -", "30 m"),
+        ("1 '2024-03-01' >", "PARSETIME"),
+        ("'1.5' 2.0 *", "TODOUBLE"),
+        ("true <% 1 %> <% 2 %> IFT", "IFTE"),
+        ("1 <% 2 %> IFT", None),
+        ("[ 1 2 ] min", None),
         ("1 ->LSIT", None),
         ("'1' JSN->", None),
         ("2020-01", None),
@@ -114,6 +127,14 @@ def test_only_an_input_that_could_have_columns_is_said_to():
 
 def test_a_column_without_its_dollar():
     assert_hint(failure(lambda: ws.read(SENSORS, ws.Job("[ sensor 1 ]"), format="csv")), "$sensor")
+
+
+@pytest.mark.parametrize(
+    ("each", "said"),
+    [("$sum $n + 'sum' STORE", "begin must set it"), ("'sum' $n 2 * STORE", "5 'x' STORE")],
+)
+def test_a_variable_with_no_value_yet(each, said):
+    assert_hint(failure(lambda: list(ws.wrap([{"n": 1}], ws.Job(each, adds=["sum"])))), said)
 
 
 def test_a_skipped_record_has_its_hint():

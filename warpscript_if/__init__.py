@@ -42,6 +42,7 @@ _NAMES = {
     "store": ["Store"],
     "warp10.server": ["Warp10"],
 }
+_PANDAS_READERS = ("read_csv", "read_json", "read_orc", "read_parquet")
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 
 __all__ = list(_HOMES)
@@ -51,7 +52,8 @@ def __getattr__(name: str) -> object:
     if name in _SUBMODULES:
         return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        cure = f': use ws.read(path, format="{name[5:]}")' * (name in _PANDAS_READERS)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{cure}")
     globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     return globals()[name]
 

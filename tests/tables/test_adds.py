@@ -222,7 +222,7 @@ def test_columns_picks_and_schema_gives_types(kind, tmp_path):
         (ws.Job(begin="[ 1 2 ]", adds=[]), "begin must leave nothing"),
         (ws.Job(end="[ 1 2 ]", adds=[]), "end must leave nothing"),
         (ws.Job("1 'total' STORE", adds=["totl"]), r"adds= names \$totl.*total"),
-        (ws.Job(adds="user"), "list of different names"),
+        (ws.Job(adds=7), "list of different names"),
         (ws.Job(adds=["user", "user"]), "list of different names"),
         (ws.Job(reduce="2 ->LIST", adds=[]), "reduce= cannot apply"),
         (ws.Job("$key 0 == 1 'a' IFTE 'x' STORE", adds=["x"]), "IFTE"),

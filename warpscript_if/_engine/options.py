@@ -20,7 +20,7 @@ from warpscript_if._engine.kinds import (
     one_of,
     text,
 )
-from warpscript_if.errors import OptionError, nearest_names
+from warpscript_if.errors import OptionError
 
 Path = str | os.PathLike[str]
 Code = Path
@@ -212,9 +212,9 @@ def declared(*groups: type) -> dict[str, Declaration]:
 def refuse_unknown(given: Iterable[str], known: Collection[str], taker: str) -> None:
     for name in given:
         if name not in known:
-            nearest = " or ".join(f"{each}=" for each in nearest_names(name, known))
-            listed = ", ".join(f"{each}=" for each in sorted(known))
-            advice = f": did you mean {nearest}?" if nearest else f", which takes {listed}"
+            from warpscript_if.errors.hints import for_option  # as few runs need it
+
+            advice = for_option(name, known)
             raise OptionError(
                 f"{name}= is not an option of {taker}{advice}", "unknown_option", name
             )

@@ -43,7 +43,12 @@ class Script(NamedTuple):
     @classmethod
     def of(cls, script: Code) -> Script:
         if not isinstance(script, str | os.PathLike):
-            raise InputError(f"a script is code, a path or a Job, not {type(script).__name__}")
+            order = ": the input comes first, as in ws.wrap(frame, job)" * hasattr(
+                script, "columns"
+            )
+            raise InputError(
+                f"a script is code, a path or a Job, not {type(script).__name__}{order}"
+            )
         if isinstance(script, str) and not script.startswith(("@", "%")):
             return cls(script)
         path = script[1:] if isinstance(script, str) else os.fspath(script)
@@ -89,6 +94,9 @@ class Script(NamedTuple):
             name, nearest = error.subject
             holds = self.input_holds if part in (None, "each") and not nearest else None
             error.advice = hints.for_job_variable(name, not part, holds)
+            if part == "each" and isinstance(name, str):
+                is_added = name in (self.adds or ())
+                error.advice = hints.for_unset(name, self.code, is_added) or error.advice
 
     def push(self, task: _core.Stack) -> None:
         """Pushes the code itself as a macro."""

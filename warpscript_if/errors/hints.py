@@ -11,10 +11,13 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from warpscript_if import _core
+from warpscript_if.errors import nearest_names
 
 _VALUE = r"""(?:-?\d+(?:\.\d+)?|\$\w+|'[^']*'|"[^"]*")"""
 _OPERATOR = r"(?:[-+*/%<>]|[<>=!]=|\*\*|&&|\|\|)"
 _UNKNOWN_WORD = ("unknown_function", "unknown_variable", "unknown_macro")
+_ASSIGNMENT = "to set a variable, give its value and then its name in quotes, as in 5 'x' STORE"
+_DURATION = "a duration is a number, a space and one of ms s m h d w, as in 30 m"
 _MISSPELLINGS = {
     r"[A-Z][A-Z>-]*\(.*": "arguments come first, with no parentheses, as in 4 SQRT",
     r"(?:[\[{]|<%).+|[^\[{]+(?:[\]}]|%>),?": (
@@ -24,9 +27,27 @@ _MISSPELLINGS = {
     rf"{_VALUE}(?:{_OPERATOR}|(?!-){_OPERATOR}{_VALUE})": (
         "{} is read as one word: an operator follows its arguments and a space, as in 1 2 +"
     ),
+    r"None|[Nn]ull": "a missing value is NULL",
+    r"=": f"== compares; {_ASSIGNMENT}",
+    r"\d+(?:ms|us|ns|s|min|[mhdw])": _DURATION,
 }
 _UNUSED_VALUES = rf"(?:\s+(?:{_OPERATOR}\s+)?{_VALUE})+(?:\s*$|\s+(?:\]|%>|<%|//))"
 _COMPARISONS = ("<", "<=", ">", ">=")
+_TEXT_AND_NUMBER = (["DOUBLE", "STRING"], ["LONG", "STRING"])
+_CONVERSIONS = (
+    "one is text and the other a number: TOLONG and TODOUBLE read a number, PARSETIME reads a "
+    "time, and TOSTRING makes text"
+)
+_PARTS_OF_JOBS = ("begin", "each", "end", "group", "adds")
+_SYNONYMS = {  # in pandas and Polars
+    "columns": ("usecols",),
+    "date_format": ("parse_dates", "dayfirst"),
+    "group_by": ("by",),
+    "on_error": ("on_bad_lines", "errors", "ignore_errors"),
+    "order_by": ("sort_by", "sort", "sort_values"),
+    "separator": ("sep", "delimiter"),
+    "skip_lines": ("skiprows", "skip_rows"),
+}
 _JOB = "a ws.Job"
 _FORMAT = 'a format, such as format="csv"'
 
@@ -37,7 +58,8 @@ def for_failure(
     """What the failure itself shows. Its token starts `at` that index of the line."""
     word = "".join(line[at:].split()[:1])
     if code in _UNKNOWN_WORD:  # the name may have come from a string, as by LOAD
-        return _for_word(word, line) if subject and word.lstrip("!$@") == subject[0] else None
+        is_spelt = subject and word.lstrip("!$@") == subject[0]
+        return (_for_neighbours(word, line, at) or _for_word(word, line)) if is_spelt else None
     if not function:
         return None
     if (code, subject) == ("wrong_type", "NULL") or _refuses_null(code, function, found):
@@ -45,6 +67,10 @@ def for_failure(
             "an empty cell or a missing key gives NULL: "
             "test for it first, as in $x ISNULL NOT <% ... %> IFT"
         )
+    if re.fullmatch(_OPERATOR, function) and sorted(found[-2:]) in _TEXT_AND_NUMBER:
+        return _CONVERSIONS
+    if function == "IFT" and re.search(r"%>\s+<%(?:(?!<%|%>).)*%>\s+$", line[:at]):
+        return "with a second macro for the other case, the function is IFTE"
     is_short = code == "stack_too_short" or "MARK" in found
     if is_short and word == function and not _takes_anything(function):
         is_early = re.match(_UNUSED_VALUES, line[at + len(word) :])
@@ -56,6 +82,15 @@ def _takes_anything(function: str) -> bool:
     """As the functions that only move levels do, which any values may follow."""
     is_typed = any(":" in signature for signature, *_ in _core.forms(function))
     return not is_typed and not re.fullmatch(_OPERATOR, function)
+
+
+def _for_neighbours(word: str, line: str, at: int) -> str | None:
+    if re.fullmatch(r"\$?\w+", word) and re.match(
+        r"\s+(?:\+?=|STORE)(?!\S)", line[at + len(word) :]
+    ):
+        return _ASSIGNMENT
+    is_unit = re.fullmatch("(?:sec|second|min|minute|hour|day|week)s?", word)
+    return _DURATION if is_unit and re.search(r"(?<!\S)\d+\s+$", line[:at]) else None
 
 
 def _for_word(word: str, line: str) -> str | None:
@@ -100,6 +135,24 @@ def for_job_variable(name: str, is_classic: bool, input_holds: str | None) -> st
         return None
     reading = "the input is read as lines of text; " * (input_holds == "lines")
     return f"{reading}if {name} is a column, it needs {', and '.join(needs)}"
+
+
+def for_unset(name: str, each: str, is_added: bool) -> str | None:
+    """For a variable that had no value when `each` read it, or when its row was to go out."""
+    quoted = rf"""['"]{re.escape(name)}['"]"""
+    if re.search(rf"{quoted}\s+STORE", each):
+        return f"if it lasts from one record to the next, begin must set it, as in 0 '{name}' STORE"
+    return _ASSIGNMENT if is_added and re.search(quoted, each) else None
+
+
+def for_option(name: str, known: Collection[str]) -> str:
+    """What follows "is not an option of ws.read"."""
+    if name in _PARTS_OF_JOBS and "group_by" in known:
+        return f", but a part of the job, as in ws.Job({name}=...)"
+    synonyms = [each for each in known if name in _SYNONYMS.get(each, ())]
+    if meant := synonyms or nearest_names(name, known):
+        return f": did you mean {' or '.join(f'{each}=' for each in meant)}?"
+    return f", which takes {', '.join(f'{each}=' for each in sorted(known))}"
 
 
 def for_leftovers(left: Sequence[int | bool | None], part: str | None) -> str:

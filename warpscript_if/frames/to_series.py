@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from warpscript_if._engine.environment import Environment, checked_timeunits
-from warpscript_if._support.extras import require
+from warpscript_if._support.extras import is_instance, require
 from warpscript_if.errors import ConversionError, InputError
 from warpscript_if.frames.from_series import PLACES, VALUES, pa
 from warpscript_if.series import GTS, Series
@@ -27,6 +27,8 @@ $points ->ENCODER $name RENAME $labels RELABEL $attributes SETATTRIBUTES
 def _as_table(source: Any) -> Any:
     if isinstance(source, np.ndarray) and source.dtype.names:
         source = {name: source[name] for name in source.dtype.names}
+    if is_instance(source, "pandas", "Series"):
+        source = source.to_frame("value" if source.name is None else source.name)
     if isinstance(source, Mapping):
         return pa.table(dict(source))
     if not is_table(source):
@@ -181,7 +183,7 @@ def to_series(
         unit = checked_timeunits(timeunits)
         ticks = _ticks(columns.pop(_time_column(table, time)), unit)
         tags = {name: columns.pop(name) for name in names if name.startswith(("l:", "a:"))}
-        wanted = checked_names(labels) if labels else []
+        wanted = checked_names([labels] if isinstance(labels, str) else labels) if labels else []
         for name in chosen_columns(list(columns), wanted, "the table"):
             tags[f"l:{name}"] = columns.pop(name)
         if "class" not in columns or columns.keys().isdisjoint(VALUES):

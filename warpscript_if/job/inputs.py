@@ -399,6 +399,8 @@ def wrapped_input(source: Any, options: WrapOptions) -> Input:
             "these records have state=, which would commit before this job's output is safe: "
             "write them to a folder, and read that"
         )
+    if is_instance(source, "pandas.core.groupby", "DataFrameGroupBy"):
+        raise InputError("ws.wrap takes the frame itself, and its columns of keys as group_by=")
     if is_table(source):
         return TableInput(source, options.get("columns"))
     if is_records(source) and hasattr(source, "as_table"):  # as ws.union gives

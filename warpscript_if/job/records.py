@@ -111,6 +111,14 @@ class Records:
     def __repr__(self) -> str:
         return "<Records, computed when asked for: by a loop, list(), .to_pandas() or .write()>"
 
+    if not TYPE_CHECKING:  # which would then take any name for an attribute
+
+        def __getattr__(self, name):
+            raise AttributeError(
+                f"Records have no {name!r}, as they are a job that has yet to run: "
+                ".to_pandas() gives a DataFrame, and .write() a file"
+            )
+
     def _repr_html_(self) -> str:
         from warpscript_if._display.values import records_html
 

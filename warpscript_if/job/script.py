@@ -61,7 +61,8 @@ def _part(name: str, code: Code | None) -> Script | None:
 
 
 def _adding(job: Job, reduce: Code | None) -> Job:
-    names: list[Any] = list(job.adds or ()) if NAMES.accepts(job.adds) else [None]
+    adds = [job.adds] if isinstance(job.adds, str) else job.adds
+    names: list[Any] = list(adds or ()) if NAMES.accepts(adds) else [None]
     if not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
         raise InputError(f"adds= must be a list of different names, not {job.adds!r:.200}")
     if reduce is not None:

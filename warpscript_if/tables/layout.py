@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._support.extras import require
-from warpscript_if.errors import BadRecord, ConversionError, InputError
+from warpscript_if.errors import BadRecord, ConversionError, InputError, OptionError
 from warpscript_if.tables.inference import Contents, field_for
 
 Columns = Sequence[str] | Literal[True] | None
@@ -51,13 +51,22 @@ def checked_names(columns: Sequence[str]) -> list[str]:
     return names
 
 
+def checked_schema(schema: Any) -> Any:
+    try:
+        return require("pyarrow", "arrow").schema(schema)
+    except (TypeError, ValueError) as error:
+        example = '{"user": "string", "at": "timestamp[us]", "n": "int64", "mean": "double"}'
+        message = f"schema= takes Arrow's types, as in {example}: {error}"
+        raise OptionError(message, "bad_option", "schema") from None
+
+
 class Request:
     """What the caller asked for with `columns=` or `schema=`."""
 
     def __init__(self, columns: Columns = None, schema: Any = None) -> None:
         if columns is not None and schema is not None:
             raise InputError("give columns= or schema=, not both: a schema names its columns")
-        self.schema = None if schema is None else require("pyarrow", "arrow").schema(schema)
+        self.schema = None if schema is None else checked_schema(schema)
         columns = columns if self.schema is None else self.schema.names
         self._columns = columns if columns is None or columns is True else checked_names(columns)
 

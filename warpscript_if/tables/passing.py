@@ -16,7 +16,7 @@ from warpscript_if.tables.kept_types import (
     kept_field,
     spelling_of,
 )
-from warpscript_if.tables.layout import Columns, Layout, Request, checked_names
+from warpscript_if.tables.layout import Columns, Layout, Request, checked_names, checked_schema
 
 
 class TableRequest(Request):
@@ -91,8 +91,8 @@ class AddsRequest(TableRequest):
     def __init__(self, names: Sequence[str], columns: Columns, schema: Any) -> None:
         picked = None if columns is None or columns is True else checked_names(columns)
         super().__init__(chosen_columns(names, picked, "the table"), columns, None)
-        pa = None if schema is None else require("pyarrow", "arrow")
-        self._given = {field.name: field for field in pa.schema(schema)} if pa else {}
+        fields = () if schema is None else checked_schema(schema)
+        self._given = {field.name: field for field in fields}
         if len(chosen_columns(self.names, list(self._given), "the table")) == len(self.names):
             self.names = list(self._given)
 
