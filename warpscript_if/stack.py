@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from warpscript_if import _core
 from warpscript_if._engine.environment import Environment, listed_folders
 from warpscript_if._engine.options import InterpreterOptions, StackOptions, checked, takes
+from warpscript_if.errors import InputError
 from warpscript_if.store import Store
 from warpscript_if.warp10 import server_named
 
@@ -149,6 +150,10 @@ class Stack:
 @takes(StackOptions)
 def run(code: str, /, *inputs: object, **options: Unpack[StackOptions]) -> list[Any]:
     """Runs code on a new stack that holds `inputs`, and returns what is left, deepest first."""
+    if not isinstance(code, str):
+        raise InputError(
+            f"ws.run takes code, not {type(code).__name__}: a job runs by ws.wrap or ws.read"
+        )
     if not options:  # checking them takes longer than a short script does
         return Environment().run(code, *inputs)
     return environment_of(checked(options, StackOptions, "ws.run")).run(code, *inputs)

@@ -43,9 +43,7 @@ class Script(NamedTuple):
     @classmethod
     def of(cls, script: Code) -> Script:
         if not isinstance(script, str | os.PathLike):
-            order = ": the input comes first, as in ws.wrap(frame, job)" * hasattr(
-                script, "columns"
-            )
+            order = ": swap the script and the input" * hasattr(script, "columns")
             raise InputError(
                 f"a script is code, a path or a Job, not {type(script).__name__}{order}"
             )

@@ -131,7 +131,10 @@ Explanation = tuple[str, list[Any]]
 
 def with_nearest(message: str, name: str, known: Iterable[str], prefix: str = "") -> Explanation:
     nearest = nearest_names(name, known)
-    question = f": did you mean {' or '.join(prefix + each for each in nearest)}?"
+    spelt = (
+        f"'{each}' LOAD" if prefix == "$" and " " in each else prefix + each for each in nearest
+    )
+    question = f": did you mean {' or '.join(spelt)}?"
     return message + question * bool(nearest), [name, nearest]
 
 

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from warpscript_if._engine.environment import checked_timeunits
 from warpscript_if._support.extras import require
-from warpscript_if.errors import ConversionError
+from warpscript_if.errors import ConversionError, InputError
 from warpscript_if.series import Encoder, Series
 from warpscript_if.store import StoreSource, series_in
 from warpscript_if.tables.export import pandas_column
+from warpscript_if.tables.frames import is_records, is_table
 from warpscript_if.tables.layout import POINT_TYPES
 
 pa = require("pyarrow", "arrow")
@@ -132,20 +133,28 @@ def _dated(table: Any, timeunits: str | None) -> Any:
     return table.set_column(table.column_names.index("ts"), "ts", dates)
 
 
+def _listed(source: StoreSource, dates: str | None) -> list[Series]:
+    if is_table(source) and hasattr(source, "columns"):
+        raise InputError("this makes a table of series: for the reverse, use ws.to_series")
+    if is_records(source) and hasattr(source, "as_table"):
+        raise InputError("these records are rows, not series: use their own records.to_pandas()")
+    return list(series_in(source, dates or "us"))
+
+
 def to_arrow(series: StoreSource, *, wide: bool = False, dates: str | None = None) -> Any:
     """A pyarrow Table of the points of a series, of several, or of those that a job emits.
 
     The column ts holds the ticks; if `dates` gives their unit, "ms", "us" or "ns", as timestamps in
     UTC. For the other columns, see docs/notebooks.md.
     """
-    listed = list(series_in(series, dates or "us"))
+    listed = _listed(series, dates)
     table = _wide(listed) if wide else pa.table(_long(listed, ("class", "labels", "attributes")))
     return _dated(table, dates)
 
 
 def _objects(series: StoreSource, wide: bool, dates: str | None) -> dict[str, Any]:
     """The columns of to_arrow, with one dict for all of a series' rows in place of maps."""
-    listed = list(series_in(series, dates or "us"))
+    listed = _listed(series, dates)
     table = _dated(_wide(listed) if wide else pa.table(_long(listed, ["class"])), dates)
     columns = dict(zip(table.column_names, table.columns, strict=True))
     if wide:

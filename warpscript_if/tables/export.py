@@ -176,6 +176,10 @@ def pandas_column(column: Any) -> Any:
     if column.null_count and pa.types.is_integer(column.type):
         nullable = str(column.type).replace("u", "U").replace("int", "Int")
         return column.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(nullable))
+    if pa.types.is_dictionary(column.type) and hasattr(column.type.value_type, "storage_type"):
+        whole = column.combine_chunks()  # such as pd.cut's, which pyarrow cannot give back
+        codes, categories = whole.indices.fill_null(-1).to_numpy(), whole.dictionary.to_pandas()
+        return pd.Series(pd.Categorical.from_codes(codes, categories, column.type.ordered))
     if column.type.num_fields > 0:
         return column.to_pandas(types_mapper=pd.ArrowDtype)
     return column.to_pandas()

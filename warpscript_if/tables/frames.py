@@ -118,10 +118,20 @@ def as_arrow(source: Any, wanted: list[str] | None) -> Any:
     return stream.read_all() if is_instance(source, "polars", "DataFrame") else stream
 
 
+def _without_copies_of_index(frame: Any) -> Any:
+    """As `set_index(name, drop=False)` leaves."""
+    index = frame.index
+    named = (name for name in index.names if name in frame)
+    return frame.drop(
+        columns=[n for n in named if frame[n].array.equals(index.get_level_values(n).array)]
+    )
+
+
 def _from_pandas(frame: Any, wanted: list[str] | None) -> Any:
     """An index becomes columns, unless it has no name and holds only integers."""
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
-        frame = frame.reset_index(drop=len(frame) == 0 and not any(frame.index.names))
+        is_nothing = len(frame) == 0 and not any(frame.index.names)
+        frame = _without_copies_of_index(frame).reset_index(drop=is_nothing, allow_duplicates=True)
     frame = frame.rename(columns=str)
     names = chosen_columns(list(frame.columns), wanted, "the frame")
     return require("pyarrow", "arrow").Table.from_pandas(frame[names], preserve_index=False)

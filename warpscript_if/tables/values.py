@@ -53,6 +53,14 @@ def _are_scalars(items: Iterable[object]) -> bool:
     return _SCALARS.issuperset(map(type, items))
 
 
+def _by_label(series: Any) -> dict[Any, Any]:
+    if not series.index.is_unique:
+        raise InputError(
+            "a Series becomes a MAP by its index, which here has repeats: try tolist()"
+        )
+    return dict(series.items())
+
+
 def _converted(value: Any, environment: Environment) -> Any:
     if isinstance(value, Lookup):
         return value.rows_in(environment)
@@ -66,6 +74,14 @@ def _converted(value: Any, environment: Environment) -> Any:
         is_instance(value, "numpy", "generic") and value.dtype.kind in "mM"
     ):
         return _ticks(value, environment)
+    if is_instance(value, "pandas", "Series"):
+        return _converted(_by_label(value), environment)
+    if is_instance(value, "pandas", "Index") or is_instance(
+        value, "pandas.api.extensions", "ExtensionArray"
+    ):
+        return _converted(value.tolist(), environment)
+    if is_instance(value, "pandas._libs.missing", "NAType"):
+        return None
     return _rows(value, environment) if is_table(value) else value
 
 
