@@ -180,6 +180,8 @@ def lint(*files):
         python,
         "-isystem",
         BIN.parent / "include",
+        "-isystem",
+        BIN.parent / "src/libpcre2/deps/sljit/sljit_src",
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(

@@ -38,6 +38,12 @@ def pcre2_file(pattern):
     return Path(file.locate()).resolve()
 
 
+def library_flags():
+    """The source of sljit, which makes our native code, comes with PCRE2."""
+    headers = [pcre2_file("include/pcre2.h"), pcre2_file("sljit_src/sljitLir.h")]
+    return [f"-isystem{header.parent}" for header in headers]
+
+
 def is_fresh(target):
     rule = target.with_suffix(".d")
     if not (target.exists() and rule.exists()):
@@ -55,7 +61,7 @@ class BuildCore(build_ext):
         self.force = True
 
     def build_extension(self, extension):
-        extension.include_dirs.append(str(pcre2_file("include/pcre2.h").parent))
+        extension.extra_compile_args += library_flags()
         extension.extra_objects = [str(pcre2_file("lib*/libpcre2-8.a"))]
         compile_serially = self.compiler.compile
 

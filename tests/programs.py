@@ -42,6 +42,7 @@ STACK_WORDS = [
     "+",
     "NOT",
     "ISNULL",
+    "SIZE",
     "[",
     "]",
 ]
@@ -94,6 +95,7 @@ class Programs:
             lambda: f"{inner()} DUP '{self.name()}' STORE",
             lambda: f"${self.name()} {inner()} '{self.name()}' STORE",
             lambda: f"$list {inner()} 3 % GET",
+            lambda: f"{inner()} {self.pick('TOLONG', 'TODOUBLE', 'ABS', '$list SIZE MIN')}",
             lambda: f"$map {self.key()} GET DUP ISNULL <% DROP 0 %> IFT",
             lambda: f"{inner()} TOSTRING {self.pick('TOLONG', 'TODOUBLE', 'SIZE')}",
             lambda: f"$line ',' SPLIT {self.pick(0, 1, -1)} GET {self.pick('TOLONG', 'TODOUBLE')}",
@@ -117,6 +119,7 @@ class Programs:
             lambda: f"$map {self.key()} GET NULL {self.pick('==', '!=')}",
             lambda: f"$i 4 {relation} DUP 'flag' STORE",
             lambda: f"{self.name_as_text()} DEFINED",
+            lambda: f"{self.number(0)} ISNaN {self.truth(0)} {self.pick('AND', 'OR')}",
             self.pick("true", "false"),
         )
 
@@ -155,6 +158,9 @@ class Programs:
                 f"{self.pick('{ 1 [ 2 ] }', '$map', '1', '$i 20 == <% INFOMODE %> IFT { }')} INFO"
             ),
             lambda: f"$map {self.pick(self.number, '$line', '$list')} {self.key()} PUT DROP",
+            lambda: (
+                f"$list {self.pick(self.number, '$line')} {self.pick(0, -1, '$i 5 %')} SET DROP"
+            ),
             lambda: f"$series $i NaN NaN NaN {self.number(1)} ADDVALUE DROP",
             lambda: (
                 f"{self.pick('$series', '$encoder')} "
@@ -217,3 +223,80 @@ class Programs:
         each = f"'line' STORE DROP $i 1 + 'i' STORE {body} $i SWAP 2 ->LIST"
         end = "[ $log [ $map $list $series $encoder ] ]"
         return f"{PRELUDE} [] 'log' CSTORE <% {end} %> <% {each} %> IFTE"
+
+
+EDGES = [
+    *["0", "1", "-1", "7", "MAXLONG", "MINLONG", "9007199254740993", "-9007199254740992"],
+    *["0.0", "-0.0", "2.5", "-1.0", "NaN", "9007199254740992.0", "1 0.0 /", "MAXLONG TODOUBLE"],
+]
+STRAYS = ["NULL", "'text'", "[ 1 ]", "true"]
+
+
+class Calculations(Programs):
+    """Loops over numbers that mostly keep their types, with many variables and few errors."""
+
+    def name(self):
+        return self.pick(*"abcd", *"abcdefghijklmn")
+
+    def number(self, depth=2):
+        def inner():
+            return self.number(depth - 1)
+
+        if depth == 0:
+            return self.pick("$x", "$y", "$i", *[f"${self.name()}"] * 3, self.pick(*EDGES))
+        return self.pick(
+            inner,
+            lambda: f"{inner()} {inner()} {self.pick('+', '-', '*', 'MIN', 'MAX')}",
+            lambda: f"{inner()} {inner()} {self.pick('+', '-', '/', '%', 'MIN', 'MAX')}",
+            lambda: f"{inner()} {self.pick('TOLONG', 'TODOUBLE', 'ABS', 'DUP *', '@f')}",
+            lambda: f"$list {self.pick(0, 1, -1, '$i 3 %', '$i 3 % 1 -')} GET",
+            lambda: f"{self.truth(depth - 1)} <% {inner()} %> <% {inner()} %> IFTE",
+        )
+
+    def truth(self, depth=1):
+        relation = self.pick("<", "<=", "==", "!=", ">", ">=")
+        test = f"{self.number(depth)} {self.number(0)} {relation}"
+        return self.pick(
+            test,
+            test,
+            f"{test} NOT",
+            f"{test} DUP 'flag' STORE",
+            f"{test} {self.pick('$flag', '$x ISNaN', '$y ISNULL')} {self.pick('AND', 'OR')}",
+        )
+
+    def statement(self, depth):
+        store = f"{self.number()} '{self.name()}' STORE"
+        if depth == 0:
+            return store
+        return self.pick(
+            store,
+            store,
+            lambda: f"$list {self.number(1)} {self.pick(0, -1, '$i 3 %')} SET DROP",
+            lambda: f"{self.truth()} {self.macro(depth)} {self.macro(depth)} IFTE",
+            lambda: f"{self.number(0)} 1 3 <% {self.block(0)} + %> FOR '{self.name()}' STORE",
+            lambda: f"$list <% '{self.name()}' STORE {self.block(0)} %> FOREACH",
+            lambda: f"[ $a ] '{(name := self.name())}' STORE ${name} 0 GET '{name}' STORE",
+        )
+
+    def column(self, count):
+        """Of one type, but for a few."""
+        usual = self.pick(["3", "-4", "11"], ["0.5", "-3.25", "8.0"], ["1", "1.0"], EDGES)
+        return [self.pick(*self.pick(*[usual] * 20, EDGES, EDGES, STRAYS)) for _ in range(count)]
+
+    def begin(self):
+        stores = (f"{self.pick('0', '1.5', '2')} '{name}' STORE" for name in "abcdefghijklmn")
+        macro = "<% DUP 1 > <% 100 MIN 3 / @f 1 + %> IFT %> 'f' STORE"
+        return f"{' '.join(stores)} false 'flag' STORE [ 1 2.5 3 ] 'list' STORE {macro}"
+
+    def turn(self):
+        """It leaves a list of all that it may have changed."""
+        state = " ".join(f"${name}" for name in "abcdefghijklmn")
+        recover = "DEPTH 'a' STORE CLEAR 1 'b' STORE 2.5 'c' STORE"
+        return f"<% {self.block(1)} %> <% {recover} %> <% %> TRY [ {state} $flag $list CLONE ]"
+
+    def program(self):
+        x, y = (" ".join(self.column(60)) for _ in "xy")
+        take = "'turn' STORE $turn 'i' STORE $xs $i GET 'x' STORE $ys $i GET 'y' STORE"
+        note = "$turn 7 % 0 == <% $log SWAP +! %> IFT DROP"
+        loop = f"0 59 <% {take} {self.turn()} {note} %> FOR"
+        return f"[ {x} ] 'xs' STORE [ {y} ] 'ys' STORE [] 'log' STORE {self.begin()} {loop}"

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import sysconfig
 
-from setup import FLAGS, MODE_FLAGS, SOURCES, pcre2_file
+from setup import FLAGS, MODE_FLAGS, SOURCES, library_flags
 
 TARGETS = ["aarch64-macos.11.0", "x86_64-macos.11.0"]
 # Python and PCRE2 are here only as headers, so the link must fail, and for their symbols alone.
@@ -17,7 +17,7 @@ def complaints(target):
     command += [*FLAGS, *MODE_FLAGS["release"], "-Werror", "-Icsrc"]
     command += ["-O0", "-g0", "-fno-sanitize=all"]  # Clang warns before it optimises
     command += ["-isystem", sysconfig.get_path("include")]
-    command += ["-isystem", pcre2_file("include/pcre2.h").parent]
+    command += library_flags()
     command += [*SOURCES, "-o", f"build/{target}.so"]
     done = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)
     rest, expected = EXPECTED.subn("", done.stderr)

@@ -73,8 +73,9 @@ typedef struct Step {
     uint32_t size; // of the list on top of the stack, or the width of a loop's turn
     LoopKind loop_kind;
     // The optimiser's.
-    const struct Instruction *trace; // starts here, with every value on the stack
-    uint8_t copies;                  // traces that run through it
+    struct Instruction *trace; // starts here, with every value on the stack
+    uintptr_t native;          // the address of the same as machine code, or 0
+    uint8_t copies;            // traces that run through it
 } Step;
 
 typedef struct Program {

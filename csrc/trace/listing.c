@@ -2,33 +2,17 @@
 #include "trace/trace.h"
 
 typedef struct Listing {
-    const Vm *vm;
+    const Traces *traces;
     Buffer *text;
-    size_t traces;
 } Listing;
 
-static const Variable *variable_at(const Vm *vm, const Value *slot) {
-    size_t position = 0;
-    const Variable *variable = vm_next_variable(vm, &position);
-    while (variable && &variable->value != slot) {
-        variable = vm_next_variable(vm, &position);
-    }
-    for (size_t i = 0; i < vm->registers_used; i++) {
-        variable = &vm->registers[i].value == slot ? &vm->registers[i] : variable;
-    }
-    return variable;
-}
-
 static void list_slot(const Listing *listing, const Value *slot) {
-    size_t temporary =
-        ((uintptr_t)slot - (uintptr_t)listing->vm->traces->temporaries) / sizeof *slot;
-    const Variable *variable = variable_at(listing->vm, slot);
     Buffer *text = listing->text;
-    if (temporary < TEMPORARY_COUNT) {
-        buffer_printf(text, " t%zu", temporary);
-    } else if (variable) {
+    if (is_temporary(listing->traces, slot)) {
+        buffer_printf(text, " t%td", slot - listing->traces->temporaries);
+    } else if (!is_constant(listing->traces, slot)) {
         buffer_add_text(text, " $");
-        buffer_add_scalar(text, variable->name);
+        buffer_add_scalar(text, ((const Variable *)slot)->name);
     } else if (is_string(*slot)) {
         buffer_printf(text, " '%.*s'", SHOWN(*slot));
     } else if (is_number(*slot) || is_boolean(*slot)) {
@@ -47,15 +31,6 @@ static void list_slots(const Listing *listing, const Value *const *slots, size_t
     }
 }
 
-static bool is_call(Opcode opcode) { return opcode >= OP_CALL && opcode <= OP_CALL_3; }
-
-// The exit for the other way at a branch, or NULL.
-static const Exit *other_way(const Instruction *in) {
-    bool branches = (in->opcode >= OP_EXPECT_COMPARE && in->opcode <= OP_EXPECT_SAME_TEXT) ||
-                    (in->opcode >= OP_NEXT_LONG && in->opcode <= OP_NEXT);
-    return branches ? in->otherwise : NULL;
-}
-
 static void list_instruction(const Listing *listing, const Instruction *in, int depth) {
     static const char *const names[] = {
 #define X(name) #name,
@@ -64,13 +39,13 @@ static void list_instruction(const Listing *listing, const Instruction *in, int 
     };
     buffer_printf(listing->text, "%*s%s", 2 * depth, "", names[in->opcode]);
     list_slots(listing, (const Value *[]){in->a, in->b}, 2);
-    if (is_call(in->opcode)) {
+    if (is_call(in)) {
         buffer_printf(listing->text, " %s", in->call->form->function->name);
         list_slots(listing, in->call->operands, in->call->form->arity);
     } else if (in->opcode == OP_MAKE_LIST || in->opcode == OP_EMIT_ROW ||
                in->opcode == OP_MAKE_MAP || in->opcode == OP_LOOP_ENTER) {
         list_slots(listing, in->operands, in->count);
-    } else if (in->opcode == OP_MAP_PUT || in->opcode == OP_ADD_VALUE) {
+    } else if (in->c && in->opcode != OP_ENTER) {
         list_slot(listing, in->c);
     }
     if (in->result || (in->results && in->count > 0)) {
@@ -95,15 +70,11 @@ static void list_trace(const Listing *listing, const Instruction *in, int depth)
 }
 
 void traces_list(const Vm *vm, Buffer *text) {
-    Listing listing = {.vm = vm, .text = text};
-    const List *macros = vm->traces && is_list(vm->traces->pinned) ? vm->traces->pinned.list : NULL;
-    for (size_t i = 0; macros && i < macros->size; i++) {
-        const Program *program = (const Program *)macros->items[i].bundle->cache;
-        for (const Step *step = program->steps; step < program->steps + program->size; step++) {
-            if (step->trace) {
-                buffer_printf(text, "trace %zu, from step %u\n", ++listing.traces, step->index);
-                list_trace(&listing, step->trace, 1);
-            }
-        }
+    Listing listing = {.traces = vm->traces, .text = text};
+    size_t place = 0, count = 0;
+    for (Step *step = NULL; vm->traces && (step = traces_next_head(vm->traces, &place, step));) {
+        buffer_printf(text, "trace %zu, from step %u%s\n", ++count, step->index,
+                      step->native ? ", in native code" : "");
+        list_trace(&listing, step->trace, 1);
     }
 }

@@ -51,11 +51,6 @@ static size_t times_used(const Tracer *tracer, const Value *slot) {
     return times;
 }
 
-static bool is_temporary(const Tracer *tracer, const Value *slot) {
-    const Value *first = tracer->vm->traces->temporaries;
-    return (uintptr_t)slot - (uintptr_t)first < TEMPORARY_COUNT * sizeof(Value);
-}
-
 static Value *free_temporary(const Tracer *tracer) {
     Traces *traces = tracer->vm->traces;
     size_t number = 0;
@@ -70,10 +65,14 @@ static void push_slot(Tracer *tracer, const Value *slot, bool constant) {
     tracer->stack[tracer->depth++] = (Operand){slot, constant};
 }
 
-void push_constant(Tracer *tracer, Value uncounted) {
-    static const Value stand_in = {.tag = TYPE_NULL};
-    const Value *slot = keep(tracer, &uncounted, sizeof uncounted);
-    push_slot(tracer, slot ? slot : &stand_in, true);
+static const Value *keep_constant(Tracer *tracer, Value borrowed) {
+    static const Variable stand_in = {.value.tag = TYPE_NULL};
+    const Variable *kept = keep(tracer, &(Variable){.value = borrowed}, sizeof *kept);
+    return kept ? &kept->value : &stand_in.value;
+}
+
+void push_constant(Tracer *tracer, Value borrowed) {
+    push_slot(tracer, keep_constant(tracer, borrowed), true);
 }
 
 bool ensure_levels(Tracer *tracer, size_t count) {
@@ -126,7 +125,7 @@ static Value **written_by_latest(Tracer *tracer, const Value *slot) {
 // The same for the top level, if it is a temporary that no other level needs.
 static Value **sole_use_of_latest(Tracer *tracer) {
     const Value *top = level(tracer, 1)->slot;
-    return is_temporary(tracer, top) && times_used(tracer, top) == 1
+    return is_temporary(tracer->vm->traces, top) && times_used(tracer, top) == 1
                ? written_by_latest(tracer, top)
                : NULL;
 }
@@ -153,7 +152,8 @@ static void detach(Tracer *tracer, const Value *variable) {
 
 void detach_from_variables(Tracer *tracer) {
     for (size_t i = 0; i < tracer->depth; i++) {
-        if (!tracer->stack[i].constant && !is_temporary(tracer, tracer->stack[i].slot)) {
+        if (!tracer->stack[i].constant &&
+            !is_temporary(tracer->vm->traces, tracer->stack[i].slot)) {
             detach(tracer, tracer->stack[i].slot);
         }
     }
@@ -165,7 +165,8 @@ void store_top(Tracer *tracer, Variable *variable) {
     if (top != slot && times_used(tracer, slot) > 0) {
         detach(tracer, slot);
     }
-    bool may_write_there = is_temporary(tracer, top) && !written_by_latest(tracer, slot);
+    bool may_write_there =
+        is_temporary(tracer->vm->traces, top) && !written_by_latest(tracer, slot);
     Value **written = may_write_there ? written_by_latest(tracer, top) : NULL;
     if (written) {
         *written = slot;
@@ -188,7 +189,7 @@ void drop_levels(Tracer *tracer, size_t count) {
     while (tracer->size > 0 && !tracer->failed && only_builds(&tracer->code[tracer->size - 1])) {
         const Instruction *latest = &tracer->code[tracer->size - 1];
         const Value *built = latest->result;
-        if (!is_temporary(tracer, built) || times_used(tracer, built) > 0) {
+        if (!is_temporary(tracer->vm->traces, built) || times_used(tracer, built) > 0) {
             break;
         }
         tracer->size--;
@@ -266,7 +267,6 @@ static void emit_call(Tracer *tracer, const Call *call) {
 }
 
 Step *trace_form(Tracer *tracer, Step *step) {
-    static const Value omitted = {.tag = TYPE_ABSENT};
     const Form *form = step->form;
     if (form->results > MOST_OPERANDS) {
         return NULL;
@@ -276,7 +276,8 @@ Step *trace_form(Tracer *tracer, Step *step) {
     ensure_levels(tracer, form->arity);
     for (size_t i = 0; i < form->declared_arity; i++) {
         bool given = i < form->arity;
-        call.operands[i] = given ? level(tracer, form->arity - i)->slot : &omitted;
+        call.operands[i] =
+            given ? level(tracer, form->arity - i)->slot : keep_constant(tracer, ABSENT);
         call.types[i] = !given     ? TYPE_BIT(TYPE_ABSENT)
                         : narrowed ? TYPE_BIT(step->types[i])
                                    : form->types[i];
@@ -367,7 +368,12 @@ static Step *trace_loop_leave(Tracer *tracer, Step *step) {
 static Step *trace_feed(Tracer *tracer, Step *step) {
     tracer->attempts = MOST_ATTEMPTS; // running out of records is not worth a trace
     if (step->kind == STEP_FEED_ROW) {
-        emit(tracer, OP_ROW);
+        const RowFeed *rows = &tracer->vm->feed->rows;
+        Instruction *row = emit(tracer, OP_ROW);
+        if (rows->width <= MOST_OPERANDS) {
+            row->count = (uint8_t)rows->width;
+            row->results = keep(tracer, rows->slots, rows->width * sizeof *rows->slots);
+        }
         return step + 1;
     }
     push_results(tracer, emit(tracer, OP_RECORD), 0, 2);
@@ -394,8 +400,8 @@ static Step *trace_into(Tracer *tracer, Step *step, const Value *slot, Value mac
     }
     Instruction *enter = emit(tracer, OP_ENTER);
     enter->a = slot;
-    enter->b = keep(tracer, &macro, sizeof macro);
-    enter->c = keep(tracer, slot, sizeof *slot);
+    enter->b = keep_constant(tracer, macro);
+    enter->c = keep_constant(tracer, *slot);
     tracer->depth -= step->kind == STEP_EVAL;
     Step *first = ((Program *)macro.bundle->cache)->steps;
     if (tracer->call_count == MOST_INLINED || is_inside(tracer, step)) {
@@ -419,7 +425,8 @@ static Step *trace_run_macro(Tracer *tracer, Step *step) {
 // What a temporary will hold cannot be told.
 static Step *trace_eval(Tracer *tracer, Step *step) {
     const Value *slot = tracer->depth > 0 ? level(tracer, 1)->slot : NULL;
-    return slot && !is_temporary(tracer, slot) ? trace_into(tracer, step, slot, *slot) : NULL;
+    return slot && !is_temporary(tracer->vm->traces, slot) ? trace_into(tracer, step, slot, *slot)
+                                                           : NULL;
 }
 
 static Step *trace_return(Tracer *tracer, Step *step) {
@@ -441,7 +448,7 @@ static Step *trace_step(Tracer *tracer, Step *step) {
         if ((past = trace_end_of_row(tracer, step))) {
             return past;
         }
-        push_slot(tracer, &step->operand, true);
+        push_constant(tracer, step->operand);
         break;
     case STEP_CALL:
         return trace_call(tracer, step);
@@ -495,7 +502,7 @@ static bool must_end_at(const Tracer *tracer, Step *step) {
 }
 
 // `arriving` is false if control is known to need this very step, not just to pass through it.
-static const Instruction *trace_from(Tracer *tracer, Step *step, bool arriving) {
+static Instruction *trace_from(Tracer *tracer, Step *step, bool arriving) {
     for (bool first = true; !has_ended(tracer) && !tracer->failed; first = false) {
         if ((arriving || !first) && must_end_at(tracer, step)) {
             end_with(tracer, OP_JUMP, step);
@@ -525,6 +532,7 @@ static const Instruction *trace_from(Tracer *tracer, Step *step, bool arriving) 
         step = next;
     }
     trace_link(tracer->code, tracer->size);
+    tracer->vm->traces->instruction_count += tracer->size;
     return tracer->failed ? NULL : keep(tracer, tracer->code, tracer->size * sizeof(Instruction));
 }
 

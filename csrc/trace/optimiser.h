@@ -61,7 +61,7 @@ INLINE Operand *level(Tracer *tracer, size_t number) {
     return &tracer->stack[tracer->depth - number];
 }
 
-void push_constant(Tracer *tracer, Value uncounted);
+void push_constant(Tracer *tracer, Value borrowed);
 
 // Adds an instruction whose exit leads back to the start of the current step.
 Instruction *emit(Tracer *tracer, Opcode opcode);

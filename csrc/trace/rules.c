@@ -118,15 +118,25 @@ static Step *compare(Tracer *tracer, int relation) {
     return next;
 }
 
-static Step *is_null_rule(Tracer *tracer, int opcode) { return replace_with(tracer, opcode, 1); }
+static Step *test_any(Tracer *tracer, int opcode) { return replace_with(tracer, opcode, 1); }
 
 static Step *not_rule(Tracer *tracer, int opcode) {
     bool applies = seen(tracer, 1) == TYPE_BOOLEAN && is_absent(constant(tracer, 1));
     return applies ? replace_with(tracer, opcode, 1) : NULL;
 }
 
-static Step *parse(Tracer *tracer, int opcode) {
-    return seen(tracer, 1) == TYPE_STRING ? replace_with(tracer, opcode, 1) : NULL;
+static Step *connect(Tracer *tracer, int opcode) {
+    bool applies = seen(tracer, 1) == TYPE_BOOLEAN && seen(tracer, 2) == TYPE_BOOLEAN;
+    return applies ? replace_with(tracer, opcode, 2) : NULL;
+}
+
+static Step *convert(Tracer *tracer, int type) {
+    if (seen_number(tracer, 1) && is_absent(constant(tracer, 1))) {
+        return replace_with(tracer, type == TYPE_LONG ? OP_AS_LONG : OP_AS_DOUBLE, 1);
+    }
+    return seen(tracer, 1) == TYPE_STRING
+               ? replace_with(tracer, type == TYPE_LONG ? OP_TO_LONG : OP_TO_DOUBLE, 1)
+               : NULL;
 }
 
 // Variables
@@ -378,8 +388,16 @@ static Step *contains_key(Tracer *tracer, int opcode) {
     return tracer->step + 1;
 }
 
+static Step *size(Tracer *tracer, int opcode) {
+    return seen(tracer, 1) == TYPE_LIST ? replace_with(tracer, opcode, 1) : NULL;
+}
+
+// PUT in a map, and SET in a list.
 static Step *put(Tracer *tracer, int opcode) {
-    if (seen(tracer, 3) != TYPE_MAP) {
+    bool applies = opcode == OP_MAP_PUT
+                       ? seen(tracer, 3) == TYPE_MAP
+                       : seen(tracer, 3) == TYPE_LIST && seen(tracer, 1) == TYPE_LONG;
+    if (!applies) {
         return NULL;
     }
     Instruction *instruction = emit_on(tracer, opcode, 3);
@@ -448,11 +466,16 @@ static const Rule rules[] = {
     {"<=", compare, RELATION_LE},
     {">", compare, RELATION_GT},
     {">=", compare, RELATION_GE},
-    {"ISNULL", is_null_rule, OP_IS_NULL},
+    {"ISNULL", test_any, OP_IS_NULL},
+    {"ISNaN", test_any, OP_IS_NAN},
+    {"AND", connect, OP_AND},
+    {"&&", connect, OP_AND},
+    {"OR", connect, OP_OR},
+    {"||", connect, OP_OR},
     {"NOT", not_rule, OP_NOT},
     {"!", not_rule, OP_NOT},
-    {"TOLONG", parse, OP_TO_LONG},
-    {"TODOUBLE", parse, OP_TO_DOUBLE},
+    {"TOLONG", convert, TYPE_LONG},
+    {"TODOUBLE", convert, TYPE_DOUBLE},
     {"STORE", store, 0},
     {"LSTORE", store_from_list, 0},
     {"CSTORE", store_if_undefined, 0},
@@ -472,6 +495,8 @@ static const Rule rules[] = {
     {"GET", get, 0},
     {"CONTAINSKEY", contains_key, OP_CONTAINS_KEY},
     {"PUT", put, OP_MAP_PUT},
+    {"SET", put, OP_LIST_SET},
+    {"SIZE", size, OP_LIST_SIZE},
     {"ADDVALUE", add_value, 0},
 };
 

@@ -1,6 +1,8 @@
 // The memory of traces.
 #include "trace/trace.h"
 
+#include "native/native.h"
+
 enum { CHUNK_SIZE = 16 << 10 };
 
 typedef struct Chunk {
@@ -22,7 +24,8 @@ void *traces_keep(Traces *traces, const void *memory, size_t size) {
         traces->size += capacity;
     }
     traces->chunks->unused -= rounded;
-    return memcpy(traces->chunks->bytes + traces->chunks->unused, memory, size);
+    char *kept = traces->chunks->bytes + traces->chunks->unused;
+    return size > 0 ? memcpy(kept, memory, size) : kept;
 }
 
 bool traces_pin(Vm *vm, Value macro) {
@@ -38,6 +41,19 @@ bool traces_pin(Vm *vm, Value macro) {
     return program->pinned;
 }
 
+Step *traces_next_head(const Traces *traces, size_t *place, Step *step) {
+    for (; is_list(traces->pinned) && *place < traces->pinned.list->size; ++*place, step = NULL) {
+        const Program *program = (Program *)traces->pinned.list->items[*place].bundle->cache;
+        for (step = step ? step + 1 : program->steps; step < program->steps + program->size;
+             step++) {
+            if (step->trace) {
+                return step;
+            }
+        }
+    }
+    return NULL;
+}
+
 void traces_release_values(Vm *vm) {
     for (size_t i = 0; vm->traces && i < vm->traces->temporaries_used; i++) {
         release(take(&vm->traces->temporaries[i]));
@@ -51,6 +67,7 @@ static void forget_traces(Program *program) {
     program->pinned = false;
     for (Step *step = program->steps; step < program->steps + program->size; step++) {
         step->trace = NULL;
+        step->native = 0;
         step->runs = 0;
         step->copies = 0;
     }
@@ -66,6 +83,7 @@ void traces_discard(Vm *vm) {
         forget_traces((Program *)traces->pinned.list->items[i].bundle->cache);
     }
     release(traces->pinned);
+    native_free(&traces->native);
     for (Chunk *chunk = traces->chunks, *next; chunk; chunk = next) {
         next = chunk->next;
         free(chunk);

@@ -10,13 +10,15 @@
 //
 // Every slot owns its value until it is overwritten, so no exit has anything to release. A trace
 // never runs a macro or a function that could, so one set of temporaries serves them all.
+//
+// Traces that stay busy are compiled to machine code: see native/native.h.
 #pragma once
 
 #include "compiler/program.h"
 #include "trace/prefetch.h"
 
-// `a` and `b` are read, `result` is written, and `count` goes with `operands` or `results`.
-#define OPCODES(X)                                                                                 \
+// `a`, `b` and `c` are read, `result` is written, and `count` goes with `operands` or `results`.
+#define HANDLED_OPCODES(X)                                                                         \
     X(MOVE)                                                                                        \
     X(POP)                                                                                         \
     X(BARE)    /* the stack has no level below the virtual ones */                                 \
@@ -28,14 +30,22 @@
     X(REMAINDER)                                                                                   \
     X(LEAST)                                                                                       \
     X(GREATEST)                                                                                    \
+    X(AS_LONG)                                                                                     \
+    X(AS_DOUBLE)                                                                                   \
     X(COMPARE) /* numbers, by the Relation in `count` */                                           \
     X(IS_NULL)                                                                                     \
+    X(IS_NAN)                                                                                      \
     X(NOT)                                                                                         \
+    X(AND)                                                                                         \
+    X(OR)                                                                                          \
     X(CONTAINS_KEY)                                                                                \
     X(SAME_TEXT)      /* two strings, by the Relation EQ or NE in `count` */                       \
-    X(EXPECT_COMPARE) /* the five above, going to `otherwise` unless the answer is `expected` */   \
+    X(EXPECT_COMPARE) /* the tests above, going to `otherwise` unless the answer is `expected` */  \
     X(EXPECT_IS_NULL)                                                                              \
+    X(EXPECT_IS_NAN)                                                                               \
     X(EXPECT_NOT)                                                                                  \
+    X(EXPECT_AND)                                                                                  \
+    X(EXPECT_OR)                                                                                   \
     X(EXPECT_CONTAINS_KEY)                                                                         \
     X(EXPECT_SAME_TEXT)                                                                            \
     X(CALL)                                                                                        \
@@ -50,6 +60,8 @@
     X(SPLIT)         /* a view, at the byte in b, into exactly `count` parts */                    \
     X(SPLIT_TO_LIST) /* in place of the list that `result` holds, if nothing else does */          \
     X(LIST_GET)                                                                                    \
+    X(LIST_SET) /* list a, index b, item c */                                                      \
+    X(LIST_SIZE)                                                                                   \
     X(MAP_GET)                                                                                     \
     X(MAP_GET_AGAIN) /* the key is likely to be the one last found */                              \
     X(MAP_GET_FIELD) /* the key is likely to be in the entry where it was last time */             \
@@ -65,14 +77,14 @@
     X(GATHER)                                                                                      \
     X(LOOP_LEAVE)                                                                                  \
     X(RECORD)                                                                                      \
-    X(ROW) /* may set any variable */                                                              \
+    X(ROW) /* may set any variable; `results` are those of the cells, unless they are many */      \
     X(EMIT_ROW)                                                                                    \
     X(EMIT)                                                                                        \
     X(ENTER) /* the macro b, if a still holds it */                                                \
-    X(LEAVE)                                                                                       \
-    X(JUMP) /* the last three end a trace, and first put the exit's values on the stack */         \
-    X(RETURN)                                                                                      \
-    X(EXIT)
+    X(LEAVE)
+
+// The last three end a trace, and first put the exit's values on the stack.
+#define OPCODES(X) HANDLED_OPCODES(X) X(JUMP) X(RETURN) X(EXIT)
 
 typedef enum Opcode {
 #define X(name) OP_##name,
@@ -94,7 +106,7 @@ typedef struct Operand {
 } Operand;
 
 typedef struct Exit {
-    const struct Instruction *trace;
+    struct Instruction *trace;
     Step *step;
     const Operand *stack; // deepest first
     uint32_t depth;
@@ -113,16 +125,27 @@ typedef struct Call {
     const Value *operands[MAX_ARITY];
 } Call;
 
+typedef enum Role { ROLE_A, ROLE_B, ROLE_C, ROLE_RESULT, ROLE_COUNT } Role;
+
+// What an instruction has met outside native code.
+typedef struct Profile {
+    TypeSet types[ROLE_COUNT];
+    bool has_run;
+    bool is_erratic; // native code has missed too often, and now calls the handler
+    // Since native code was last made.
+    bool is_news;
+    uint32_t misses;
+} Profile;
+
 typedef struct Instruction {
-    const void *handler; // set by trace_link
+    const void *label; // in the dispatch loop: see trace_link
     uint8_t opcode;
     uint8_t count;
     bool expected;  // the outcome of a test; for OP_MAKE_MAP, that no key can be repeated
     uint32_t entry; // of OP_MAP_GET_FIELD, which changes it
     Value *result;
-    const Value *a, *b;
+    const Value *a, *b, *c;
     union {
-        const Value *c;
         Value *context;
         const Value *const *operands;
         const Call *call;
@@ -130,23 +153,73 @@ typedef struct Instruction {
     };
     Value **results;
     Exit *exit;
+    Profile profile;
+    struct Version *versions; // of the machine code from here on, while that is being made
 } Instruction;
+
+// The first two are false and true.
+typedef enum Outcome {
+    OUTCOME_EXIT,
+    OUTCOME_DONE,
+    OUTCOME_OTHERWISE,
+    OUTCOME_FAILED,
+    OUTCOME_MISSED, // a bet of native code was wrong, so the instruction has still to be done
+} Outcome;
+
+typedef Outcome Handler(Vm *vm, Instruction *in);
+extern Handler *const handlers[]; // by Opcode
+
+// The exit for the other way at a branch, or NULL.
+INLINE Exit *other_way(const Instruction *in) {
+    bool branches = (in->opcode >= OP_EXPECT_COMPARE && in->opcode <= OP_EXPECT_SAME_TEXT) ||
+                    (in->opcode >= OP_NEXT_LONG && in->opcode <= OP_NEXT);
+    return branches ? in->otherwise : NULL;
+}
+
+INLINE bool is_call(const Instruction *in) {
+    return in->opcode >= OP_CALL && in->opcode <= OP_CALL_3;
+}
+
+typedef struct NativeCode {
+    // Runs from a step's `native` until an instruction has an outcome that it has no code for.
+    Outcome (*run)(Vm *vm, uintptr_t entry, Instruction **stopped_at);
+    uint64_t heat; // instructions that have run outside it since it was made
+    int64_t ops;   // the interpreter's, when it was made
+    bool is_refused;
+} NativeCode;
 
 // All of an interpreter's traces, which are discarded together.
 typedef struct Traces {
     Value pinned; // a LIST of the macros that they point into
     struct Chunk *chunks;
-    size_t size;
+    size_t size, instruction_count;
     size_t temporaries_used;
     Value temporaries[TEMPORARY_COUNT];
     Value contexts[CONTEXT_COUNT]; // the latest of each OP_SAVE, to be used again
     size_t saves;
+    size_t latest_entry; // where a key was last found, in whatever map
     Prefetcher prefetcher;
+    NativeCode native;
 } Traces;
+
+INLINE bool is_temporary(const Traces *traces, const Value *slot) {
+    return (uintptr_t)slot - (uintptr_t)traces->temporaries < sizeof traces->temporaries;
+}
+
+// Any other slot is the value of a Variable, which for a constant has no name.
+INLINE bool is_constant(const Traces *traces, const Value *slot) {
+    return !is_temporary(traces, slot) && is_absent(((const Variable *)slot)->name);
+}
+
+// The step after `step` that a trace starts at, or the first after NULL. `*place` starts at 0.
+Step *traces_next_head(const Traces *traces, size_t *place, Step *step);
 
 // Runs from `(*step)->trace` and leaves in `*step` the next step to perform, or NULL if the macro
 // has returned to C. If it returns false, that step has failed.
 bool trace_run(Vm *vm, Step **step);
+
+// Leaves things as if a call had failed on the stack, which was `depth` bytes deep before it.
+COLD void trace_fail_call(Vm *vm, const Instruction *in, const Value *args, size_t depth);
 
 // Makes instructions ready to run.
 void trace_link(Instruction *code, size_t size);

@@ -8,7 +8,7 @@ CORE_LAYERS = [
     "value",
     "time geo",
     "series",
-    "vm compiler trace",
+    "vm compiler trace native",
     "library",
     "job",
     "hadoop",

@@ -2,12 +2,15 @@
 
 import os
 import random
+import re
+import subprocess
+import sys
 from collections import Counter
 from contextlib import suppress
 
 import pytest
 from notation import plain
-from programs import Programs
+from programs import EDGES, Calculations, Programs
 
 import warpscript_if as ws
 
@@ -41,19 +44,20 @@ def outcome_of_program(program):
     return error, shown(stack.levels()), shown(sorted(stack.variables.items()))
 
 
-def outcome_of_job(path, script):
+def outcome_of_job(path, script, **options):
     emitted = []
     try:
-        emitted.extend(shown(pair) for pair in ws.read(path, script, strict=False))
+        emitted.extend(shown(pair) for pair in ws.read(path, script, strict=False, **options))
     except ws.WarpScriptError as failure:
         emitted.append((failure.message, failure.record))
     return emitted
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_programs(seed, set_hot):
-    programs = Programs(random.Random(seed))
-    for _ in range(100):
+@pytest.mark.parametrize(("kind", "count"), [(Programs, 100), (Calculations, 30)])
+def test_random_programs(kind, count, seed, set_hot):
+    programs = kind(random.Random(seed))
+    for _ in range(count):
         program = programs.program()
         set_hot(0)
         expected = outcome_of_program(program)
@@ -74,6 +78,47 @@ def test_random_jobs(seed, set_hot, tmp_path):
         for hot in (1, 3):
             set_hot(hot)
             assert outcome_of_job(path, script) == expected, f"hot={hot}: {script}"
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_groups(seed, set_hot, tmp_path):
+    """The types of the variables differ from one group to the next."""
+    draw = random.Random(seed)
+    path = tmp_path / "rows.csv"
+    keys = [key for _ in range(30) for key in [draw.randrange(4)] * draw.randint(1, 12)]
+    reals = ["0.5", "-2.25"] * 9 + ["0.0", "-0.0", "NaN", ""]
+    rows = (f"{key},{draw.choice(reals)},{draw.randint(-3, 9)}\n" for key in keys)
+    path.write_text("key,x,y\n" + "".join(rows))
+    for _ in range(10):
+        programs = Calculations(draw)
+        job = ws.Job(
+            begin=f"{programs.begin()} $key 2 % 0 == <% 0.5 'a' STORE 1 'b' STORE %> IFT",
+            each=f"{programs.turn()} $y 8 > <% $key SWAP 2 ->LIST %> <% DROP %> IFTE",
+            end="[ $key [ $a $b $c $d $list ] ]",
+        )
+        set_hot(0)
+        expected = outcome_of_job(path, job, format="csv", group_by="key")
+        for hot in (1, 2):
+            set_hot(hot)
+            assert outcome_of_job(path, job, format="csv", group_by="key") == expected, job
+
+
+@pytest.mark.parametrize(
+    "operator", ["+", "-", "*", "/", "%", "MIN", "MAX", "<", "<=", "==", "!=", ">=", ">"]
+)
+def test_each_pair_of_edges_after_a_loop_has_learnt_its_types(operator, set_hot):
+    pairs = " ".join(f"[ {a} {b} ]" for a in EDGES for b in EDGES)
+    program = f"""
+        <% <% {operator} %> <% CLEAR 'fails' %> <% %> TRY $results SWAP +! DROP %> 'try' STORE
+        [] 'results' STORE [ {pairs} ] <% [ 'a' 'b' ] LSTORE
+          1 20 <% DROP $a TYPEOF 'LONG' == <% 5 %> <% 5.5 %> IFTE $b TYPEOF 'LONG' == <% 3 %>
+                  <% 3.5 %> IFTE @try %> FOR
+          $a $b @try
+        %> FOREACH"""
+    set_hot(0)
+    expected = outcome_of_program(program)
+    set_hot(2)
+    assert outcome_of_program(program) == expected
 
 
 def test_a_redefined_function_is_not_optimised_by_its_name():
@@ -164,9 +209,32 @@ def test_the_random_programs_are_compiled(set_hot):
         stack = ws.Stack()
         with suppress(ws.WarpScriptError):
             stack.exec(programs.program())
-        compiled.update(set(instructions(stack._core.traces())))
-    assert compiled["JUMP"] > 50
+        listing = stack._core.traces()
+        compiled.update({*instructions(listing), "native code" in listing})
+    assert compiled["JUMP"] > 50 and compiled[True] > 50
     assert len(compiled) > 25
+
+
+WITHOUT_EXECUTABLE_MEMORY = """
+import ctypes, sys
+PR_SET_MDWE, REFUSE_EXEC_GAIN = 65, 1
+if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, (REFUSE_EXEC_GAIN, 0, 0, 0))):
+    sys.exit(77)
+import pytest, warpscript_if as ws
+stack = ws.Stack().exec("0 1 100000 <% + %> FOR")
+assert stack.levels() == [5000050000] and "ADD" in stack._core.traces()
+assert "native code" not in stack._core.traces()
+sys.exit(pytest.main([sys.argv[1], "-q", "-k", "test_random or edges", "-p", "no:cacheprovider"]))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a process give it up")
+def test_the_register_code_does_it_all_where_executable_memory_is_refused():
+    command = [sys.executable, "-c", WITHOUT_EXECUTABLE_MEMORY, __file__]
+    status = subprocess.call(command, env={**os.environ, "WARPSCRIPT_SEEDS": "2"})
+    if status == 77:
+        pytest.skip("needs Linux 6.3")
+    assert status == 0
 
 
 def test_a_loop_over_variables_needs_no_stack(set_hot):
@@ -182,4 +250,5 @@ def test_the_main_job_builds_no_list_and_makes_no_call(tmp_path):
     (tmp_path / "a.csv").write_text("".join(f"s{n % 3},{n},0.5\n" for n in range(999)))
     listing = ws.read(tmp_path / "a.csv", "@examples/csv_to_series.mc2").explain(traces=True)
     assert {"RECORD", "SPLIT", "ADD_VALUE"} <= set(instructions(listing))
-    assert not {"MAKE_LIST", "SPLIT_TO_LIST", "CALL"} & set(instructions(listing))
+    usual = re.sub(r"\n    .*", "", listing)  # a side trace calls ADDVALUE when a series must grow
+    assert not {"MAKE_LIST", "SPLIT_TO_LIST", "CALL"} & set(instructions(usual))

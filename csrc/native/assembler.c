@@ -1,0 +1,192 @@
+#include "native/assembler.h"
+
+Detour *detour(Assembler *as, DetourKind kind, Jump *jump) {
+    if (as->detour_count == as->detour_capacity) {
+        size_t capacity = 2 * as->detour_capacity + 64;
+        Detour *detours = reallocate(as->detours, capacity, sizeof *detours);
+        if (!detours) {
+            sljit_set_compiler_memory_error(as->code);
+            return &as->discarded;
+        }
+        as->detours = detours;
+        as->detour_capacity = capacity;
+    }
+    Detour *added = &as->detours[as->detour_count++];
+    *added = (Detour){.kind = kind, .jump = jump, .in = as->in, .facts = as->facts};
+    return added;
+}
+
+static Place word_numbered(int number) { return REGISTER(SLJIT_R(SCRATCH_WORDS + number)); }
+static Place real_numbered(int number) { return REGISTER(SLJIT_FR(SCRATCH_REALS + number)); }
+
+void call_function(Assembler *as, int signature, sljit_sw address) {
+    sljit_emit_icall(as->code, SLJIT_CALL, signature, SLJIT_IMM, address);
+    as->facts.words = as->facts.reals = (Bank){0};
+}
+
+void load_banks(Assembler *as, const Facts *wanted) {
+    for (int i = 0; i < REAL_REGISTERS; i++) {
+        const Value *word = wanted->words.slots[i], *real = wanted->reals.slots[i];
+        if (word && word != as->facts.words.slots[i]) {
+            move(as, word_numbered(i), payload_of(place_of(as, word)));
+        }
+        if (real && real != as->facts.reals.slots[i]) {
+            move_real(as, real_numbered(i), payload_of(place_of(as, real)));
+        }
+    }
+}
+
+// Types
+
+Type known_type(const Assembler *as, const Value *slot) {
+    return is_constant(as->vm->traces, slot) ? type_of(*slot) : facts_type(&as->facts, slot);
+}
+
+Type usual_type(const Assembler *as, Role role) {
+    TypeSet met = as->in->profile.types[role];
+    return __builtin_popcount(met) == 1 ? (Type)__builtin_ctz(met) : UNKNOWN;
+}
+
+Type likely_type(const Assembler *as, const Value *slot, Role role) {
+    Type known = known_type(as, slot);
+    return known == UNKNOWN ? usual_type(as, role) : known;
+}
+
+Jump *jump_unless_type(Assembler *as, Place value, Type type) {
+    if (is_uncounted(type)) {
+        return jump_if(as, value, SLJIT_NOT_EQUAL, NUMBER(type));
+    }
+    move_as(as, SLJIT_MOV_U8, R3, value);
+    return jump_if(as, R3, SLJIT_NOT_EQUAL, NUMBER(type));
+}
+
+void guard(Assembler *as, const Value *slot, Type type) {
+    if (known_type(as, slot) != type) {
+        detour(as, DETOUR_MISS, jump_unless_type(as, place_of(as, slot), type));
+        facts_learn(&as->facts, slot, type);
+    }
+}
+
+// Reading
+
+Place place_of(const Assembler *as, const Value *slot) {
+    intptr_t address = (intptr_t)slot;
+    const Place ways[] = {AT(VM, address - (intptr_t)as->vm),
+                          AT(TRACES, address - (intptr_t)as->vm->traces),
+                          AT(VARIABLES, address - (intptr_t)as->variables)};
+    Place nearest = ways[0];
+    for (size_t i = 1; i < COUNT_OF(ways); i++) {
+        nearest = labs(ways[i].value) < labs(nearest.value) ? ways[i] : nearest;
+    }
+    return nearest;
+}
+
+Place word_of(const Assembler *as, const Value *slot) {
+    int number = bank_find(&as->facts.words, slot);
+    return is_constant(as->vm->traces, slot) ? NUMBER(slot->integer)
+           : number >= 0                     ? word_numbered(number)
+                                             : payload_of(place_of(as, slot));
+}
+
+Place real_of(Assembler *as, const Value *slot, Place scratch) {
+    if (known_type(as, slot) == TYPE_DOUBLE) {
+        int number = bank_find(&as->facts.reals, slot);
+        return number >= 0 ? real_numbered(number) : payload_of(place_of(as, slot));
+    }
+    if (is_constant(as->vm->traces, slot)) {
+        sljit_emit_fset64(as->code, scratch.mode, as_double(*slot));
+    } else {
+        sljit_emit_fop1(as->code, SLJIT_CONV_F64_FROM_SW, SPREAD(scratch),
+                        SPREAD(word_of(as, slot)));
+    }
+    return scratch;
+}
+
+void count_references(Assembler *as, Place object, int change) {
+    Place references = AT(object, offsetof(Header, references) - sizeof(Header));
+    compute(as, SLJIT_ADD32 | SLJIT_SET_Z, references, references, NUMBER(change));
+}
+
+// Writing
+
+Place word_register(Assembler *as, const Value *slot) {
+    bank_drop(&as->facts.reals, slot);
+    return word_numbered(bank_claim(&as->facts.words, WORD_REGISTERS, slot));
+}
+
+Place real_register(Assembler *as, const Value *slot) {
+    bank_drop(&as->facts.words, slot);
+    return real_numbered(bank_claim(&as->facts.reals, REAL_REGISTERS, slot));
+}
+
+// The payload is in a register, and neither it nor the tag in R1 or R2.
+static void overwrite(Assembler *as, Value *slot, Type type, Place tag, Place payload) {
+    Place place = place_of(as, slot);
+    Type old = known_type(as, slot);
+    if (!is_uncounted(old)) {
+        move(as, R1, place);
+        move(as, R2, payload_of(place));
+    }
+    if (old != type || !is_uncounted(type)) {
+        move(as, place, tag);
+    }
+    (type == TYPE_DOUBLE ? move_real : move)(as, payload_of(place), payload);
+    facts_learn(&as->facts, slot, type);
+    if (!is_uncounted(old)) {
+        Jump *counted = jump_if_bits(as, R1, TAG_COUNTED, SLJIT_NOT_ZERO);
+        Label *back = sljit_emit_label(as->code);
+        detour(as, DETOUR_RELEASE, counted)->back = back;
+    }
+}
+
+void set_word(Assembler *as, Value *slot, Type type, Place word) {
+    Place kept = word_register(as, slot);
+    if (word.mode != kept.mode) {
+        move(as, kept, word);
+    }
+    overwrite(as, slot, type, NUMBER(type), kept);
+}
+
+void set_real(Assembler *as, Value *slot, Place real) {
+    Place kept = real_register(as, slot);
+    if (real.mode != kept.mode) {
+        move_real(as, kept, real);
+    }
+    overwrite(as, slot, TYPE_DOUBLE, NUMBER(TYPE_DOUBLE), kept);
+}
+
+// Into R3 and R0.
+static void load_value(Assembler *as, Place value, Ownership ownership) {
+    move(as, R3, value);
+    move(as, R0, payload_of(value));
+    if (ownership == SHARED) {
+        Jump *uncounted = jump_if_bits(as, R3, TAG_COUNTED, SLJIT_ZERO);
+        count_references(as, R0, 1);
+        land(as, uncounted);
+    }
+}
+
+void set_value(Assembler *as, Value *slot, Place value, Type type, Ownership ownership) {
+    if (type == TYPE_DOUBLE) {
+        set_real(as, slot, payload_of(value));
+    } else if (is_uncounted(type)) {
+        set_word(as, slot, type, payload_of(value));
+    } else {
+        load_value(as, value, ownership);
+        bank_drop(&as->facts.words, slot);
+        bank_drop(&as->facts.reals, slot);
+        overwrite(as, slot, type, R3, R0);
+    }
+}
+
+void copy_slot(Assembler *as, Place to, const Value *slot, Ownership ownership) {
+    Type type = known_type(as, slot);
+    if (is_uncounted(type)) {
+        move(as, to, NUMBER(type));
+        move(as, payload_of(to), word_of(as, slot));
+    } else {
+        load_value(as, place_of(as, slot), ownership);
+        move(as, to, R3);
+        move(as, payload_of(to), R0);
+    }
+}

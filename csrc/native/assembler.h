@@ -1,0 +1,169 @@
+// Writes machine code that reads and writes slots, and keeps track of what is known of them.
+#pragma once
+
+#include "native/facts.h"
+#include "native/sljit.h"
+#include "trace/trace.h"
+
+typedef struct sljit_jump Jump;
+typedef struct sljit_label Label;
+
+// An operand of sljit: a register, a number or a place in memory.
+typedef struct Place {
+    sljit_s32 mode;
+    sljit_sw value;
+} Place;
+
+#define SPREAD(place) (place).mode, (place).value
+#define REGISTER(number) ((Place){number, 0})
+#define NUMBER(number) ((Place){SLJIT_IMM, (sljit_sw)(number)})
+#define AT(pointer, offset) ((Place){SLJIT_MEM1((pointer).mode), (sljit_sw)(offset)})
+#define FIELD(pointer, Struct, field) AT(pointer, offsetof(Struct, field))
+
+// These are for any use, and a write to a slot may change them.
+#define R0 REGISTER(SLJIT_R0)
+#define R1 REGISTER(SLJIT_R1)
+#define R2 REGISTER(SLJIT_R2)
+#define R3 REGISTER(SLJIT_R3)
+#define F0 REGISTER(SLJIT_FR0)
+#define F1 REGISTER(SLJIT_FR1)
+// These outlast calls. Slots are reached from the nearest of the first three.
+#define VM REGISTER(SLJIT_S0)
+#define TRACES REGISTER(SLJIT_S1)
+#define VARIABLES REGISTER(SLJIT_S2)
+#define CURSOR REGISTER(SLJIT_S3)
+
+enum { SCRATCH_WORDS = 4, SCRATCH_REALS = 2, SAVED_WORDS = 4 }; // the banks follow the scratch ones
+
+// What native code keeps on the C stack.
+typedef struct Locals {
+    Instruction **stopped_at;
+    uintptr_t spare;
+    Value args[MAX_ARITY];
+} Locals;
+
+#define LOCAL(field) FIELD(REGISTER(SLJIT_SP), Locals, field)
+
+typedef enum DetourKind {
+    DETOUR_MISS,
+    DETOUR_OTHERWISE,   // the instruction branches
+    DETOUR_OUTCOME,     // its handler has given R0, which is not OUTCOME_DONE
+    DETOUR_HANDLER,     // its template leaves a common case to its handler
+    DETOUR_LONG,        // it takes either number in `slot`, and that is not a DOUBLE
+    DETOUR_FAILED_CALL, // with the stack's depth in `spare`
+    DETOUR_RELEASE,     // of the object in R2, and then back
+    DETOUR_START_OVER,  // at the instruction, with nothing known
+} DetourKind;
+
+// Code that is off the straight path, and is written once that has ended.
+typedef struct Detour {
+    DetourKind kind;
+    Jump *jump;
+    Instruction *in;
+    const Value *slot;
+    Label *back;
+    Facts facts;
+} Detour;
+
+typedef struct Assembler {
+    struct sljit_compiler *code; // which remembers an error, and then ignores what it is given
+    Vm *vm;
+    const Variable *variables; // any one, as the rest are seldom far
+    Instruction *in;           // that is being compiled
+    Facts facts;
+    Detour *detours;
+    size_t detour_count, detour_capacity;
+    Detour discarded; // written to once memory has run out
+} Assembler;
+
+INLINE void move(Assembler *as, Place to, Place from) {
+    sljit_emit_op1(as->code, SLJIT_MOV, SPREAD(to), SPREAD(from));
+}
+
+// `operation` is SLJIT_MOV_U8, SLJIT_MOV_U32 or the like.
+INLINE void move_as(Assembler *as, int operation, Place to, Place from) {
+    sljit_emit_op1(as->code, operation, SPREAD(to), SPREAD(from));
+}
+
+INLINE void move_real(Assembler *as, Place to, Place from) {
+    sljit_emit_fop1(as->code, SLJIT_MOV_F64, SPREAD(to), SPREAD(from));
+}
+
+INLINE void compute(Assembler *as, int operation, Place to, Place a, Place b) {
+    sljit_emit_op2(as->code, operation, SPREAD(to), SPREAD(a), SPREAD(b));
+}
+
+INLINE Jump *jump_if(Assembler *as, Place a, int condition, Place b) {
+    return sljit_emit_cmp(as->code, condition, SPREAD(a), SPREAD(b));
+}
+
+// `condition` is SLJIT_ZERO or SLJIT_NOT_ZERO.
+INLINE Jump *jump_if_bits(Assembler *as, Place word, uint64_t mask, int condition) {
+    sljit_emit_op2u(as->code, SLJIT_AND | SLJIT_SET_Z, SPREAD(word), SPREAD(NUMBER(mask)));
+    return sljit_emit_jump(as->code, condition);
+}
+
+INLINE void land(Assembler *as, Jump *jump) { sljit_set_label(jump, sljit_emit_label(as->code)); }
+
+// Of the Value at a place, which is also the place of its tag.
+INLINE Place payload_of(Place value) {
+    return (Place){value.mode, value.value + (sljit_sw)offsetof(Value, integer)};
+}
+
+// The result is good until the next detour is added.
+Detour *detour(Assembler *as, DetourKind kind, Jump *jump);
+
+INLINE void miss_if(Assembler *as, Place a, int condition, Place b) {
+    detour(as, DETOUR_MISS, jump_if(as, a, condition, b));
+}
+
+// Calls a C function with arguments from R0 on. The banks do not outlast that.
+void call_function(Assembler *as, int signature, sljit_sw address);
+
+// Fills the banks as `wanted` has them.
+void load_banks(Assembler *as, const Facts *wanted);
+
+// Types
+
+INLINE bool is_uncounted(Type type) { return type <= TYPE_MARK; }
+
+// Each of these may give UNKNOWN. The second is what the instruction has always met, if it has.
+Type known_type(const Assembler *as, const Value *slot);
+Type usual_type(const Assembler *as, Role role);
+Type likely_type(const Assembler *as, const Value *slot, Role role);
+
+// It may change R3.
+Jump *jump_unless_type(Assembler *as, Place value, Type type);
+
+// Misses unless the slot has the type, if that is not known already.
+void guard(Assembler *as, const Value *slot, Type type);
+
+// Reading
+
+Place place_of(const Assembler *as, const Value *slot);
+
+// The payload, wherever it is nearest.
+Place word_of(const Assembler *as, const Value *slot);
+
+// A slot that is known to hold a number, as a DOUBLE, which may be put in `scratch`.
+Place real_of(Assembler *as, const Value *slot, Place scratch);
+
+// Adds to the references of the object that a register points to.
+void count_references(Assembler *as, Place object, int change);
+
+// Writing. Each releases what the slot held, unless that is known not to be counted.
+
+// The register in which a slot's next payload is best made. It may be that of any operand.
+Place word_register(Assembler *as, const Value *slot);
+Place real_register(Assembler *as, const Value *slot);
+
+void set_word(Assembler *as, Value *slot, Type type, Place word);
+void set_real(Assembler *as, Value *slot, Place real);
+
+typedef enum Ownership { TAKEN, SHARED } Ownership;
+
+// From the Value at a place, whose type may be UNKNOWN.
+void set_value(Assembler *as, Value *slot, Place value, Type type, Ownership ownership);
+
+// Copies a slot to a place that holds nothing.
+void copy_slot(Assembler *as, Place to, const Value *slot, Ownership ownership);

@@ -1,0 +1,23 @@
+// Machine code for the usual case of an instruction, `as->in`. It must do as the handler does, or
+// miss before it has changed anything.
+#pragma once
+
+#include "native/assembler.h"
+
+// False, with nothing written but guards, if the handler is to be called.
+typedef bool Template(Assembler *as, const Instruction *in);
+
+// numbers.c
+Template write_arithmetic, write_extreme, write_conversion, write_comparison, write_logic,
+    write_is_null, write_is_nan;
+
+// slots.c
+Template write_move, write_pop, write_bare, write_defined, write_list_get, write_list_set,
+    write_list_size, write_next_long, write_next_item, write_record, write_row;
+
+// calls.c
+Template write_call, write_enter, write_leave;
+
+// These two end a trace. After the first, the code is to go on with the trace of the exit's step.
+void write_jump(Assembler *as, const Instruction *in);
+void write_return(Assembler *as, const Instruction *in);
