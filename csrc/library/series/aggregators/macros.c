@@ -16,17 +16,20 @@ static bool point_from_levels(Vm *vm, const Value *levels, Point *point) {
 }
 
 // Takes the argument, runs the macro on it, and pops a point or a MAP of points by name.
-static bool run_macro(Vm *vm, Value macro, Value argument, bool timed, Point *result) {
+static bool run_macro(Vm *vm, Value macro, Value argument, const Window *window, Point *result) {
+    size_t depth = vm_depth(vm);
+    bool is_bucket = window->role == BUCKETIZER && is_series(argument);
     if (!push(vm, argument) || !vm_call(vm, macro) || !vm_require(vm, 1)) {
         return false;
     }
     Value top = vm->top[-1];
-    if (is_map(top)) {
+    // A bare macro of BUCKETIZE may leave only NULL, for an empty bucket.
+    if (is_map(top) || (is_bucket && is_null(top) && vm_depth(vm) == depth + 1)) {
         result->value = pop(vm);
         return true;
     }
     Point point;
-    if (!(is_list(top) ? point_from_list(vm, top.list, timed, &point)
+    if (!(is_list(top) ? point_from_list(vm, top.list, window->wants_tick, &point)
                        : vm_require(vm, 5) && point_from_levels(vm, vm->top - 5, &point))) {
         return false;
     }
@@ -46,7 +49,7 @@ AGGREGATE(run_on_series) {
         return false;
     }
     points.series->buckets = (Buckets){0};
-    return run_macro(vm, self->parameters[0], take(&points), window->wants_tick, result);
+    return run_macro(vm, self->parameters[0], take(&points), window, result);
 }
 
 const AggregatorKind BARE_MACRO = {
@@ -103,7 +106,7 @@ AGGREGATE(run_on_lists) {
         ok = list_push(argument.list, list_new(vm->heap, window_size(window) + window->missing));
     }
     return ok && (window->group ? list_row : list_window)(argument.list->items + 1, window) &&
-           run_macro(vm, self->parameters[0], take(&argument), window->wants_tick, result);
+           run_macro(vm, self->parameters[0], take(&argument), window, result);
 }
 
 AGGREGATOR("MACROBUCKETIZER MACROMAPPER MACROREDUCER", "macro:MACRO",
