@@ -2,24 +2,44 @@
 #include "python/groups.h"
 
 #include "python/shuffle.h"
-#include "state/pages.h"
+#include "state/keeper.h"
 
-typedef struct Keeper {
+typedef struct KeeperObject {
     PyObject_HEAD
     PyObject *task;
-    Memory memory;
-    Lifetimes lifetimes; // its shard is NULL until the groups have started
-} Keeper;
+    Keeper keeper;
+} KeeperObject;
 
-static Session *session_of(const Keeper *keeper) { return &((Stack *)keeper->task)->session; }
+static Keeper *keeper_of(PyObject *self) { return &((KeeperObject *)self)->keeper; }
+static Session *session_of(PyObject *self) {
+    return &((Stack *)((KeeperObject *)self)->task)->session;
+}
 
-// Ends a method that has entered the session.
-static PyObject *none_or_state_failure(const Keeper *keeper, bool ok) {
-    PyObject *result = ok                 ? Py_NewRef(Py_None)
-                       : PyErr_Occurred() ? NULL
-                                          : raise_shuffle_failure(session_of(keeper)->vm);
-    session_leave(session_of(keeper));
-    return result;
+// Each method does its work between these two, without the GIL.
+static bool begin_work(PyObject *self) {
+    if (!session_enter(session_of(self))) {
+        return false;
+    }
+    session_begin_run(session_of(self), false);
+    return true;
+}
+
+static bool end_work(PyObject *self, bool ok) {
+    session_end_run(session_of(self));
+    if (!ok && !PyErr_Occurred()) {
+        raise_shuffle_failure(session_of(self)->vm);
+    }
+    session_leave(session_of(self));
+    return ok;
+}
+
+static PyObject *none_after_work(PyObject *self, bool ok) {
+    return end_work(self, ok) ? Py_NewRef(Py_None) : NULL;
+}
+
+// A copy of bytes, which has READ_SLACK.
+static Value readable(PyObject *self, Text text) {
+    return bytes_new(keeper_of(self)->memory.vm->heap, text.bytes, text.size);
 }
 
 static PyObject *keeper_new(PyTypeObject *type, PyObject *args, MAYBE_UNUSED PyObject *keywords) {
@@ -30,174 +50,274 @@ static PyObject *keeper_new(PyTypeObject *type, PyObject *args, MAYBE_UNUSED PyO
     if (!self) {
         return NULL;
     }
-    Keeper *keeper = (Keeper *)self;
-    keeper->task = Py_NewRef(task);
-    if (!session_enter(session_of(keeper))) {
+    ((KeeperObject *)self)->task = Py_NewRef(task);
+    Shard *shard = shard_in(task);
+    if (!begin_work(self)) {
         return NULL;
     }
-    Shard *shard = shard_in(task);
     if (shard) {
         shard->layout.lends_nothing = saves;
     }
-    bool ok = memory_init(&keeper->memory, session_of(keeper)->vm);
-    REFERENCE PyObject *none = none_or_state_failure(keeper, ok);
-    return none ? Py_NewRef(self) : NULL;
+    return end_work(self, memory_init(&keeper_of(self)->memory, session_of(self)->vm))
+               ? Py_NewRef(self)
+               : NULL;
 }
 
 static void keeper_free(PyObject *self) {
-    Keeper *keeper = (Keeper *)self;
-    memory_finalize(&keeper->memory);
-    lifetimes_finalize(&keeper->lifetimes);
-    Py_XDECREF(keeper->task);
+    keeper_finalize(keeper_of(self));
+    Py_XDECREF(((KeeperObject *)self)->task);
     Py_TYPE(self)->tp_free(self);
 }
 
 // Without groups
 
-static PyObject *keeper_save(PyObject *self, MAYBE_UNUSED PyObject *unused) {
-    const Keeper *keeper = (Keeper *)self;
+static PyObject *save(PyObject *self, MAYBE_UNUSED PyObject *unused) {
     OWNED_BUFFER Buffer out = {0};
-    if (!session_enter(session_of(keeper))) {
-        return NULL;
-    }
-    REFERENCE PyObject *none = none_or_state_failure(keeper, memory_save(&keeper->memory, &out));
-    return none ? buffer_to_python(&out) : NULL;
+    return begin_work(self) && end_work(self, memory_save(&keeper_of(self)->memory, &out))
+               ? buffer_to_python(&out)
+               : NULL;
 }
 
-// A page, if the task has groups.
-static PyObject *keeper_restore(PyObject *self, PyObject *data) {
-    Keeper *keeper = (Keeper *)self;
-    if (!PyArg_Parse(data, "S", &data) || !session_enter(session_of(keeper))) {
+// Pages, if the task has groups.
+static PyObject *restore(PyObject *self, PyObject *data) {
+    Keeper *keeper = keeper_of(self);
+    Text text;
+    if (!text_from_python(data, &text) || !begin_work(self)) {
         return NULL;
     }
-    OWNED Value bytes = from_python(keeper->memory.vm->heap, data); // which adds the READ_SLACK
-    return none_or_state_failure(
-        keeper,
-        !is_absent(bytes) && (keeper->lifetimes.shard
-                                  ? page_load(&keeper->lifetimes, &keeper->memory, text_of(bytes))
-                                  : memory_restore(&keeper->memory, text_of(bytes))));
+    OWNED Value bytes = readable(self, text);
+    return none_after_work(self, !is_absent(bytes) &&
+                                     (keeper->lifetimes.shard
+                                          ? keeper_restore(keeper, text_of(bytes))
+                                          : memory_restore(&keeper->memory, text_of(bytes))));
 }
 
 // With groups
 
-static PyObject *keeper_start_groups(PyObject *self, PyObject *args) {
-    Keeper *keeper = (Keeper *)self;
+// The caller releases `folder`, which holds the budget's.
+static bool parse_budget(PyObject *pair, Budget *budget, PyObject **folder) {
+    Py_ssize_t memory;
+    if (!PyArg_ParseTuple(pair, "nO&", &memory, PyUnicode_FSConverter, folder)) {
+        return false;
+    }
+    *budget = (Budget){(size_t)memory, PyBytes_AS_STRING(*folder)};
+    return true;
+}
+
+static PyObject *start_groups(PyObject *self, PyObject *args) {
+    Keeper *keeper = keeper_of(self);
     long long idle, now;
     Py_ssize_t cell;
-    if (!PyArg_ParseTuple(args, "LnL", &idle, &cell, &now)) {
+    PyObject *pair;
+    REFERENCE PyObject *folder = NULL;
+    Budget budget;
+    if (!PyArg_ParseTuple(args, "LnLO!", &idle, &cell, &now, &PyTuple_Type, &pair) ||
+        !parse_budget(pair, &budget, &folder)) {
         return NULL;
     }
-    Shard *shard = shard_in(keeper->task);
+    Shard *shard = shard_in(((KeeperObject *)self)->task);
     if (!shard || shard->table.stride == 0 || shard->table.capacity > 0 ||
         keeper->lifetimes.shard || (size_t)cell >= shard->bindings.width) {
         return PyErr_Format(PyExc_RuntimeError, "the groups start once, before any row");
+    }
+    if (!(keeper->kept.sorter = sorter_new(budget))) {
+        return PyErr_NoMemory();
     }
     keeper->memory.layout = &shard->layout;
     lifetimes_init(&keeper->lifetimes, shard, idle, (size_t)cell, now);
     Py_RETURN_NONE;
 }
 
-static bool has_groups(const Keeper *keeper) {
-    return keeper->lifetimes.shard || PyErr_Format(PyExc_RuntimeError, "the task has no groups");
+static bool has_groups(PyObject *self) {
+    return keeper_of(self)->lifetimes.shard ||
+           PyErr_Format(PyExc_RuntimeError, "the task has no groups");
 }
 
+static PyObject *time_ahead(PyObject *self, MAYBE_UNUSED PyObject *unused) {
+    return has_groups(self) ? PyLong_FromLongLong(lifetimes_look_ahead(&keeper_of(self)->lifetimes))
+                            : NULL;
+}
+
+static PyObject *finish(PyObject *self, MAYBE_UNUSED PyObject *unused) {
+    keeper_of(self)->is_final = true;
+    Py_RETURN_NONE;
+}
+
+typedef enum Action { ACTION_RUN, ACTION_END, ACTION_RUN_BACKLOG, ACTION_GIVE } Action;
+
+static PyObject *run_step(PyObject *self, Action action, uint64_t last) {
+    Keeper *keeper = keeper_of(self);
+    REFERENCE PyObject *batch = has_groups(self) ? batch_object_new(batch_new()) : NULL;
+    if (!batch || !begin_work(self)) {
+        return NULL;
+    }
+    Output output = {batch_of(batch), {0}};
+    Outcome outcome = action == ACTION_RUN   ? keeper_run(keeper, &output)
+                      : action == ACTION_END ? keeper_end(keeper, &output)
+                      : action == ACTION_RUN_BACKLOG
+                          ? keeper_run_backlog(keeper, &output)
+                          : backlog_give(&keeper->backlog, &output, last);
+    session_end_run(session_of(self));
+    PyObject *result = shard_result(keeper->lifetimes.shard, batch, &output, outcome);
+    session_leave(session_of(self));
+    return result;
+}
+
+static PyObject *run_rows(PyObject *self, MAYBE_UNUSED PyObject *unused) {
+    return run_step(self, ACTION_RUN, 0);
+}
+
+static PyObject *end_groups(PyObject *self, MAYBE_UNUSED PyObject *unused) {
+    return run_step(self, ACTION_END, 0);
+}
+
+// The backlog
+
+static bool has_backlog(PyObject *self) {
+    return keeper_of(self)->backlog.shard ||
+           PyErr_Format(PyExc_RuntimeError, "the task has no backlog");
+}
+
+static PyObject *open_backlog(PyObject *self, PyObject *pair) {
+    REFERENCE PyObject *folder = NULL;
+    Budget budget;
+    return parse_budget(pair, &budget, &folder) && has_groups(self) && begin_work(self)
+               ? none_after_work(self, keeper_open_backlog(keeper_of(self), budget))
+               : NULL;
+}
+
+static PyObject *put_off(PyObject *self, PyObject *number) {
+    unsigned origin;
+    return PyArg_Parse(number, "I", &origin) && has_backlog(self) && begin_work(self)
+               ? none_after_work(self, keeper_put_off(keeper_of(self), origin))
+               : NULL;
+}
+
+static PyObject *run_backlog(PyObject *self, PyObject *number) {
+    unsigned long long horizon;
+    if (!PyArg_Parse(number, "K", &horizon) || !has_backlog(self)) {
+        return NULL;
+    }
+    Shard *shard = keeper_of(self)->lifetimes.shard;
+    shard->horizon = MIN(shard->horizon, horizon);
+    return run_step(self, ACTION_RUN_BACKLOG, 0);
+}
+
+static PyObject *give(PyObject *self, PyObject *number) {
+    unsigned long long last;
+    return PyArg_Parse(number, "K", &last) && has_backlog(self) ? run_step(self, ACTION_GIVE, last)
+                                                                : NULL;
+}
+
+static PyObject *close_backlog(PyObject *self, MAYBE_UNUSED PyObject *unused) {
+    keeper_close_backlog(keeper_of(self));
+    Py_RETURN_NONE;
+}
+
+// Pages
+
 // For a method that is given the number of pages.
-static bool enter_for_pages(const Keeper *keeper, PyObject *count, size_t *page_count) {
+static bool begin_on_pages(PyObject *self, PyObject *count, size_t *page_count) {
     *page_count = PyLong_AsSize_t(count);
     if (!PyErr_Occurred() && __builtin_popcountll(*page_count) != 1) {
         PyErr_SetString(PyExc_ValueError, "the pages must number a power of two");
     }
-    return !PyErr_Occurred() && has_groups(keeper) && session_enter(session_of(keeper));
+    return !PyErr_Occurred() && has_groups(self) && begin_work(self);
 }
 
-static PyObject *keeper_pages_wanted(PyObject *self, PyObject *count) {
-    const Keeper *keeper = (Keeper *)self;
+static PyObject *pages_wanted(PyObject *self, PyObject *count) {
     size_t page_count;
-    if (!enter_for_pages(keeper, count, &page_count)) {
+    if (!begin_on_pages(self, count, &page_count)) {
         return NULL;
     }
     SCRATCH char *flags = calloc(page_count, 1);
-    REFERENCE PyObject *none = none_or_state_failure(
-        keeper, flags && pages_of_lane(keeper->lifetimes.shard, flags, page_count));
-    return none ? PyBytes_FromStringAndSize(flags, (Py_ssize_t)page_count) : NULL;
+    bool ok = flags && pages_of_lane(keeper_of(self)->lifetimes.shard, flags, page_count);
+    return end_work(self, ok) ? PyBytes_FromStringAndSize(flags, (Py_ssize_t)page_count) : NULL;
 }
 
-static bool add_page(PyObject *pages, size_t number, const SavedPage *page) {
-    REFERENCE PyObject *item =
-        Py_BuildValue("nNLL", (Py_ssize_t)number, buffer_to_python(&page->bytes),
-                      (long long)page->count, (long long)page->earliest);
-    return item && PyList_Append(pages, item) == 0;
-}
-
-static PyObject *keeper_save_pages(PyObject *self, PyObject *count) {
-    const Keeper *keeper = (Keeper *)self;
-    size_t page_count;
+static PyObject *lanes_to_python(const Chunk *chunk) {
     REFERENCE PyObject *list = PyList_New(0);
-    if (!list || !enter_for_pages(keeper, count, &page_count)) {
+    for (size_t i = 0; list && i < chunk->lane_count; i++) {
+        OWNED_BUFFER Buffer page = {0};
+        page_of_lane(chunk, i, &page);
+        REFERENCE PyObject *lane = page.failed ? PyErr_NoMemory() : buffer_to_python(&page);
+        if (!lane || PyList_Append(list, lane) < 0) {
+            return NULL;
+        }
+    }
+    return Py_XNewRef(list);
+}
+
+static PyObject *deal(PyObject *self, PyObject *args) {
+    Text text;
+    unsigned short count;
+    if (!PyArg_ParseTuple(args, "O&H", text_from_python, &text, &count) || !begin_work(self)) {
         return NULL;
     }
-    SCRATCH SavedPage *pages = calloc(page_count, sizeof *pages);
-    bool ok = pages && pages_save(&keeper->lifetimes, &keeper->memory, pages, page_count);
-    for (size_t i = 0; pages && i < page_count; i++) {
-        ok = ok && (pages[i].count == 0 || add_page(list, i, &pages[i]));
-        buffer_free(&pages[i].bytes);
-    }
-    REFERENCE PyObject *none = none_or_state_failure(keeper, ok);
-    return none ? Py_NewRef(list) : NULL;
-}
-
-static PyObject *keeper_count(PyObject *self, MAYBE_UNUSED PyObject *unused) {
-    const Keeper *keeper = (Keeper *)self;
-    return has_groups(keeper) ? PyLong_FromSize_t(pages_count_groups(keeper->lifetimes.shard))
-                              : NULL;
-}
-
-static PyObject *keeper_time_ahead(PyObject *self, MAYBE_UNUSED PyObject *unused) {
-    const Keeper *keeper = (Keeper *)self;
-    return has_groups(keeper) ? PyLong_FromLongLong(lifetimes_look_ahead(&keeper->lifetimes))
-                              : NULL;
-}
-
-static PyObject *run_step(Keeper *keeper, Outcome (*step)(Lifetimes *, Output *)) {
-    REFERENCE PyObject *batch = has_groups(keeper) ? batch_object_new(batch_new()) : NULL;
-    Session *session = session_of(keeper);
-    if (!batch || !session_enter(session)) {
-        return NULL;
-    }
-    Output output = {batch_of(batch), {0}};
-    session_begin_run(session, false);
-    Outcome outcome = step(&keeper->lifetimes, &output);
-    session_end_run(session);
-    PyObject *result = shard_result(keeper->lifetimes.shard, batch, &output, outcome);
-    session_leave(session);
+    OWNED Value bytes = readable(self, text);
+    Chunk lanes;
+    bool ok = chunk_init(&lanes, MAX(count, 1), false) && !is_absent(bytes) &&
+              page_deal(session_of(self)->vm, text_of(bytes), &lanes);
+    PyObject *result = end_work(self, ok) ? lanes_to_python(&lanes) : NULL;
+    chunk_finalize(&lanes);
     return result;
 }
 
-static PyObject *keeper_run_rows(PyObject *self, MAYBE_UNUSED PyObject *unused) {
-    return run_step((Keeper *)self, lifetimes_run);
+static PyObject *keep(PyObject *self, PyObject *data) {
+    Text text;
+    if (!text_from_python(data, &text) || !has_groups(self) || !begin_work(self)) {
+        return NULL;
+    }
+    OWNED Value bytes = readable(self, text);
+    Shelf *kept = &keeper_of(self)->kept;
+    return none_after_work(self, !is_absent(bytes) &&
+                                     shelf_add_page(kept, session_of(self)->vm, text_of(bytes)));
 }
 
-static PyObject *keeper_end_groups(PyObject *self, MAYBE_UNUSED PyObject *unused) {
-    return run_step((Keeper *)self, lifetimes_end_all);
+static PyObject *count_kept(PyObject *self, MAYBE_UNUSED PyObject *unused) {
+    return PyLong_FromSize_t(keeper_of(self)->kept.group_count);
+}
+
+static PyObject *take_page(PyObject *self, PyObject *count) {
+    size_t page_count;
+    if (!begin_on_pages(self, count, &page_count)) {
+        return NULL;
+    }
+    SavedPage page = {0};
+    bool ok = shelf_take_page(&keeper_of(self)->kept, session_of(self)->vm, page_count, &page);
+    OWNED_BUFFER Buffer bytes = page.bytes;
+    if (!end_work(self, ok) || page.count == 0) {
+        return ok ? Py_NewRef(Py_None) : NULL;
+    }
+    return Py_BuildValue("InNLL", page.rank, (Py_ssize_t)page.number, buffer_to_python(&bytes),
+                         (long long)page.count, (long long)page.earliest);
 }
 
 PyTypeObject KeeperType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if._core.Keeper",
-    .tp_basicsize = sizeof(Keeper),
+    .tp_basicsize = sizeof(KeeperObject),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = keeper_new,
     .tp_dealloc = keeper_free,
     .tp_methods =
         (PyMethodDef[]){
-            {"save", keeper_save, METH_NOARGS, NULL},
-            {"restore", keeper_restore, METH_O, NULL},
-            {"start_groups", keeper_start_groups, METH_VARARGS, NULL},
-            {"pages_wanted", keeper_pages_wanted, METH_O, NULL},
-            {"save_pages", keeper_save_pages, METH_O, NULL},
-            {"count_groups", keeper_count, METH_NOARGS, NULL},
-            {"time_ahead", keeper_time_ahead, METH_NOARGS, NULL},
-            {"run_rows", keeper_run_rows, METH_NOARGS, NULL},
-            {"end_groups", keeper_end_groups, METH_NOARGS, NULL},
+            {"save", save, METH_NOARGS, NULL},
+            {"restore", restore, METH_O, NULL},
+            {"start_groups", start_groups, METH_VARARGS, NULL},
+            {"time_ahead", time_ahead, METH_NOARGS, NULL},
+            {"finish", finish, METH_NOARGS, NULL},
+            {"run_rows", run_rows, METH_NOARGS, NULL},
+            {"end_groups", end_groups, METH_NOARGS, NULL},
+            {"open_backlog", open_backlog, METH_O, NULL},
+            {"put_off", put_off, METH_O, NULL},
+            {"run_backlog", run_backlog, METH_O, NULL},
+            {"give", give, METH_O, NULL},
+            {"close_backlog", close_backlog, METH_NOARGS, NULL},
+            {"pages_wanted", pages_wanted, METH_O, NULL},
+            {"deal", deal, METH_VARARGS, NULL},
+            {"keep", keep, METH_O, NULL},
+            {"count_kept", count_kept, METH_NOARGS, NULL},
+            {"take_page", take_page, METH_O, NULL},
             {0},
         },
 };

@@ -146,6 +146,23 @@ def test_a_changed_job_goes_on_only_if_it_is_told_to(log):
         values(other, params={"p": 10}, accept_changes=True, timeunits="ms")
 
 
+@pytest.mark.parametrize("call", ["@lib/outer", "'lib/out' 'er' + RUN"])
+def test_a_changed_macro_is_a_changed_job(log, call):
+    (folder := Path("macros/lib")).mkdir(parents=True)
+    (folder / "outer.mc2").write_text("<% @lib/inner %>")
+    (folder / "inner.mc2").write_text("<% 1 %>")
+    job = ws.Job(f"[ $key {call} ]")
+    assert values(job, macros="macros") == [1, 1]
+    (folder / "unrelated.mc2").write_text("<% 3 %>")
+    assert values(job, macros="macros") == []
+    (folder / "inner.mc2").write_text("<% 2 %>")
+    append(log, "c\n")
+    with pytest.raises(ws.InputError, match="saved, the macro lib/inner changed"):
+        values(job, macros="macros")
+    assert values(job, macros="macros", accept_changes=True) == [2]
+    assert values(job, macros="macros") == []
+
+
 def test_types_are_those_of_the_first_run(log):
     log.write_text("code,x\nA1,1.5\n")
     values(format="csv")

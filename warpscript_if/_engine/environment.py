@@ -80,6 +80,8 @@ class Environment:
         """The variables that an interpreter starts with."""
         self.carried_macros: dict[str, tuple[str, str]] | None = None
         """For another machine: the code and path of each macro, which stand in for the folders."""
+        self.pinned_macros: dict[str, tuple[str, str]] = {}
+        """For a job that goes on: those that it has read already, and will not read again."""
         self.carried_functions: dict[str, Callable[..., object]] = {}
         """On another machine: the bodies of the caller's Python functions."""
 

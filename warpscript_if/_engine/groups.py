@@ -225,6 +225,13 @@ class GroupRunner(Runner):
         self._locate(error, path, _PARTS[part])
         return Fault(error, skip and bool(cells))
 
+    def count_shards(self, threads: int, budget: Budget) -> int:
+        """Unless `why_one_shard` has a reason."""
+        return threads if self._script.has_groups else 1
+
+    def _shard_run(self, shard: _core.Shard, lane: int, run: _Run) -> ShardRun:
+        return ShardRun(shard, lane, run.exchange, partial(self._fault, run.skip))
+
     def _emissions(self, shard: _core.Shard, lane: int, run: _Run) -> Emissions:
         budget, order = run.budget, None
         if columns := self._places(self.grouping.order):
@@ -234,7 +241,7 @@ class GroupRunner(Runner):
         if self.grouping.is_numbered:  # one group is held at a time, as in a plain interpreter
             shard.expect_sorted(sys.maxsize, True)
             budget = budget._replace(memory=sys.maxsize)
-        work = ShardRun(shard, lane, run.exchange, partial(self._fault, run.skip))
+        work = self._shard_run(shard, lane, run)
         with run.control.cancelling(shard):
             yield from work.emissions(budget.share(run.exchange.shards), most, order)
 
@@ -259,7 +266,7 @@ class GroupRunner(Runner):
     ) -> Attempts:
         """What the script emits for all the splits together."""
         first, reason = self._new_shard()
-        count = threads if self._script.has_groups and not reason else 1
+        count = 1 if reason else self.count_shards(threads, budget)
         shards = [first, *(self._new_shard()[0] for _ in range(count - 1))]
         router, reason = self._new_router()
         # The readers and the shards have a Control each, as a pool that fails cancels its own.

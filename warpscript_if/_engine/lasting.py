@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+import sys
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from warpscript_if import _core
-from warpscript_if._engine.exchange import Exchange, Fault, Routed
+from warpscript_if._engine.exchange import Emissions, Fault, Routed
 from warpscript_if._engine.groups import GroupRunner, _Run
 from warpscript_if._engine.memory import Budget
-from warpscript_if._engine.rejects import Attempts, Reject
+from warpscript_if._engine.rejects import Attempts
 from warpscript_if._engine.runner import Runner, Sources
-from warpscript_if._engine.threads import Control, on_this_thread, on_threads
+from warpscript_if._engine.shards import Order, ShardRun
+from warpscript_if._engine.threads import Control
 
 BEFORE_ALL_TIME = -(1 << 63)
+
+_MOST_SAVED_TO_LOAD = 1 / 8  # of memory=, as values take several times the room of their bytes
 
 _Task = TypeVar("_Task", bound=_core.Task)
 
@@ -30,31 +35,38 @@ class Saved(Protocol):
     """How many records the groups have had."""
     now: int
     """The latest time in them."""
+    size: int
+    """The bytes of their pages."""
 
     def is_final(self) -> bool:
         """Once the sources have ended: whether the job does."""
 
-    def load_wanted(self, keeper: _core.Keeper, rows: int, expired: int | None) -> None:
-        """The groups of the shard's lane, and those whose last time is at most `expired`."""
+    def pages_wanted(self, keeper: _core.Keeper, rows: int, expired: int | None) -> Iterator[bytes]:
+        """For the shard's lane, and with the groups whose last time is at most `expired`.
 
-    def load_all(self, keeper: _core.Keeper) -> None: ...
-    def save_groups(self, keeper: _core.Keeper) -> None: ...
+        Any thread may call it, but only one at a time may iterate. No page is given twice.
+        """
+
+    def other_pages(self) -> Iterator[bytes]: ...
+    def save_groups(self, keepers: Sequence[_core.Keeper]) -> None:
+        """Those that they have kept, in place of the pages that were given."""
 
 
 class _Keeping:
     """The Continuity of a job that has no groups."""
 
-    def __init__(self, saved: Saved) -> None:
-        self._saved = saved
+    def __init__(self, afresh: Runner, saved: Saved) -> None:
+        self.afresh, self._saved, self._variables = afresh, saved, saved.variables
+        self._keepers: dict[_core.Task, _core.Keeper] = {}
 
     def restore(self, task: _core.Task) -> None:
-        self._keeper = _core.Keeper(task, True)
-        if self._saved.variables is not None:
-            self._keeper.restore(self._saved.variables)
+        self._keepers[task] = keeper = _core.Keeper(task, True)
+        if self._variables is not None:
+            keeper.restore(self._variables)
 
-    def suspend(self) -> bool:
+    def suspend(self, task: _core.Task) -> bool:
         if is_suspended := not self._saved.is_final():
-            self._saved.variables = self._keeper.save()
+            self._saved.variables = self._keepers[task].save()
         return is_suspended
 
 
@@ -67,22 +79,95 @@ def resumed(runner: Runner, saved: Saved) -> Runner:
         lasting.saved = saved
         return lasting
     other = copy(runner)
-    other.continuity = _Keeping(saved)
+    other.continuity = _Keeping(runner, saved)
     if saved.variables is not None:
         other._script = runner.script._replace(begin=None)
     return other
 
 
-class LastingGroupRunner(GroupRunner):
-    """It has one shard, as the order in which groups expire depends on every record."""
+class _Dealer:
+    """Gives each shard its own groups of the pages that any of them wants."""
 
+    def __init__(self, saved: Saved) -> None:
+        self.saved, self.start = saved, saved.position
+        self._hands: defaultdict[int, deque[bytes]] = defaultdict(deque)
+        self._lock = threading.Lock()
+
+    def load(self, pages: Iterator[bytes], keeper: _core.Keeper, lane: int, lanes: int) -> None:
+        with self._lock:
+            hand = self._hands[lane]
+            for data in pages:
+                if lanes == 1:
+                    keeper.restore(data)
+                else:
+                    for number, groups in enumerate(keeper.deal(data, lanes)):
+                        self._hands[number].append(groups)
+        while hand:
+            keeper.restore(hand.popleft())
+
+    def save(self, keepers: Sequence[_core.Keeper]) -> None:
+        for hand in self._hands.values():  # what came with the last pages of other shards
+            while hand:
+                keepers[0].keep(hand.popleft())
+        self.saved.save_groups(keepers)
+
+
+class _LastingRun(ShardRun):
+    _groups: _core.Keeper
+
+    def __init__(
+        self, *arguments: Any, keeper: _core.Keeper, dealer: _Dealer | None, ticks: int, waits: bool
+    ) -> None:
+        """If it `waits`, no group is loaded until the input is over."""
+        super().__init__(*arguments)
+        self._groups, self._dealer, self._ticks, self._waits = keeper, dealer, ticks, waits
+        self._position = dealer.start if dealer else 0
+
+    def _take(self, item: Routed | Fault) -> None:
+        super()._take(item)
+        if self._dealer and isinstance(item, Routed):
+            saved, keeper, lanes = self._dealer.saved, self._groups, self._exchange.shards
+            if self._ticks:
+                saved.now = keeper.time_ahead()
+            expired = saved.now - self._ticks if self._ticks else None
+            pages = saved.pages_wanted(keeper, len(item.chunk) // lanes, expired)
+            self._dealer.load(pages, keeper, self._lane, lanes)
+
+    def _items(self) -> Iterator[Routed | Fault]:
+        yield from super()._items()
+        dealer, keeper = self._dealer, self._groups
+        if not dealer or dealer.saved.is_final():
+            keeper.finish()
+        if dealer:
+            dealer.saved.position = self._position
+            if dealer.saved.is_final():
+                dealer.load(dealer.saved.other_pages(), keeper, self._lane, self._exchange.shards)
+
+    def _in_memory(self, items: Iterator[Routed | Fault], most: int) -> Emissions:
+        if self._waits:
+            self._exchange.defer()
+        else:
+            yield from super()._in_memory(items, most)
+
+    def _open_backlog(self, order: list[int | str], is_by_group: bool, budget: Budget) -> None:
+        self._groups.open_backlog(budget)
+
+    def emissions(self, budget: Budget, most_for_one: int, order: Order | None) -> Emissions:
+        """When a group expires depends on the others' records, so none can be put off."""
+        unbounded = budget._replace(memory=sys.maxsize)
+        return super().emissions(unbounded if self._ticks else budget, most_for_one, order)
+
+
+class LastingGroupRunner(GroupRunner):
     saved: Saved | None = None
-    _keeper: _core.Keeper
+    _dealer: _Dealer | None = None
+    _keepers: dict[_core.Task, _core.Keeper] | None = None
+    """Those of one run, which has its own copy of the runner."""
 
     def _prepared(self, task: _Task) -> _Task:
         super()._prepared(task)
-        if isinstance(task, _core.Shard):
-            self._keeper = _core.Keeper(task, self.saved is not None)
+        if isinstance(task, _core.Shard) and self._keepers is not None:
+            self._keepers[task] = _core.Keeper(task, self.saved is not None)
         return task
 
     def _time_cell(self) -> int:
@@ -93,38 +178,30 @@ class LastingGroupRunner(GroupRunner):
             return 1 + (1 if names is None else len(names)) + stored.index(name)
         return 1 + int(self._places([name])[0])
 
-    def _steps(self, step: Callable[[], Any], skip: bool, path: str | None) -> Attempts:
-        more = True
-        while more:
-            batch, _, _, more, failure = step()
-            if batch:
-                yield batch
-            del batch
-            if failure:
-                yield _rejected(self._fault(skip, failure, path))
+    def _is_too_large(self, budget: Budget) -> bool:
+        """What is saved could outgrow memory with the pages that one chunk wants."""
+        size = self.saved.size if self.saved and not self.grouping.idle else 0
+        return size > budget.memory * _MOST_SAVED_TO_LOAD
 
-    def _run_shard(self, items: Iterator[Routed | Fault], control: Control, skip: bool) -> Attempts:
-        (shard, _), keeper, saved = self._new_shard(), self._keeper, self.saved
-        position, now = (saved.position, saved.now) if saved else (0, BEFORE_ALL_TIME)
-        ticks = self.grouping.idle[1] if self.grouping.idle else 0
-        keeper.start_groups(ticks, self._time_cell(), now)
-        with control.cancelling(shard):
-            for item in items:
-                if isinstance(item, Fault):
-                    yield _rejected(item)
-                    continue
-                shard.take(item.chunk, 0, position)
-                position += len(item.chunk)
-                if saved:
-                    saved.position, saved.now = position, keeper.time_ahead()
-                    saved.load_wanted(keeper, len(item.chunk), saved.now - ticks if ticks else None)
-                yield from self._steps(keeper.run_rows, skip, item.path)
-            if not saved or saved.is_final():
-                if saved:
-                    saved.load_all(keeper)
-                yield from self._steps(keeper.end_groups, skip, None)
-            if saved:
-                saved.save_groups(keeper)
+    def count_shards(self, threads: int, budget: Budget) -> int:
+        """The order in which groups expire depends on every record."""
+        return 1 if self.grouping.idle or self._is_too_large(budget) else threads
+
+    def _shard_run(self, shard: _core.Shard, lane: int, run: _Run) -> ShardRun:
+        if self._keepers is None:
+            return super()._shard_run(shard, lane, run)
+        keeper, ticks = self._keepers[shard], self.grouping.idle[1] if self.grouping.idle else 0
+        now = self.saved.now if self.saved else BEFORE_ALL_TIME
+        keeper.start_groups(
+            ticks, self._time_cell(), now, run.budget.share(4 * run.exchange.shards)
+        )
+        return _LastingRun(
+            *(shard, lane, run.exchange, partial(self._fault, run.skip)),
+            keeper=keeper,
+            dealer=self._dealer,
+            ticks=ticks,
+            waits=self._is_too_large(run.budget),
+        )
 
     def attempt_all(
         self,
@@ -134,19 +211,8 @@ class LastingGroupRunner(GroupRunner):
         skip: bool,
         budget: Budget,
     ) -> Attempts:
-        reading = Control(is_live=control.is_live)
-        run, idle = _Run(Exchange(1, control), control, skip, budget), [self._new_router()[0]]
-        readers = (partial(self._route, partial(split, reading), run, idle) for split in splits)
-        with control.cancelling(reading), closing(run.exchange):
-            if threads == 1:
-                run.exchange.open(on_this_thread(readers, reading))
-            else:
-                count = 1 if self.why_one_router() else threads - 1
-                run.exchange.open(on_threads(list(readers), count, reading))
-            yield from self._run_shard(run.exchange.items(0), control, skip)
-
-
-def _rejected(fault: Fault) -> Reject:
-    if not fault.is_skipped:
-        raise fault.error
-    return Reject(fault.error.with_traceback(None))  # type: ignore[arg-type]
+        own = copy(self)
+        own._keepers, own._dealer = {}, _Dealer(self.saved) if self.saved else None
+        yield from GroupRunner.attempt_all(own, splits, threads, control, skip, budget)
+        if own._dealer:
+            own._dealer.save(list(own._keepers.values()))

@@ -66,10 +66,13 @@ class RecordVariables(NamedTuple):
 
 
 class Continuity(Protocol):
-    """Carries the variables of a job's one interpreter from run to run."""
+    """Carries the variables of a job's last interpreter to those of the next run."""
+
+    afresh: Runner
+    """That of a job's first run."""
 
     def restore(self, task: _core.Task) -> None: ...
-    def suspend(self) -> bool:
+    def suspend(self, task: _core.Task) -> bool:
         """False if the job is to end instead."""
 
 
@@ -156,8 +159,8 @@ class Runner:
 
     def why_stateful(self) -> str | None:
         """None if the script provably gives the same records however its input is cut."""
-        if self.continuity:
-            return "it has state="
+        if reason := self.continuity and self.continuity.afresh.why_stateful():
+            return reason  # which saves restoring variables that may be large
         if self._script.convention is Convention.UNCHANGED:
             return None
         if self._script.leaves_macro:
@@ -216,7 +219,7 @@ class Runner:
                 if path:
                     task.configure({".path": [path]})
                 yield from self._read(task, source, path, control, skip)
-            is_last = is_last and not (self.continuity and self.continuity.suspend())
+            is_last = is_last and not (self.continuity and self.continuity.suspend(task))
             if is_last and self._script.part != "reduce":
                 with self._advising("end"):
                     batch = task.finish()

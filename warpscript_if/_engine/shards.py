@@ -38,6 +38,8 @@ class ShardRun:
         fault_of: Callable[[tuple[Any, ...], str | None], Fault],
     ) -> None:
         self._shard, self._lane, self._exchange, self._fault_of = shard, lane, exchange, fault_of
+        self._groups: _core.Shard | _core.Keeper = shard
+        """What runs the rows that the shard has taken."""
         self._position = 0
         self._paths: list[str | None] = []
         """By the origins that the backlog has for them."""
@@ -79,7 +81,7 @@ class ShardRun:
     def _put_off(self, item: Routed) -> None:
         if self._paths[-1] != item.path:
             self._paths.append(item.path)
-        self._shard.put_off(len(self._paths) - 1)
+        self._groups.put_off(len(self._paths) - 1)
 
     def _hold(self, position: int, fault: Fault) -> None:
         if fault.is_skipped:
@@ -95,7 +97,7 @@ class ShardRun:
                 yield from self._pass_fault(item)
             else:
                 self._shard.note_progress(item.progress)
-                steps = self._steps(self._shard.run_rows, self._position, item.path)
+                steps = self._steps(self._groups.run_rows, self._position, item.path)
                 yield from self._passed_on(steps)
                 if self._shard.exceeds(most):
                     self._exchange.defer()
@@ -116,7 +118,7 @@ class ShardRun:
         def run() -> tuple[Any, ...]:
             # In a sorted group, a record may depend on one that came later in the input.
             horizon = self._fatal[0] if self._fatal and not is_sorted else _LAST
-            return self._shard.run_backlog(horizon)
+            return self._groups.run_backlog(horizon)
 
         for emitted in self._steps(run, _LAST):
             if emitted.fault:
@@ -124,9 +126,9 @@ class ShardRun:
         for position, fault in sorted(
             [*self._held, *filter(None, [self._fatal])], key=itemgetter(0)
         ):
-            yield from self._steps(partial(self._shard.give, position), position)
+            yield from self._steps(partial(self._groups.give, position), position)
             yield from self._passed_on(iter([Emitted(position, fault=fault)]))
-        yield from self._steps(partial(self._shard.give, _LAST), _LAST)
+        yield from self._steps(partial(self._groups.give, _LAST), _LAST)
 
     def _group_by_group(self, items: Iterator[Routed | Fault]) -> Emissions:
         for item in items:
@@ -136,27 +138,33 @@ class ShardRun:
             else:
                 self._put_off(item)
                 yield Emitted(self._position)
-        yield from self._passed_on(self._steps(partial(self._shard.run_backlog, _LAST), _LAST))
+        yield from self._passed_on(self._steps(partial(self._groups.run_backlog, _LAST), _LAST))
+
+    def _items(self) -> Iterator[Routed | Fault]:
+        return self._exchange.items(self._lane)
+
+    def _open_backlog(self, order: list[int | str], is_by_group: bool, budget: Budget) -> None:
+        self._shard.open_backlog(order, is_by_group, budget)
 
     def _run(self, budget: Budget, most_for_one: int, order: Order | None) -> Emissions:
-        shard, items = self._shard, self._exchange.items(self._lane)
+        shard, items = self._shard, self._items()
         if not order:
             most = budget.memory // 2
             yield from self._in_memory(items, most)
             if not (self._exchange.is_deferred_after(self._lane) or shard.exceeds(most)):
-                yield from self._passed_on(self._steps(shard.end_groups, _LAST))
+                yield from self._passed_on(self._steps(self._groups.end_groups, _LAST))
                 return
         self._paths = [None]
         is_by_group = bool(order and not order.keeps_places)
         try:
-            shard.open_backlog(order.cells if order else [], is_by_group, budget)
+            self._open_backlog(order.cells if order else [], is_by_group, budget)
             shard.expect_sorted(most_for_one, False)
             if is_by_group:
                 yield from self._group_by_group(items)
             else:
                 yield from self._in_input_order(items, bool(order))
         finally:
-            shard.close_backlog()
+            self._groups.close_backlog()
 
     def emissions(self, budget: Budget, most_for_one: int, order: Order | None) -> Emissions:
         """Within its own `budget`, though a single group may take more."""

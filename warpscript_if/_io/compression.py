@@ -278,8 +278,8 @@ class _Lz4(_BlockCodec):
         return int(self.library.lz4.decompress_block_into(data, room, output_len=len(room)))
 
 
-BZIP2 = _Bzip2()
-_CODECS = (_Deflate(), _Gzip(), BZIP2, _Snappy(), _Lz4(), _Zstandard())
+DEFLATE, BZIP2 = _Deflate(), _Bzip2()
+_CODECS = (DEFLATE, _Gzip(), BZIP2, _Snappy(), _Lz4(), _Zstandard())
 _BY_SUFFIX = {codec.suffix: codec for codec in (*_CODECS, _Xz(), _Zip())}
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from warpscript_if._engine.groups import GroupRunner
-from warpscript_if._engine.lasting import LastingGroupRunner
 from warpscript_if._engine.threads import Control
 from warpscript_if.job.plan import Plan
 
@@ -25,16 +24,16 @@ class Explanation(str):
         return str(self)
 
 
-def _grouping(runner: GroupRunner, threads: int) -> Iterator[str]:
+def _grouping(runner: GroupRunner, shards: int) -> Iterator[str]:
     grouping, script = runner.grouping, runner.script
     if script.has_groups:
         why = runner.why_one_shard()
         carried = " ".join(
             f"${n}" if isinstance(n, str) else f"register {n}" for n in runner.carried()
         )
-        is_alone = why or threads == 1 or isinstance(runner, LastingGroupRunner)
+        is_alone = why or shards == 1
         by = ", ".join(grouping.columns) or "the Job's group"
-        yield f"groups: by {by}, on {'one thread' if is_alone else f'{threads} threads'}"
+        yield f"groups: by {by}, on {'one thread' if is_alone else f'{shards} threads'}"
         yield f"each group keeps: {f'everything, as {why}' if why else carried or 'nothing'}"
     if why := runner.why_one_router():
         yield f"keys: found on one thread, as {why}"
@@ -57,7 +56,8 @@ def explain(plan: Plan, with_traces: bool) -> Explanation:
     if reason:
         lines.append(f"not spread: {reason}")
     if plan.grouper:
-        lines += _grouping(plan.grouper, plan.threads if source.is_native else 1)
+        shards = plan.grouper.count_shards(plan.threads if source.is_native else 1, plan.budget())
+        lines += _grouping(plan.grouper, shards)
     if plan.reducer:
         why = plan.reducer.why_stateful()
         lines.append(

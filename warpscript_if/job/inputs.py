@@ -46,7 +46,8 @@ Paths = Path | Iterable[Path]
 _FEWEST_SPLITS = 8
 _SMALLEST_SPLIT = 1 << 20
 _LARGEST_SPLIT = 64 << 20
-_MORSEL_SIZE = 4 << 20  # so that a thread can finish the next one within its queue's bound
+MORSEL_SIZE = 4 << 20  # so that a thread can finish the next one within its queue's bound
+SMALL_MORSEL_SIZE = 1 << 20
 _MORSEL_ROWS = 1 << 16
 
 
@@ -215,11 +216,13 @@ class FilesInput(FormatInput):
         return self._packed(self._format.get_splits_of, max(total // count + 1, _SMALLEST_SPLIT))
 
     def morsels(self) -> list[Split]:
-        return self._packed(self._format.get_morsels_of, _MORSEL_SIZE)
+        return self._packed(self._format.get_morsels_of, MORSEL_SIZE)
 
     def small_morsels(self) -> list[Split]:
         is_remote = any(url_root(file.path) for file in self._found)  # where each costs a request
-        return self._packed(self._format.get_morsels_of, _MORSEL_SIZE // (1 if is_remote else 4))
+        return self._packed(
+            self._format.get_morsels_of, MORSEL_SIZE if is_remote else SMALL_MORSEL_SIZE
+        )
 
 
 def listed_paths(paths: Paths) -> list[str]:

@@ -38,6 +38,7 @@ class _SavedGroup:
     """A Saved that has one page."""
 
     variables: bytes | None = None
+    size = 0
 
     def __init__(self, data: bytes | None, now: int, has_expired: bool) -> None:
         self._page, self.position, self.now = b"", 0, now
@@ -55,17 +56,18 @@ class _SavedGroup:
     def is_final(self) -> bool:
         return self._has_expired
 
-    def load_all(self, keeper: _core.Keeper) -> None:
-        keeper.restore(self._page)
-        self._page = b""
+    def other_pages(self) -> Iterator[bytes]:
+        page, self._page = self._page, b""
+        yield page
 
-    def load_wanted(self, keeper: _core.Keeper, rows: int, expired: int | None) -> None:
-        self.load_all(keeper)
+    def pages_wanted(self, keeper: _core.Keeper, rows: int, expired: int | None) -> Iterator[bytes]:
+        return self.other_pages()
 
-    def save_groups(self, keeper: _core.Keeper) -> None:
-        self.load_all(keeper)
-        for _, self._page, _, self.last in keeper.save_pages(1):
-            pass
+    def save_groups(self, keepers: Sequence[_core.Keeper]) -> None:
+        [keeper] = keepers
+        keeper.keep(next(self.other_pages()))
+        if page := keeper.take_page(1):
+            _, _, self._page, _, self.last = page
 
 
 def _encoded(batch: Any) -> bytes:

@@ -33,7 +33,7 @@ def read_library_macro(environment: Environment, name: str) -> tuple[str, str] |
     """The code of a macro and its path, from the first folder that has it."""
     if environment.carried_macros is not None:
         return environment.carried_macros.get(name)
-    file = _read(environment, name)
+    file = environment.pinned_macros.get(name) or _read(environment, name)
     if file and environment.macros_read is not None:
         environment.macros_read.setdefault(name, file)
     return file

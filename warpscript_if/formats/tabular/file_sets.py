@@ -47,6 +47,11 @@ def check_start(data: bytes) -> None:
     check_text_start(_STRICT, data[:SIGN_SIZE])
 
 
+def is_fixed_zone(zone: str | None) -> bool:
+    """Its clocks never go back."""
+    return bool(_FIXED_ZONE.fullmatch(zone or ""))
+
+
 class FileSet:
     """`head_in` gives None if it needs a longer sample. A file that has no head has no rows."""
 
@@ -150,7 +155,7 @@ class FileSet:
             if syntax.has_backslashes:
                 wholes[index] = whole._replace(layout=whole.layout._replace(syntax=syntax))
         layouts = {whole.file.path: whole.layout for whole in wholes}
-        if not _FIXED_ZONE.fullmatch(self._layout.zone or ""):
+        if not is_fixed_zone(self._layout.zone):
             for index, column in enumerate(columns):
                 if column.type is CellType.TIMESTAMP:
                     self._note_repeated_hours(layouts, wholes, index, spread)

@@ -20,10 +20,10 @@ from warpscript_if._io.streams import naming
 from warpscript_if._io.versions import partition_of
 from warpscript_if.errors import InputError
 from warpscript_if.formats.tabular.column_types import Tallies, is_settled, spelled_as_times
-from warpscript_if.formats.tabular.file_sets import FileSet, Survey
+from warpscript_if.formats.tabular.file_sets import PART_SIZE, FileSet, Survey
 from warpscript_if.formats.tabular.layouts import CellType, Column, Head, Layout, OtherKeys, Passage
 from warpscript_if.formats.tabular.reading_ahead import read_ahead
-from warpscript_if.formats.tabular.surveys import Part
+from warpscript_if.formats.tabular.surveys import Outline, Part, Piece, Surveyor
 from warpscript_if.formats.tabular.tables import TableInputFormat, cut_at, subject_of
 from warpscript_if.formats.tabular.texts import Sample, Texts
 from warpscript_if.formats.tabular.written_times import first_texts, has_clocks, time_type
@@ -133,6 +133,15 @@ class TextTableInputFormat(TableInputFormat):
     def typed_columns(self) -> list[Column]:
         return self._plan(self.list_files()).columns
 
+    def outlines(self) -> Mapping[str, Outline]:
+        """By path, from the survey that chose the types."""
+        return self._plan(self.list_files()).survey.outlines
+
+    def outline_from(self, file: File, layout: Layout, start: Part) -> Outline:
+        """Of the rest of a file that can seek. It counts rows from 0."""
+        rest = Piece(file, layout, start.offset, UNLIMITED, start.line, True, None)
+        return Surveyor(self._texts, PART_SIZE, self.spread).survey([rest])[0][0]
+
     def column_types(self) -> dict[str, str | None]:
         """As `types` names them, and None for values of JSON that stay as they are."""
         names = {cell_type: name for name, cell_type in _TYPES.items()}
@@ -209,6 +218,13 @@ class TextTableInputFormat(TableInputFormat):
             return
         file, edges = outline.whole.file, outline.edges(split)
         layout = self.with_folders(plan.layouts[path], file.path)
+        yield from self.open_parts(file, layout, edges, control)
+
+    def open_parts(
+        self, file: File, layout: Layout, edges: Sequence[Part], control: Control
+    ) -> Sources:
+        """The rows from the first edge to the last."""
+        path = file.path
         if len(edges) > 2 and control.spare_threads and not url_root(path):
             openers = (self._source(file, layout, *pair, control) for pair in pairwise(edges))
             with naming(path), closing(read_ahead(openers, control.spare_threads + 1)) as sources:

@@ -1,4 +1,8 @@
-"""Cuts what is new in a file into blocks of whole records, and opens a reader on each."""
+"""Cuts what is new in a file into blocks of whole records, and opens a reader on each.
+
+Blocks come one after another. The bulk of a long backlog is instead cut as for any other job, to be
+read on all threads, and only its end goes in blocks.
+"""
 
 from __future__ import annotations
 
@@ -6,27 +10,39 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._engine.runner import Sources
 from warpscript_if._engine.threads import Control
-from warpscript_if._io.splits import UNLIMITED
-from warpscript_if._io.streams import Chunk, Stream, naming
+from warpscript_if._io.splits import UNLIMITED, FileSplit
+from warpscript_if._io.streams import CHUNK_SIZE, Chunk, Stream, naming
 from warpscript_if.errors import InputError
 from warpscript_if.formats.hadoop.text import TextInputFormat
+from warpscript_if.job.inputs import Split
 from warpscript_if.job.resuming.taken import Content, Taken
 from warpscript_if.tables.kept_types import ColumnTypes
 
 _LONGEST_RECORD = 256 << 20
+_LAST_BYTES = 64 << 10
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 
 
 class Block(NamedTuple):
-    open: Callable[[Control], Sources] | None
+    open: Split | None
     taken: Taken
     """Once its records have been."""
     bytes: int = 0
+
+
+class Bulk(NamedTuple):
+    """Whole records, from where a file was left."""
+
+    splits: Sequence[tuple[Split, int]]
+    """Each with the offset of its end."""
+    taken: Taken
+    """Once they have been, though its marks, offset and checksum may be for only the first."""
 
 
 class Selection(NamedTuple):
@@ -54,6 +70,10 @@ def only_source(open_source: Callable[[], _core.Source], path: str, _: Control) 
 class Cutter:
     selection = Selection()
 
+    def select(self, selection: Selection) -> None:
+        """After this, the blocks of different files may be cut on different threads."""
+        self.selection = selection
+
     def learn_from(self, examples: Sequence[tuple[Content, bool]]) -> None:
         """Files that have something new, each with whether it is closed."""
 
@@ -68,6 +88,16 @@ class Cutter:
     def block(self, content: Content, taken: Taken, data: bytes, is_last: bool) -> Block | None:
         """Of as much of `data` as is whole records, or all if it `is_last`."""
         raise NotImplementedError
+
+    def first_block(self, content: Content, taken: Taken) -> Block | None:
+        """If it has the marks that the file will be known by."""
+        with naming(content.path):
+            block = self.block(content, taken, content.read(taken.offset, CHUNK_SIZE), False)
+        return block if block and block.taken.has_marks else None
+
+    def bulk(self, content: Content, taken: Taken, is_closed: bool, size: int) -> Bulk | None:
+        """For a plain file with several blocks to go, in splits of about `size` bytes."""
+        return None
 
     def blocks(self, content: Content, taken: Taken, is_closed: bool) -> Iterator[Block]:
         parts: list[bytes] = []
@@ -99,12 +129,13 @@ class LineCutter(Cutter):
         self._format, self._delimiter = source, source.delimiter_bytes()
         self._ends = re.compile(re.escape(self._delimiter)) if self._delimiter else _LINE_BREAK
 
+    def _whole_lines(self, data: bytes) -> bytes:
+        if self._delimiter:
+            return data[: len(data) - len(data.split(self._delimiter)[-1])]
+        return data[: after_last_line(data)]
+
     def block(self, content: Content, taken: Taken, data: bytes, is_last: bool) -> Block | None:
-        if not is_last and self._delimiter:
-            data = data[: len(data) - len(data.split(self._delimiter)[-1])]
-        elif not is_last:
-            data = data[: after_last_line(data)]
-        if not data:
+        if not (data := data if is_last else self._whole_lines(data)):
             return None
         header = max((self._format.options.get("skip_lines") or 0) - taken.rows, 0)
         header *= not taken.first
@@ -117,3 +148,23 @@ class LineCutter(Cutter):
         )
         after = taken.after(data, body)._replace(rows=taken.rows + len(ends))
         return Block(partial(only_source, opener, content.path), after, len(data))
+
+    def bulk(self, content: Content, taken: Taken, is_closed: bool, size: int) -> Bulk | None:
+        """The splits go from the terminator before their first line to that of their last."""
+        delimiter, source = self._delimiter, self._format
+        if any(delimiter.endswith(delimiter[:count]) for count in range(1, len(delimiter))):
+            return None  # as two could overlap, only a search from the last one tells where it is
+        last_bytes = content.read(offset := content.file.size - _LAST_BYTES, _LAST_BYTES)
+        whole, block = len(self._whole_lines(last_bytes)), self.first_block(content, taken)
+        if not (whole and block and block.open):
+            return None
+        back = len(delimiter) or 1
+        start, end = block.taken.offset - back, offset + whole - back
+        splits = [
+            (
+                partial(source.open_sources, FileSplit(content.file.path, low, high - low)),
+                high + back,
+            )
+            for low, high in pairwise([*range(start, end, size), end])
+        ]
+        return Bulk([(block.open, block.taken.offset), *splits], block.taken)

@@ -9,11 +9,13 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from warpscript_if._engine.options import ReadOptions
-from warpscript_if._engine.threads import Control, Spread, on_threads
+from warpscript_if._engine.runner import Sources
+from warpscript_if._engine.threads import Control, Spread
 from warpscript_if._io.encodings import usual_name
+from warpscript_if._io.splits import UNLIMITED
 from warpscript_if._io.storage import File, url_root
 from warpscript_if._io.versions import version_of
 from warpscript_if.errors import InputError
@@ -21,8 +23,9 @@ from warpscript_if.formats.files import FileInputFormat
 from warpscript_if.formats.hadoop.text import TextInputFormat
 from warpscript_if.formats.registry import find_files, format_by_suffix, format_of
 from warpscript_if.formats.tabular.text_tables import TextTableInputFormat
-from warpscript_if.job.inputs import Input, Split
-from warpscript_if.job.resuming.blocks import Block, Cutter, LineCutter, Selection
+from warpscript_if.job.inputs import MORSEL_SIZE, SMALL_MORSEL_SIZE, Input, Split
+from warpscript_if.job.resuming.backlogs import Backlog, Numbered, Work, blocks_of
+from warpscript_if.job.resuming.blocks import Cutter, LineCutter, Selection
 from warpscript_if.job.resuming.rotation import Match, Matcher, siblings
 from warpscript_if.job.resuming.store import Store
 from warpscript_if.job.resuming.table_blocks import TableCutter
@@ -36,19 +39,9 @@ _log = logging.getLogger("warpscript_if")
 _POLL_SECONDS = 0.03
 _MOST_POLLED = 12  # files, and as many folders. The rest are seen by the next full scan
 _REST_PER_SCAN = 600  # times as long as it took, so that waiting costs little
-_SMALL = 1 << 20
 _MOST_RETRIES = 5
 
 _Found = TypeVar("_Found")
-
-
-class _Numbered(NamedTuple):
-    number: int
-    block: Block
-
-    @property
-    def bytes(self) -> int:
-        return self.block.bytes
 
 
 def _stamps(paths: Sequence[str]) -> list[object]:
@@ -106,12 +99,11 @@ class FileTail(Tail):
         name = options.get("format") or format_by_suffix(file.path for file in files)
         self.format = format_of([], {**options, "format": name})
         self.cutter = _cutter_for(self.format, table)
-        self._blocks: Generator[_Numbered, None, None] | None = None
+        self._blocks: Generator[Numbered, None, None] | None = None
         self._polled: list[str] = []
         self._seen: list[object] = []
         self._next_scan = 0.0
-        self.work: list[tuple[int, Match]] = []
-        """The files that may have more."""
+        self.work: list[Work] = []
         self._scan(is_first=True)
 
     def input(self, needed_columns: Callable[[], Sequence[str]]) -> Input:
@@ -203,8 +195,8 @@ class FileTail(Tail):
             self._note(number, taken)
             is_held = match.is_closed and not content.codec and content.file.size > taken.offset
             if taken.version != content.version or is_held:
-                self.work.append((number, match))
-        self.cutter.learn_from([(each.content, each.is_closed) for _, each in self.work])
+                self.work.append(Work(number, content, match.is_closed, taken))
+        self.cutter.learn_from([(each.content, each.is_closed) for each in self.work])
         self._watch([match.content for match in matches])
         rest = 0 if is_first else _REST_PER_SCAN * (time.thread_time() - started)
         self._next_scan = time.monotonic() + max(rest, 1)
@@ -230,19 +222,10 @@ class FileTail(Tail):
         else:
             time.sleep(_POLL_SECONDS)
 
-    def _cut(self, work: Sequence[tuple[int, Match]]) -> Generator[_Numbered, None, None]:
-        for number, (content, _, is_closed, _) in work:
-            for block in self.cutter.blocks(content, self.known[number], is_closed):
-                yield _Numbered(number, block)
-
-    def _next_block(self) -> _Numbered | None:
+    def _next_block(self) -> Numbered | None:
         if self.work:
             work, self.work = self.work, []
-            is_small = (
-                sum(each.content.file.size - self.known[n].offset for n, each in work) < _SMALL
-            )
-            cut = partial(self._cut, work)
-            self._blocks = cut() if is_small else on_threads([cut], 1, Control())
+            self._blocks = blocks_of(work, self.cutter)
         try:
             found = next(self._blocks, None) if self._blocks else None
         except InputError as error:
@@ -254,7 +237,7 @@ class FileTail(Tail):
         return found
 
     def _step(self, reader: Any, control: Control) -> Step:
-        self.cutter.selection = reader
+        self.cutter.select(reader)
         while found := self._next_block():
             if found.block.open:
                 yield from found.block.open(control)
@@ -262,6 +245,13 @@ class FileTail(Tail):
             if found.block.open:
                 return True
         return False
+
+    def splits(self, selection: Selection, size: int) -> list[Split]:
+        if self.follows:
+            return [partial(self.sources, selection)]
+        self.cutter.select(selection)
+        self.is_over = True
+        return Backlog(self.cutter, self._note).splits(self.work, size)
 
     def close(self) -> None:
         if self._blocks and not self._blocks.gi_running:  # type: ignore[attr-defined]
@@ -276,6 +266,7 @@ class GrowingInput(Input):
     def __init__(self, tail: FileTail, names: Sequence[str] | None) -> None:
         self._tail, self._names, self._selection = tail, names, Selection()
         self.holds = "lines" if names is None else "rows"
+        self.may_give_code, self.is_repeatable = tail.format.may_give_code, not tail.follows
 
     def paths(self) -> Sequence[str]:
         return self._tail.paths
@@ -301,7 +292,17 @@ class GrowingInput(Input):
         return self._tail.cutter.kept_types(self._selection.used or ())
 
     def whole(self) -> Split:
-        return partial(self._tail.sources, self._selection)
+        def in_turn(control: Control) -> Sources:
+            for split in self._tail.splits(self._selection, UNLIMITED):
+                yield from split(control)
+
+        return in_turn
 
     def cut(self, size: int | None) -> list[Split]:
         return [self.whole()]
+
+    def morsels(self) -> list[Split]:
+        return self._tail.splits(self._selection, MORSEL_SIZE)
+
+    def small_morsels(self) -> list[Split]:
+        return self._tail.splits(self._selection, SMALL_MORSEL_SIZE)

@@ -14,7 +14,7 @@ from typing import Any
 
 from warpscript_if._io.remote_files import explained
 from warpscript_if.errors import OutputError
-from warpscript_if.job.resuming.store import Store, sync_folder
+from warpscript_if.job.resuming.store import Store, sync
 from warpscript_if.output.destinations import OutputExistsError
 
 _DRAFTED_PART = "part-00000"
@@ -26,7 +26,7 @@ def _parts_in(draft: Path) -> list[Path]:
 
 def _sync_folders(top: Path, files: list[Path]) -> None:
     for folder in {top / folder for file in files for folder in file.relative_to(top).parents}:
-        sync_folder(folder)
+        sync(folder)
 
 
 class PartFolder:
@@ -35,7 +35,7 @@ class PartFolder:
         job = self._root["id"]
         with explained("write", path):
             self._folder.mkdir(parents=True, exist_ok=True)
-            sync_folder(self._folder.parent)
+            sync(self._folder.parent)
             for stale in self._folder.glob(f".{job}-*.draft"):
                 shutil.rmtree(stale)
             if self._root.get("output") != str(self._folder):
@@ -110,7 +110,7 @@ def publish_rejects(pending: dict[str, Any], store: Store) -> None:
         shutil.copyfileobj(lines, file)
         file.flush()
         os.fsync(file.fileno())
-        sync_folder(os.path.dirname(path))
+        sync(os.path.dirname(path))
     draft.unlink()
 
 

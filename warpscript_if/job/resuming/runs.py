@@ -9,6 +9,7 @@ from copy import copy
 from functools import partial
 from typing import Any, NamedTuple, cast
 
+from warpscript_if._engine.environment import listed_folders
 from warpscript_if._engine.groups import GroupRunner
 from warpscript_if._engine.lasting import resumed
 from warpscript_if._engine.options import ReadOptions, StateOptions, declared
@@ -22,8 +23,8 @@ from warpscript_if.job.compiling import CompiledJob
 from warpscript_if.job.grouping import named_columns
 from warpscript_if.job.plan import Plan
 from warpscript_if.job.resuming import publishing
-from warpscript_if.job.resuming.identity import identity_of, refuse_changes
-from warpscript_if.job.resuming.store import Store, has_store, held, viewed
+from warpscript_if.job.resuming.identity import identity_of, refuse_changes, with_pinned_macros
+from warpscript_if.job.resuming.store import Store, blank, has_store, held, viewed
 from warpscript_if.job.resuming.tails import Tail
 from warpscript_if.job.resuming.variables import SavedVariables
 
@@ -64,7 +65,11 @@ def _resumed(plan: Plan, saved: SavedVariables) -> Plan:
 
 class Run:
     def __init__(self, order: Order, store: Store | None) -> None:
-        self.order, self.store, options = order, store, order.options
+        self.store, options = store, order.options
+        libraries = (
+            os.path.join(order.folder, each) for each in listed_folders(options.get("macros"))
+        )
+        self.order = order = order._replace(job=with_pinned_macros(order.job, libraries))
         root = store.root if store else {}
         self._was_finished = bool(root.get("finished"))
         if store:
@@ -153,9 +158,7 @@ def running(order: Order) -> Iterator[Run]:
 def preview(order: Order) -> Plan:
     """The plan that a run would have now. It takes nothing."""
     folder = order.path_of("state")
-    with viewed(folder) if folder and has_store(folder) else nullcontext() as store:
+    with (viewed if has_store(folder) else blank)(folder) if folder else nullcontext() as store:
         (run := Run(order, store)).tail.stop()
         plan = run.plan()
-        if folder and not store:  # the first run will have one thread, like those after it
-            plan.threads = 1
         return _resumed(plan, SavedVariables(store, bool)) if store else plan

@@ -9,7 +9,6 @@ import fcntl
 import json
 import os
 import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import Any
 
 from warpscript_if._io.remote_files import explained
 from warpscript_if.errors import InputError
+from warpscript_if.job.resuming.checksums import crc32
 
 VERSION = 1
 _APPLICATION = int.from_bytes(b"WSif", "big")
@@ -32,8 +32,8 @@ _SCHEMA = f"""
 """
 
 
-def sync_folder(folder: str | Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: str | Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -44,13 +44,9 @@ def _encoded(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
-def _new_root() -> dict[str, Any]:
-    return {"id": os.urandom(4).hex(), "commits": 0, "files": 0}
-
-
 def _put_root(database: sqlite3.Connection, root: dict[str, Any]) -> None:
     database.execute("DELETE FROM root")
-    database.execute("INSERT INTO root VALUES (?, ?)", (data := _encoded(root), zlib.crc32(data)))
+    database.execute("INSERT INTO root VALUES (?, ?)", (data := _encoded(root), crc32(data)))
 
 
 class Store:
@@ -72,7 +68,7 @@ class Store:
                     "damaged",
                 )
             rows = database.execute("SELECT CAST(data AS BLOB), checksum FROM root").fetchall()
-        if len(rows) != 1 or zlib.crc32(rows[0][0] or b"") != rows[0][1]:
+        if len(rows) != 1 or crc32(rows[0][0] or b"") != rows[0][1]:
             raise self.damage("its root fails its checksum")
         self.root: dict[str, Any] = json.loads(rows[0][0])
 
@@ -92,10 +88,17 @@ class Store:
                 raise InputError(f"cannot use the state in {self.folder}: {error}") from error
             raise self.damage(f"SQLite says: {error}") from error
 
+    def size(self) -> int:
+        """The bytes that are in use."""
+        with self._explained():
+            used = "(page_count - freelist_count) * page_size"
+            tables = "pragma_page_count, pragma_freelist_count, pragma_page_size"
+            return int(self._database.execute(f"SELECT {used} FROM {tables}").fetchone()[0])
+
     def files(self) -> dict[int, dict[str, Any]]:
         with self._explained():
             rows = dict(self._database.execute("SELECT number, CAST(data AS BLOB) FROM files"))
-        self._checksums = {number: zlib.crc32(data or b"") for number, data in rows.items()}
+        self._checksums = {number: crc32(data or b"") for number, data in rows.items()}
         if sum(self._checksums.values()) != self.root["files"]:
             raise self.damage("its list of files fails its checksum")
         return {number: json.loads(data) for number, data in rows.items()}
@@ -103,7 +106,7 @@ class Store:
     def put_files(self, changed: dict[int, dict[str, Any]]) -> None:
         """After `files`."""
         rows = [(number, _encoded(fields)) for number, fields in changed.items()]
-        self._checksums |= {number: zlib.crc32(data) for number, data in rows}
+        self._checksums |= {number: crc32(data) for number, data in rows}
         self.root["files"] = sum(self._checksums.values())
         with self._explained():
             self._database.executemany("REPLACE INTO files VALUES (?, ?)", rows)
@@ -112,7 +115,7 @@ class Store:
         with self._explained():
             query = "SELECT CAST(data AS BLOB) FROM pages WHERE number = ?"
             (data,) = self._database.execute(query, (number,)).fetchone() or (b"",)
-        if zlib.crc32(data or b"") != checksum:
+        if crc32(data or b"") != checksum:
             raise self.damage(f"its page {number} fails its checksum")
         return data or b""
 
@@ -136,6 +139,11 @@ def _connect(path: str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
 
 
+def _start(database: sqlite3.Connection) -> None:
+    database.executescript(_SCHEMA)
+    _put_root(database, {"id": os.urandom(4).hex(), "commits": 0, "files": 0})
+
+
 def _create(folder: str) -> None:
     """The database gets its name once it is whole, so an empty one is always a damaged one."""
     names = [name for name in os.listdir(folder) if name != "lost+found" and name[0] != "."]
@@ -149,13 +157,14 @@ def _create(folder: str) -> None:
         os.unlink(f"{folder}/{name}")
     try:
         with closing(_connect(f"{folder}/{_DRAFT}")) as database:
-            database.executescript(_SCHEMA)
-            _put_root(database, _new_root())
+            database.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
+            _start(database)
     except sqlite3.Error as error:
         raise InputError(f"cannot make the state in {folder}: {error}") from error
+    sync(f"{folder}/{_DRAFT}")
     os.rename(f"{folder}/{_DRAFT}", f"{folder}/{_DATABASE}")
-    sync_folder(folder)
-    sync_folder(os.path.dirname(folder))
+    sync(folder)
+    sync(os.path.dirname(folder))
 
 
 def has_store(folder: str) -> bool:
@@ -168,6 +177,14 @@ def viewed(folder: str) -> Iterator[Store]:
     if not has_store(folder):
         raise InputError(f"{folder} holds no job's state")
     with closing(_connect(f"{folder}/{_DATABASE}")) as database:
+        yield Store(folder, database)
+
+
+@contextmanager
+def blank(folder: str) -> Iterator[Store]:
+    """As a first run would find it, but in memory."""
+    with closing(_connect(":memory:")) as database:
+        _start(database)
         yield Store(folder, database)
 
 

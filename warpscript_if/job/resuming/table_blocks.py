@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from warpscript_if import _core
 from warpscript_if._io.splits import UNLIMITED
 from warpscript_if._io.storage import File
-from warpscript_if._io.streams import naming
+from warpscript_if._io.streams import CHUNK_SIZE, naming
 from warpscript_if._io.versions import FilePath, Version, partition_of, sample_of, version_of
 from warpscript_if.errors import InputError
-from warpscript_if.formats.tabular.file_sets import check_start
+from warpscript_if.formats.tabular.file_sets import PART_SIZE, check_start, is_fixed_zone
 from warpscript_if.formats.tabular.layouts import (
     CellType,
     Column,
@@ -24,10 +25,18 @@ from warpscript_if.formats.tabular.layouts import (
     Passage,
     Syntax,
 )
-from warpscript_if.formats.tabular.surveys import ENVIRONMENT, Findings
+from warpscript_if.formats.tabular.surveys import ENVIRONMENT, Findings, Outline, Part
 from warpscript_if.formats.tabular.text_tables import TextTableInputFormat
 from warpscript_if.formats.tabular.texts import SAMPLE_SIZE, Sample
-from warpscript_if.job.resuming.blocks import Block, Cutter, after_last_line, only_source, stream_of
+from warpscript_if.job.resuming.blocks import (
+    Block,
+    Bulk,
+    Cutter,
+    Selection,
+    after_last_line,
+    only_source,
+    stream_of,
+)
 from warpscript_if.job.resuming.taken import Content, Taken
 from warpscript_if.tables.kept_types import TimeParts, TimeType
 
@@ -52,6 +61,11 @@ def _before_open_quote(data: bytes, syntax: Syntax) -> int:
             return row
         end = field.end()
     return len(data)
+
+
+def _may_repeat_hours(layout: Layout) -> bool:
+    has_times = any(column.type == CellType.TIMESTAMP for column in layout.columns)
+    return has_times and not is_fixed_zone(layout.zone)
 
 
 def _survey(data: bytes, offset: int, line: int, layout: Layout) -> Findings:
@@ -81,6 +95,8 @@ class TableCutter(Cutter):
         self._format, self._fixed = source, fixed
         self._examples: Sequence[tuple[Content, bool]] = ()
         self._surveyor: TextTableInputFormat | None = None
+        self._outlines: Mapping[str, Outline] = {}
+        """Of the examples, if they have been surveyed for their types."""
 
     def _format_for(self, files: Sequence[File]) -> TextTableInputFormat:
         source = type(self._format)(self._format.conf, files, self._format.options)
@@ -88,7 +104,12 @@ class TableCutter(Cutter):
         return source
 
     def learn_from(self, examples: Sequence[tuple[Content, bool]]) -> None:
-        self._examples, self._surveyor = examples, None
+        self._examples, self._surveyor, self._outlines = examples, None, {}
+
+    def select(self, selection: Selection) -> None:
+        super().select(selection)
+        if (names := self.names()) is not None:
+            self.columns(names if selection.used is None else selection.used)
 
     def _survey_examples(self) -> TextTableInputFormat | None:
         if not self._surveyor:
@@ -135,10 +156,12 @@ class TableCutter(Cutter):
             for name in names
             if name not in spellings or given.get(name, spellings[name][0]) != spellings[name][0]
         ]
-        if unknown and not (source := self._survey_examples()):
-            return None
-        for column in source.select(unknown).typed_columns() if unknown and source else ():
-            spellings[column.name] = [getattr(column, field) for field in _SPELLING]
+        if unknown:
+            if not (source := self._survey_examples()):
+                return None
+            for column in (source := source.select(unknown)).typed_columns():
+                spellings[column.name] = [getattr(column, field) for field in _SPELLING]
+            self._outlines = source.outlines()
         return [
             Column(name, is_type_given=name in given)._replace(
                 **dict(zip(_SPELLING, spellings[name], strict=True))
@@ -214,13 +237,55 @@ class TableCutter(Cutter):
                 return rows[:end], syntax, survey(rows[:end], syntax)
         return rows, syntax, findings
 
+    def _head_after(self, taken: Taken, data: bytes, is_last: bool) -> Head | None:
+        """Its offset is in `data`, which comes next."""
+        if not taken.head:
+            return self._head(data, is_last)
+        syntax, names = taken.head
+        return Head(Syntax(*syntax), 0, taken.line, tuple(names))
+
+    def _outline(self, content: Content, syntax: Syntax, start: Part) -> Outline:
+        outline = self._outlines.get(content.path)
+        if outline and outline.start == start:
+            return outline
+        layout = self._format.layout._replace(syntax=syntax)
+        return self._format.outline_from(_whole_lines_of(content), layout, start)
+
+    def bulk(self, content: Content, taken: Taken, is_closed: bool, size: int) -> Bulk | None:
+        data = content.read(taken.offset, CHUNK_SIZE)
+        with naming(content.path):
+            head = self._head_after(taken, data := data[: after_last_line(data)], False)
+        if not head or not (marked := taken.after(data, head.offset)).has_marks:
+            return None
+        with naming(content.path):
+            layout = self._layout(content, head)
+        if _may_repeat_hours(layout):
+            return None
+        outline = self._outline(
+            content, head.syntax, Part(taken.offset + head.offset, 0, head.line)
+        )
+        may_be_open = outline.bad_rows and not is_closed
+        last = min(outline.end.offset, content.file.size) - _LONGEST_OPEN_QUOTE * bool(may_be_open)
+        edges = [
+            part._replace(row=taken.rows + part.row) for part in outline.parts if part.offset < last
+        ]
+        if len(edges) < 2 or edges[-1].offset < SAMPLE_SIZE:
+            return None
+        syntax, (used, spare, _) = outline.whole.layout.syntax, self.selection
+        source = self._format if used is None else self._format.select(used, spare)
+        read = partial(source.open_parts, outline.whole.file, layout._replace(syntax=syntax))
+        cuts = [*range(0, len(edges) - 1, max(size // PART_SIZE, 1)), len(edges) - 1]
+        return Bulk(
+            [
+                (partial(read, edges[low : high + 1]), edges[high].offset)
+                for low, high in pairwise(cuts)
+            ],
+            marked._replace(rows=edges[-1].row, line=edges[-1].line, head=(syntax, head.names)),
+        )
+
     def block(self, content: Content, taken: Taken, data: bytes, is_last: bool) -> Block | None:
         data = data if is_last else data[: after_last_line(data)]
-        head: Head | None
-        if taken.head:
-            syntax, names = taken.head
-            head = Head(Syntax(*syntax), 0, taken.line, tuple(names))
-        elif not (head := self._head(data, is_last)):
+        if not (head := self._head_after(taken, data, is_last)):
             return None
         offset = taken.offset + head.offset
         rows, syntax, findings = self._whole_rows(

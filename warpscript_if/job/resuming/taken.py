@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import sys
-import zlib
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from warpscript_if._io.compression import codec_of
@@ -15,6 +14,7 @@ from warpscript_if._io.splits import UNLIMITED
 from warpscript_if._io.storage import File, Storage
 from warpscript_if._io.streams import file_chunks, naming
 from warpscript_if._io.versions import SAMPLE_SIZE, version_of
+from warpscript_if.job.resuming.checksums import RunningChecksum, crc32
 
 _FS_IOC_GETVERSION = 0x80087601  # Linux's
 _LONGEST_MARK = 256
@@ -53,13 +53,18 @@ class Taken(NamedTuple):
         is_known = self.version and not codec_of(self.path)
         return max(int(self.version.split()[0]) - self.offset, 0) if is_known else 0
 
+    @property
+    def has_marks(self) -> bool:
+        """Those that no later bytes will change."""
+        return bool(self.first) and self.offset >= SAMPLE_SIZE
+
     def after(self, data: bytes, body: int) -> Taken:
         """With these next bytes, whose records start at `body`."""
         offset, (_, size, checksum) = self.offset, self.start
         more = data[: SAMPLE_SIZE - size]
 
         def mark(start: int, end: int) -> Mark:
-            return offset + start, end - start, zlib.crc32(data[start:end])
+            return offset + start, end - start, crc32(data[start:end])
 
         first, last = self.first, self.last
         if body < (end := len(data)):
@@ -70,11 +75,17 @@ class Taken(NamedTuple):
         return self._replace(
             version="",
             offset=offset + end,
-            checksum=zlib.crc32(data, self.checksum),
-            start=(0, size + len(more), zlib.crc32(more, checksum)),
+            checksum=crc32(data, self.checksum),
+            start=(0, size + len(more), crc32(more, checksum)),
             first=first,
             last=last,
         )
+
+    def further(self, content: Content, end: int, checksum: int) -> Taken:
+        """With all up to `end`. It `has_marks`."""
+        start = max(end - _LONGEST_MARK, self.first[0] if self.first else 0)
+        last_bytes = content.read(start, end - start)
+        return self._replace(offset=start).after(last_bytes, 0)._replace(checksum=checksum)
 
 
 class Content:
@@ -89,6 +100,8 @@ class Content:
         self.inode, self.stamp = version.inode, version.stamp
         self.version = f"{version.size} {version.stamp} {version.sample}"
         self.codec = codec_of(file.path)
+        self.is_plain = bool(version.host) and not self.codec
+        """It costs little to read twice, or in any order."""
         self._start: bytes | None = None
 
     @cached_property
@@ -130,6 +143,10 @@ class Content:
                 data += more
         return data[:size]
 
+    def checksum_from(self, offset: int, value: int) -> RunningChecksum:
+        """For one that is not compressed."""
+        return RunningChecksum(partial(self._storage.open, self.file.path), offset, value)
+
     @property
     def start(self) -> bytes:
         if self._start is None:
@@ -142,7 +159,7 @@ class Content:
         offset, size, checksum = mark
         is_early = offset + size <= SAMPLE_SIZE
         data = self.start[offset : offset + size] if is_early else self.read(offset, size)
-        return len(data) == size and zlib.crc32(data) == checksum
+        return len(data) == size and crc32(data) == checksum
 
     def holds(self, taken: Taken, is_thorough: bool) -> bool:
         """Whether it starts with what was taken. A long file that has grown is only sampled."""
@@ -157,10 +174,14 @@ class Content:
             and not (is_thorough and taken.offset <= _MOST_CHECKED_WHOLE)
         ):
             return not taken.last or self.has(taken.last)
+        if self.is_plain:
+            with naming(self.path):
+                checksum = self.checksum_from(0, 0).up_to(taken.offset)
+            return self.file.size >= taken.offset and checksum == taken.checksum
         left, checksum = taken.offset, 0
         with closing(self.chunks()) as chunks:
             while left > 0 and (data := next(chunks, None)) is not None:
-                left, checksum = left - len(data), zlib.crc32(data[:left], checksum)
+                left, checksum = left - len(data), crc32(data[:left], checksum)
         return left <= 0 and checksum == taken.checksum
 
     def ends_before(self, offset: int) -> bool:
