@@ -117,18 +117,26 @@ class Shuffle(Stack):
         self, environment: Any, budget: tuple[int, str], scatters: bool = False, /
     ) -> None: ...
     def add(self, batch: Batch, /) -> None: ...
+    def pack(self, batch: Batch, /) -> int | None:
+        """Adds to a parcel and gives its size; or None, if this and later batches cannot be."""
+
+    def take_parcel(self) -> builtins.bytes: ...
     def scatter(self, count: int, /) -> list[tuple[int, builtins.bytes]]:
         """Empties it into so many buckets, and gives those that have anything."""
 
     def gather(self, piece: Any, is_last: bool, /) -> None:
-        """Adds a bucket, which may come in pieces."""
+        """Adds a parcel or a bucket, which may come in pieces."""
 
+    def branch_from(self, trunk: Shuffle, threads: int, /) -> None: ...
+    def adopt(self, branch: Shuffle, /) -> None: ...
+    @property
+    def has_spilled(self) -> bool: ...
     def end(self) -> int:
         """The number of partitions, each of which must be regrouped before anything is taken."""
 
     def regroup(self, stack: Stack, partition: int, threads: int, /) -> None: ...
-    def take(self) -> tuple[Source, int] | None:
-        """The next few groups, and the memory that they add."""
+    def take(self) -> Source | None:
+        """The next few groups."""
 
     def close(self) -> None:
         """Gives back the spill file, even if threads are still at work."""

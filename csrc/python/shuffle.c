@@ -7,7 +7,7 @@
 typedef struct ShuffleObject {
     Stack stack;
     Shuffle *shuffle;
-    Buffer pieces;     // of a bucket that is being gathered
+    Buffer pieces;     // of a bucket that is being gathered, or a parcel that is being packed
     size_t partitions; // to regroup, once it has ended
 } ShuffleObject;
 
@@ -71,6 +71,24 @@ EXCLUSIVE_METHOD(add_batch) {
                : NULL;
 }
 
+EXCLUSIVE_METHOD(pack_batch) {
+    Buffer *parcel = &object_of(vm)->pieces;
+    PyObject *batch;
+    bool is_packed;
+    if (!PyArg_Parse(args, "O!", &BatchType, &batch) ||
+        !end(vm, shuffle_parcel(vm, begin(vm), batch_of(batch), parcel, &is_packed))) {
+        return NULL;
+    }
+    return is_packed ? PyLong_FromSize_t(parcel->size) : Py_NewRef(Py_None);
+}
+
+EXCLUSIVE_METHOD(take_parcel) {
+    Buffer *parcel = &object_of(vm)->pieces;
+    PyObject *bytes = buffer_to_python(parcel);
+    parcel->size = 0;
+    return bytes;
+}
+
 EXCLUSIVE_METHOD(scatter) {
     size_t count = PyLong_AsSize_t(args);
     if (PyErr_Occurred() || count == 0) {
@@ -112,6 +130,32 @@ EXCLUSIVE_METHOD(gather) {
     return end(vm, shuffle_gather(vm, begin(vm), bucket)) ? Py_NewRef(Py_None) : NULL;
 }
 
+EXCLUSIVE_METHOD(branch_from) {
+    Shuffle *shuffle = object_of(vm)->shuffle;
+    ShuffleObject *trunk;
+    Py_ssize_t threads;
+    if (!PyArg_ParseTuple(args, "O!n", &ShuffleType, &trunk, &threads)) {
+        return NULL;
+    }
+    if (shuffle->records > 0 || shuffle->trunk || trunk->shuffle == shuffle || threads < 1) {
+        return PyErr_Format(PyExc_ValueError, "only a new shuffle can be a branch");
+    }
+    return shuffle_branch(shuffle, trunk->shuffle, (size_t)threads) ? Py_NewRef(Py_None)
+                                                                    : PyErr_NoMemory();
+}
+
+EXCLUSIVE_METHOD(adopt) {
+    const Shuffle *shuffle = object_of(vm)->shuffle;
+    ShuffleObject *branch;
+    if (!PyArg_Parse(args, "O!", &ShuffleType, &branch)) {
+        return NULL;
+    }
+    if (branch->shuffle->trunk != shuffle || !branch->partitions || !shuffle->grouper.partitions) {
+        return PyErr_Format(PyExc_ValueError, "not an ended branch of a shuffle that has spilled");
+    }
+    return end(vm, shuffle_adopt(vm, begin(vm), branch->shuffle)) ? Py_NewRef(Py_None) : NULL;
+}
+
 EXCLUSIVE_METHOD(end_input) {
     size_t *partitions = &object_of(vm)->partitions;
     return end(vm, shuffle_end(vm, begin(vm), partitions)) ? PyLong_FromSize_t(*partitions) : NULL;
@@ -140,12 +184,10 @@ static PyObject *regroup(PyObject *self, PyObject *args) {
 
 EXCLUSIVE_METHOD(take_groups) {
     Source *source;
-    size_t weight;
-    if (!end(vm, shuffle_take(vm, begin(vm), &source, &weight))) {
+    if (!end(vm, shuffle_take(vm, begin(vm), &source))) {
         return NULL;
     }
-    return source ? Py_BuildValue("Nn", source_object_new(&SourceType, source), (Py_ssize_t)weight)
-                  : Py_NewRef(Py_None);
+    return source ? source_object_new(&SourceType, source) : Py_NewRef(Py_None);
 }
 
 static PyObject *close_spill(PyObject *self, MAYBE_UNUSED PyObject *unused) {
@@ -157,6 +199,10 @@ static PyObject *close_spill(PyObject *self, MAYBE_UNUSED PyObject *unused) {
 
 static PyObject *get_bytes(PyObject *self, MAYBE_UNUSED void *unused) {
     return PyLong_FromSize_t(shuffle_weight(((ShuffleObject *)self)->shuffle));
+}
+
+static PyObject *get_has_spilled(PyObject *self, MAYBE_UNUSED void *unused) {
+    return PyBool_FromLong(((ShuffleObject *)self)->shuffle->grouper.partitions != NULL);
 }
 
 static PyObject *get_holds_code(PyObject *self, MAYBE_UNUSED void *unused) {
@@ -174,8 +220,12 @@ PyTypeObject ShuffleType = {
     .tp_methods =
         (PyMethodDef[]){
             {"add", add_batch, METH_VARARGS, NULL},
+            {"pack", pack_batch, METH_O, NULL},
+            {"take_parcel", take_parcel, METH_NOARGS, NULL},
             {"scatter", scatter, METH_O, NULL},
             {"gather", gather, METH_VARARGS, NULL},
+            {"branch_from", branch_from, METH_VARARGS, NULL},
+            {"adopt", adopt, METH_O, NULL},
             {"end", end_input, METH_NOARGS, NULL},
             {"regroup", regroup, METH_VARARGS, NULL},
             {"take", take_groups, METH_NOARGS, NULL},
@@ -183,6 +233,7 @@ PyTypeObject ShuffleType = {
             {0},
         },
     .tp_getset = (PyGetSetDef[]){{.name = "bytes", .get = get_bytes},
+                                 {.name = "has_spilled", .get = get_has_spilled},
                                  {.name = "holds_code", .get = get_holds_code},
                                  {0}},
 };

@@ -97,10 +97,12 @@ static bool take_spilled(Vm *vm, Shuffle *shuffle, Buffer *payloads, size_t *cou
     bool ok = merge->runs || merge_start(vm, merge, &shuffle->site.spill, grouper->partitions,
                                          grouper->partition_count);
     size_t taken = 0, apart = 0;
+    ok = ok && buffer_room(payloads, MOST_SOURCE_BYTES);
     for (Item item; ok && taken < *count && payloads->size + apart < MOST_SOURCE_BYTES &&
                     (ok = merge_next(vm, merge, &item)) && is_item(item);
          taken++) {
-        buffer_add(payloads, item.payload.bytes, item.payload.size);
+        char *room = buffer_room(payloads, item.payload.size);
+        payloads->size += room ? (size_t)(text_copy(room, item.payload) - room) : 0;
         if (item.payload.bytes[0] == GROUP_APART) {
             Region region;
             memcpy(&region, item.payload.bytes + 1, sizeof region);
@@ -111,7 +113,7 @@ static bool take_spilled(Vm *vm, Shuffle *shuffle, Buffer *payloads, size_t *cou
     return ok && !payloads->failed;
 }
 
-bool shuffle_take(Vm *vm, Shuffle *shuffle, Source **source, size_t *weight) {
+bool shuffle_take(Vm *vm, Shuffle *shuffle, Source **source) {
     GroupSource *self = calloc(1, sizeof *self);
     *source = NULL;
     if (!self) {
@@ -138,6 +140,5 @@ bool shuffle_take(Vm *vm, Shuffle *shuffle, Source **source, size_t *weight) {
     }
     shuffle->groups_taken += count;
     *source = &self->source;
-    *weight = sizeof *self + self->payloads.capacity;
     return true;
 }

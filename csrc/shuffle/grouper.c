@@ -84,6 +84,23 @@ bool grouper_start_partitions(Grouper *grouper) {
     return (grouper->partitions = calloc(grouper->partition_count, sizeof(Run)));
 }
 
+bool grouper_start_branch(Grouper *grouper, const Grouper *trunk, size_t threads) {
+    grouper->site = trunk->site;
+    grouper->partition_count = trunk->partition_count;
+    size_t share = trunk->memory / (threads + 1) / trunk->partition_count;
+    grouper->block_size = MAX(MIN(share, trunk->block_size), SMALLEST_BLOCK);
+    return grouper_start_partitions(grouper);
+}
+
+bool grouper_adopt(Vm *vm, Grouper *grouper, const Grouper *branch, uint64_t base) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < grouper->partition_count; i++) {
+        ok = run_append(vm, &grouper->site->spill, &grouper->partitions[i], grouper->block_size,
+                        &branch->partitions[i], base);
+    }
+    return ok;
+}
+
 bool grouper_end_partitions(Vm *vm, Grouper *grouper) {
     bool ok = true;
     for (size_t i = 0; ok && i < grouper->partition_count; i++) {
@@ -120,7 +137,8 @@ static bool add_run(Vm *vm, Grouper *grouper, Run *run) {
         while (reader.at < reader.end) {
             size_t count = 0;
             while (count < FRAGMENTS_AT_A_TIME && reader.at < reader.end) {
-                read_fragment(&reader, &fragments[count++]);
+                read_fragment(&reader, &fragments[count]);
+                fragments[count++].first += run->base;
             }
             if (!grouper_add(vm, grouper, fragments, count) || !spill_if_full(vm, grouper)) {
                 return false;
@@ -179,9 +197,11 @@ bool grouper_regroup(Vm *vm, const Grouper *grouper, size_t partition, size_t me
     Run *run = &grouper->partitions[partition];
     Grouper inner;
     grouper_init(&inner, grouper->site, memory, grouper->level + 1);
-    bool ok = add_run(vm, &inner, run) &&
+    bool ok = key_table_reserve(&inner.table, grouper->site->usual_groups) &&
+              add_run(vm, &inner, run) &&
               (inner.partitions ? regroup_partitions(vm, &inner, grouper->block_size, run)
                                 : write_groups(vm, &inner, grouper->block_size, run));
+    grouper->site->usual_groups = inner.table.count;
     grouper_finalize(&inner);
     return ok;
 }

@@ -8,8 +8,9 @@
 // What all the groupers of one shuffle share.
 typedef struct GroupingSite {
     Spill spill;
-    size_t memory;    // all of the budget, which is the most that one group may take
-    const List *kept; // see Packer.kept; or NULL
+    size_t memory;               // all of the budget, which is the most that one group may take
+    const List *kept;            // see Packer.kept; or NULL
+    _Atomic size_t usual_groups; // in the latest partition, and so probably in the next
 } GroupingSite;
 
 typedef struct Grouper {
@@ -29,6 +30,12 @@ MUST_CHECK bool grouper_add(Vm *vm, Grouper *grouper, const Fragment *fragments,
 
 // Makes the partitions. The caller then adds the table's groups again, and clears the table.
 MUST_CHECK bool grouper_start_partitions(Grouper *grouper);
+
+// Gives an empty grouper partitions like those of `trunk`, in its file, as one of so many threads.
+MUST_CHECK bool grouper_start_branch(Grouper *grouper, const Grouper *trunk, size_t threads);
+
+// Adds the fragments of a branch that has ended, whose places are counted from `base`.
+MUST_CHECK bool grouper_adopt(Vm *vm, Grouper *grouper, const Grouper *branch, uint64_t base);
 
 // After the last fragment, if there are partitions.
 MUST_CHECK bool grouper_end_partitions(Vm *vm, Grouper *grouper);

@@ -31,8 +31,11 @@ void key_table_clear(KeyTable *table) {
 
 static size_t mask_of(const KeyTable *table) { return 2 * table->capacity - 1; }
 
-COLD static bool grow(KeyTable *table) {
-    size_t capacity = MAX(2 * table->capacity, 2 * (size_t)FRAGMENTS_AT_A_TIME);
+bool key_table_reserve(KeyTable *table, size_t count) {
+    if (count <= table->capacity) {
+        return true;
+    }
+    size_t capacity = (size_t)2 << (63 - __builtin_clzll(MAX(count - 1, FRAGMENTS_AT_A_TIME)));
     size_t mask = 2 * capacity - 1;
     KeyGroup *groups =
         capacity <= MOST_GROUPS ? reallocate(table->groups, capacity, sizeof *groups) : NULL;
@@ -132,7 +135,7 @@ static void prefetch_groups(const KeyTable *table, const uint32_t *hashes, size_
 bool key_table_add(KeyTable *table, const Fragment *fragments, size_t count, size_t most,
                    const KeyGroup **excessive) {
     *excessive = NULL;
-    if (table->count + FRAGMENTS_AT_A_TIME > table->capacity && !grow(table)) {
+    if (!key_table_reserve(table, table->count + FRAGMENTS_AT_A_TIME)) {
         return false;
     }
     uint32_t hashes[FRAGMENTS_AT_A_TIME];

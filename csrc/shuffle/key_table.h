@@ -19,6 +19,9 @@ typedef struct KeyTable {
 
 void key_table_init(KeyTable *table);
 
+// Makes room for so many groups.
+MUST_CHECK bool key_table_reserve(KeyTable *table, size_t count);
+
 // Leaves it empty, and holding no memory.
 void key_table_clear(KeyTable *table);
 

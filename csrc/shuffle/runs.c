@@ -1,7 +1,7 @@
 #include "shuffle/runs.h"
 
 void run_finalize(Run *run) {
-    buffer_free(&run->regions);
+    buffer_free(&run->blocks);
     buffer_free(&run->block);
     *run = (Run){0};
 }
@@ -15,36 +15,40 @@ static void empty_block(Run *run, size_t block_size) {
 }
 
 bool run_flush(Vm *vm, Spill *spill, Run *run, size_t block_size) {
-    Region region;
+    RunBlock written = {0};
     if (run->block.failed) {
         return false;
     }
     if (run->block.size > 0) {
-        if (!spill_write(vm, spill, (Text){run->block.bytes, run->block.size}, &region)) {
+        if (!spill_write(vm, spill, (Text){run->block.bytes, run->block.size}, &written.region)) {
             return false;
         }
-        buffer_add(&run->regions, &region, sizeof region);
+        buffer_add(&run->blocks, &written, sizeof written);
     }
     empty_block(run, block_size);
-    return !run->regions.failed;
+    return !run->blocks.failed;
 }
 
-bool run_add(Vm *vm, Spill *spill, Run *run, size_t block_size, Item item) {
-    Buffer *block = &run->block;
-    char *room =
-        buffer_room(block, item.key.size + item.payload.size + 2 * (size_t)MAX_VARINT_SIZE);
-    if (room) {
-        block->size += (size_t)(text_write(text_write(room, item.key), item.payload) - room);
+bool run_append(Vm *vm, Spill *spill, Run *run, size_t block_size, const Run *other,
+                uint64_t base) {
+    if (!run_flush(vm, spill, run, block_size)) {
+        return false;
     }
-    return run_flush_if_full(vm, spill, run, block_size);
+    const RunBlock *blocks = (const RunBlock *)other->blocks.bytes;
+    for (size_t i = 0; i < other->blocks.size / sizeof *blocks; i++) {
+        buffer_add(&run->blocks, &(RunBlock){blocks[i].region, base}, sizeof *blocks);
+    }
+    return !run->blocks.failed;
 }
 
 bool run_load(Vm *vm, Spill *spill, Run *run) {
-    if (run->blocks_read == run->regions.size / sizeof(Region)) {
+    if (run->blocks_read == run->blocks.size / sizeof(RunBlock)) {
         run_finalize(run);
         return true;
     }
-    Region region = ((const Region *)run->regions.bytes)[run->blocks_read++];
+    RunBlock next = ((const RunBlock *)run->blocks.bytes)[run->blocks_read++];
+    Region region = next.region;
+    run->base = next.base;
     empty_block(run, region.size);
     if (!spill_read(vm, spill, region, &run->block)) {
         return false;
@@ -81,6 +85,7 @@ INLINE bool advance(Vm *vm, Merge *merge, size_t run) {
     if (!run_next(vm, merge->spill, &merge->runs[run], head)) {
         return false;
     }
+    __builtin_prefetch(merge->runs[run].unread.at + 128); // the processor cannot follow so many
     Contender winner = {UINT64_MAX, run};
     if (is_item(*head)) {
         uint64_t word = load64(head->key.bytes);

@@ -16,8 +16,11 @@ INLINE bool is_item(Item item) { return item.key.bytes; }
 // Returns the end. Most texts here are short, and take two moves that overlap in place of a call.
 INLINE char *text_copy(char *out, Text text) {
     size_t size = text.size;
-    if (size > 16) {
+    if (size > 32) {
         memcpy(out, text.bytes, size);
+    } else if (size > 16) {
+        memcpy(out, text.bytes, 16);
+        memcpy(out + size - 16, text.bytes + size - 16, 16);
     } else if (size >= 8) {
         memcpy(out, text.bytes, 8);
         memcpy(out + size - 8, text.bytes + size - 8, 8);
@@ -42,12 +45,19 @@ INLINE Item next_item(ByteReader *reader) {
     return (Item){key, next_text(reader)};
 }
 
+// Some whole items of a run.
+typedef struct RunBlock {
+    Region region;
+    uint64_t base; // what the places of its fragments are counted from, if it has such
+} RunBlock;
+
 // Written from first to last, and then read once. It starts as all zeros.
 typedef struct Run {
-    Buffer regions; // of its blocks, which hold whole items
+    Buffer blocks; // those in the file
     size_t blocks_read;
     Buffer block;      // the one being written or read
     ByteReader unread; // of that block
+    uint64_t base;     // likewise
 } Run;
 
 void run_finalize(Run *run);
@@ -66,7 +76,19 @@ MUST_CHECK INLINE bool run_flush_if_full(Vm *vm, Spill *spill, Run *run, size_t 
                                         : run_flush(vm, spill, run, block_size);
 }
 
-MUST_CHECK bool run_add(Vm *vm, Spill *spill, Run *run, size_t block_size, Item item);
+MUST_CHECK INLINE bool run_add(Vm *vm, Spill *spill, Run *run, size_t block_size, Item item) {
+    Buffer *block = &run->block;
+    char *room =
+        buffer_room(block, item.key.size + item.payload.size + 2 * (size_t)MAX_VARINT_SIZE);
+    if (room) {
+        block->size += (size_t)(text_write(text_write(room, item.key), item.payload) - room);
+    }
+    return run_flush_if_full(vm, spill, run, block_size);
+}
+
+// Adds the items of another run in the same file, which has ended.
+MUST_CHECK bool run_append(Vm *vm, Spill *spill, Run *run, size_t block_size, const Run *other,
+                           uint64_t base);
 
 // Moves `run->unread` to the next block. It is empty after the last.
 MUST_CHECK bool run_load(Vm *vm, Spill *spill, Run *run);

@@ -45,6 +45,7 @@ void shuffle_release(Shuffle *shuffle) {
     free_batch(shuffle->kept);
     free_batch(shuffle->odd_keys);
     buffer_free(&shuffle->scratch);
+    shuffle_release(shuffle->trunk);
     free(shuffle);
 }
 
@@ -110,14 +111,25 @@ static bool pack_key_slowly(Vm *vm, Shuffle *shuffle, Value key, size_t *key_end
     return !is_lossy || pack_value_slowly(vm, shuffle, key, false);
 }
 
-// Packs up to `*count` records, or fewer if they are long, and sets it to how many. It gives the
-// fragments only their sizes, as the scratch buffer may move until the last is packed. It stops
-// after one that has values kept.
-static bool pack_records(Vm *vm, Shuffle *shuffle, const Value *items, size_t *count,
-                         Fragment *fragments) {
-    Buffer *out = &shuffle->scratch;
+// Their parts lie one after another.
+static void locate_fragments(Fragment *fragments, size_t count, const char *bytes) {
+    for (Fragment *fragment = fragments; fragment < fragments + count; fragment++) {
+        fragment->key.bytes = bytes;
+        fragment->first_key.bytes = bytes += fragment->key.size;
+        fragment->values.bytes = bytes += fragment->first_key.size;
+        bytes += fragment->values.size;
+    }
+}
+
+// Packs a few records from `first` on, and counts them. It stops after one that has values kept.
+static bool pack_records(Vm *vm, Shuffle *shuffle, const Batch *batch, size_t first,
+                         Fragment *fragments, size_t *count) {
+    const Value *items = batch->items->items + 2 * first;
+    size_t most = MIN(batch_size(batch) - first, FRAGMENTS_AT_A_TIME);
     size_t i = 0, kept = count_kept(shuffle);
-    for (; i < *count && out->size < FULL_BATCH_BYTES && count_kept(shuffle) == kept; i++) {
+    Buffer *out = &shuffle->scratch;
+    out->size = 0;
+    for (; i < most && out->size < FULL_BATCH_BYTES && count_kept(shuffle) == kept; i++) {
         Value key = items[2 * i], value = items[2 * i + 1];
         size_t start = out->size, key_end;
         if (LIKELY(pack_in_place(out, key))) {
@@ -136,18 +148,9 @@ static bool pack_records(Vm *vm, Shuffle *shuffle, const Value *items, size_t *c
                                   1,
                                   shuffle->records++};
     }
+    locate_fragments(fragments, i, out->bytes); // only now that the buffer has stopped moving
     *count = i;
     return true;
-}
-
-// Their parts lie one after another.
-static void locate_fragments(Fragment *fragments, size_t count, const char *bytes) {
-    for (Fragment *fragment = fragments; fragment < fragments + count; fragment++) {
-        fragment->key.bytes = bytes;
-        fragment->first_key.bytes = bytes += fragment->key.size;
-        fragment->values.bytes = bytes += fragment->first_key.size;
-        bytes += fragment->values.size;
-    }
 }
 
 // Spilling
@@ -229,14 +232,9 @@ bool shuffle_add(Vm *vm, Shuffle *shuffle, const Batch *batch) {
     shuffle->holds_code |= batch->heap.holds_code;
     Fragment fragments[FRAGMENTS_AT_A_TIME];
     for (size_t done = 0, count; done < batch_size(batch); done += count) {
-        count = MIN(batch_size(batch) - done, FRAGMENTS_AT_A_TIME);
-        shuffle->scratch.size = 0;
         size_t kept = count_kept(shuffle);
-        if (!pack_records(vm, shuffle, batch->items->items + 2 * done, &count, fragments)) {
-            return false;
-        }
-        locate_fragments(fragments, count, shuffle->scratch.bytes);
-        if (!add_fragments(vm, shuffle, fragments, count)) {
+        if (!pack_records(vm, shuffle, batch, done, fragments, &count) ||
+            !add_fragments(vm, shuffle, fragments, count)) {
             return false;
         }
         for (; !grouper->partitions && kept < count_kept(shuffle); kept++) {
@@ -247,6 +245,24 @@ bool shuffle_add(Vm *vm, Shuffle *shuffle, const Batch *batch) {
     return !groups.failed && (grouper->partitions || groups.size == 0 ||
                               line_up_kept(vm, shuffle->kept->items, (int64_t *)groups.bytes,
                                            groups.size / sizeof(int64_t)));
+}
+
+bool shuffle_parcel(Vm *vm, Shuffle *shuffle, const Batch *batch, Buffer *parcel, bool *is_packed) {
+    Fragment fragments[FRAGMENTS_AT_A_TIME];
+    size_t start = parcel->size;
+    *is_packed = !batch->heap.holds_code;
+    for (size_t done = 0, count; *is_packed && done < batch_size(batch); done += count) {
+        if (!pack_records(vm, shuffle, batch, done, fragments, &count)) {
+            return false;
+        }
+        for (size_t i = 0; i < count; i++) {
+            fragments[i].first = 0; // the gatherer counts for itself
+            buffer_add_fragment(parcel, &fragments[i]);
+        }
+        *is_packed = count_kept(shuffle) == 0 && !shuffle->odd_keys;
+    }
+    parcel->size = *is_packed ? parcel->size : start;
+    return !parcel->failed;
 }
 
 bool shuffle_scatter(Vm *vm, Shuffle *shuffle, Buffer *buckets, size_t count) {
@@ -279,6 +295,18 @@ bool shuffle_gather(Vm *vm, Shuffle *shuffle, Text bucket) {
         }
     }
     return true;
+}
+
+bool shuffle_branch(Shuffle *shuffle, Shuffle *trunk, size_t threads) {
+    shuffle->trunk = trunk;
+    trunk->references++;
+    return grouper_start_branch(&shuffle->grouper, &trunk->grouper, threads);
+}
+
+bool shuffle_adopt(Vm *vm, Shuffle *shuffle, const Shuffle *branch) {
+    uint64_t base = shuffle->records;
+    shuffle->records += branch->records;
+    return grouper_adopt(vm, &shuffle->grouper, &branch->grouper, base);
 }
 
 bool shuffle_end(Vm *vm, Shuffle *shuffle, size_t *partitions) {

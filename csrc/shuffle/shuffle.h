@@ -9,7 +9,8 @@
 #include "shuffle/grouper.h"
 
 typedef struct Shuffle {
-    _Atomic size_t references; // the owner's, and one for each source that it has given
+    _Atomic size_t references; // the owner's, and one for each of its sources and branches
+    struct Shuffle *trunk;     // if it is a branch
     GroupingSite site;
     Grouper grouper;
     uint64_t records;
@@ -33,11 +34,21 @@ size_t shuffle_weight(const Shuffle *shuffle);
 
 MUST_CHECK bool shuffle_add(Vm *vm, Shuffle *shuffle, const Batch *batch);
 
+// Packs a batch's records at the end of a parcel, for another shuffle of this process to gather.
+// If they have values that are best kept, it packs none, and is of no more use.
+MUST_CHECK bool shuffle_parcel(Vm *vm, Shuffle *shuffle, const Batch *batch, Buffer *parcel,
+                               bool *is_packed);
+
 // Moves each group to the end of one of the buffers, which is the same for a key in every process.
 MUST_CHECK bool shuffle_scatter(Vm *vm, Shuffle *shuffle, Buffer *buckets, size_t count);
 
-// Adds what was scattered to a bucket. It has READ_SLACK after it.
+// Adds a parcel, or what was scattered to a bucket. It has READ_SLACK after it.
 MUST_CHECK bool shuffle_gather(Vm *vm, Shuffle *shuffle, Text bucket);
+
+// Once a shuffle has spilled, other threads can write to its file. Each makes a new shuffle a
+// branch, gathers parcels into that and ends it. The trunk then adopts them, in order.
+MUST_CHECK bool shuffle_branch(Shuffle *shuffle, Shuffle *trunk, size_t threads);
+MUST_CHECK bool shuffle_adopt(Vm *vm, Shuffle *shuffle, const Shuffle *branch);
 
 // Gives the number of partitions that must be regrouped, which is 0 if nothing has spilled.
 MUST_CHECK bool shuffle_end(Vm *vm, Shuffle *shuffle, size_t *partitions);
@@ -45,5 +56,5 @@ MUST_CHECK bool shuffle_end(Vm *vm, Shuffle *shuffle, size_t *partitions);
 // `threads` is how many may be doing this at once.
 MUST_CHECK bool shuffle_regroup(Vm *vm, const Shuffle *shuffle, size_t partition, size_t threads);
 
-// Gives a source of the next few groups and the memory that it adds, or NULL after the last.
-MUST_CHECK bool shuffle_take(Vm *vm, Shuffle *shuffle, Source **source, size_t *weight);
+// Gives a source of the next few groups, or NULL after the last.
+MUST_CHECK bool shuffle_take(Vm *vm, Shuffle *shuffle, Source **source);

@@ -8,7 +8,8 @@
 enum { MOST_AT_A_TIME = 64 << 20 };
 
 bool spill_init(Spill *spill, const char *folder) {
-    *spill = (Spill){strdup(folder), .descriptor = -1, .lock = PTHREAD_RWLOCK_INITIALIZER};
+    *spill = (Spill){strdup(folder), .descriptor = -1, .lock = PTHREAD_RWLOCK_INITIALIZER,
+                     .space_lock = PTHREAD_MUTEX_INITIALIZER};
     return spill->folder;
 }
 
@@ -26,6 +27,10 @@ void spill_close(Spill *spill) {
 void spill_finalize(Spill *spill) {
     spill_close(spill);
     pthread_rwlock_destroy(&spill->lock);
+    pthread_mutex_destroy(&spill->space_lock);
+    for (size_t i = 0; i < COUNT_OF(spill->vacancies); i++) {
+        buffer_free(&spill->vacancies[i]);
+    }
     free(spill->folder);
 }
 
@@ -80,12 +85,41 @@ static int transfer(Spill *spill, bool writes, char *bytes, Region region) {
     return error;
 }
 
+// Writing over what has been read costs half as much as making the file longer.
+
+static size_t grains_in(size_t size) { return (size + SPILL_GRAIN - 1) / SPILL_GRAIN; }
+
+static int64_t find_space(Spill *spill, size_t grains) {
+    pthread_mutex_lock(&spill->space_lock);
+    int64_t offset = spill->size;
+    Buffer *vacancies = grains <= MOST_GRAINS_REUSED ? &spill->vacancies[grains] : NULL;
+    if (vacancies && vacancies->size > 0) {
+        offset = (int64_t)load64(vacancies->bytes + (vacancies->size -= sizeof offset));
+        spill->vacant_grains -= grains;
+    } else {
+        spill->size += (int64_t)(grains * SPILL_GRAIN);
+    }
+    pthread_mutex_unlock(&spill->space_lock);
+    return offset;
+}
+
+static bool keep_vacant(Spill *spill, int64_t offset, size_t grains) {
+    enum { MOST_VACANT_GRAINS = (128 << 20) / SPILL_GRAIN };
+    pthread_mutex_lock(&spill->space_lock);
+    bool keeps = grains <= MOST_GRAINS_REUSED && spill->vacant_grains < MOST_VACANT_GRAINS;
+    if (keeps) {
+        buffer_add(&spill->vacancies[grains], &offset, sizeof offset);
+        spill->vacant_grains += grains;
+    }
+    pthread_mutex_unlock(&spill->space_lock);
+    return keeps;
+}
+
 bool spill_write(Vm *vm, Spill *spill, Text bytes, Region *written) {
     if (!open_once(vm, spill)) {
         return false;
     }
-    int64_t size = (int64_t)bytes.size;
-    *written = (Region){(spill->size += size) - size, bytes.size};
+    *written = (Region){find_space(spill, grains_in(bytes.size)), bytes.size};
     int error = transfer(spill, true, (char *)bytes.bytes, *written);
     return error ? fail_to(vm, spill, "write", error) : vm_pace(vm, bytes.size / 64);
 }
@@ -101,7 +135,7 @@ bool spill_read(Vm *vm, Spill *spill, Region region, Buffer *bytes) {
 }
 
 // Only whole pages are given back: the system would write zeros to the rest.
-void spill_discard(MAYBE_UNUSED Spill *spill, MAYBE_UNUSED Region region) {
+static void punch_hole(MAYBE_UNUSED Spill *spill, MAYBE_UNUSED Region region) {
 #ifdef FALLOC_FL_PUNCH_HOLE
     enum { PAGE = 4096 };
     off_t start = (region.offset + PAGE - 1) / PAGE * PAGE;
@@ -113,4 +147,10 @@ void spill_discard(MAYBE_UNUSED Spill *spill, MAYBE_UNUSED Region region) {
     }
     pthread_rwlock_unlock(&spill->lock);
 #endif
+}
+
+void spill_discard(Spill *spill, Region region) {
+    if (!keep_vacant(spill, region.offset, grains_in(region.size))) {
+        punch_hole(spill, region);
+    }
 }

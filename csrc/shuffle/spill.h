@@ -15,12 +15,17 @@ typedef struct Budget {
     const char *folder;
 } Budget;
 
+enum { SPILL_GRAIN = 1 << 10, MOST_GRAINS_REUSED = 80 };
+
 typedef struct Spill {
     char *folder;
     int descriptor; // -1 until the first write, and once it is closed
     bool is_closed;
-    _Atomic int64_t size;  // all that has been written
-    pthread_rwlock_t lock; // is held for reading while the descriptor is in use
+    pthread_rwlock_t lock;      // is held for reading while the descriptor is in use
+    pthread_mutex_t space_lock; // for the rest
+    int64_t size;
+    size_t vacant_grains;
+    Buffer vacancies[MOST_GRAINS_REUSED + 1]; // the offsets of those of each number of grains
 } Spill;
 
 // Some bytes of the file.
@@ -35,13 +40,13 @@ void spill_finalize(Spill *spill);
 
 // Any threads may call these four at once.
 
-// Appends, and says where.
+// Says where it has written them.
 MUST_CHECK bool spill_write(Vm *vm, Spill *spill, Text bytes, Region *written);
 
 // Appends to the buffer, which then has READ_SLACK after its bytes.
 MUST_CHECK bool spill_read(Vm *vm, Spill *spill, Region region, Buffer *bytes);
 
-// Gives the disk back some bytes that will not be read again, where the system has a way to.
+// For a region that will not be read again. It is written over, or given back to the disk.
 void spill_discard(Spill *spill, Region region);
 
 // Gives it all back now. Whatever uses the file from then on fails.

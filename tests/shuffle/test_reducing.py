@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+import warnings
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -75,6 +76,27 @@ def test_any_memory_threads_and_splits_give_the_same_records(tmp_path, seed):
 
 def test_partitions_that_do_not_fit_are_cut_again():
     assert list(counted(200_000, 100_000, memory=1)) == [(key, 2) for key in range(100_000)]
+
+
+@pytest.mark.parametrize("memory", ["1MB", None])
+@pytest.mark.parametrize(
+    "odd",
+    ["$n", "$n ->BD", "<% %>", "NEWGTS 1 99 <% NaN NaN NaN 1 ADDVALUE %> FOR", "1 0 /"],
+    ids=["plain", "decimal", "macro", "series", "skipped"],
+)
+def test_long_splits_keep_their_order_around_an_odd_value(odd, memory):
+    count, keys, rare = 450_000, 70_001, 170_003
+    each = f"[ $n 7919 * {keys} % [ $n $n {rare} % 130000 == <% {odd} %> IFT ] ]"
+    job = ws.Job(each, reduce="<% DROP 0 GET %> LMAP 2 ->LIST")
+    options = {"memory": memory, "threads": 3, "split_size": count // 3}
+    expected = {}
+    for n in range(count):
+        if odd != "1 0 /" or n % rare != 130_000:
+            expected.setdefault(n * 7919 % keys, []).append(n)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        found = list(ws.wrap(pa.table({"n": range(count)}), job, on_error="skip", **options))
+    assert found == list(expected.items())
 
 
 def test_large_groups_spill_whole():

@@ -283,7 +283,7 @@ def unchanged(
     return Runner(UNCHANGED, environment or Environment()).run(open_sources, control)
 
 
-def drain(items: list[Item]) -> Iterator[Item]:
+def drain(items: list[Item]) -> Generator[Item, None, None]:
     """Lets go of each item as it gives it."""
     while items:
         yield items.pop(0)

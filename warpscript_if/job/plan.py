@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from warpscript_if._engine.memory import Budget
 from warpscript_if._engine.options import JobOptions, MemoryOptions, only
@@ -30,6 +30,7 @@ from warpscript_if.job.inputs import Input, Split
 from warpscript_if.job.reducing import Reduction
 
 Producer = Callable[[], Attempts]
+_Run = TypeVar("_Run")
 
 
 class Plan:
@@ -135,12 +136,13 @@ class Plan:
     ) -> Producer:
         return partial(runner.attempt, sources, control, skip=self.rejects.skips, morsel=morsel)
 
-    def _map(self, control: Control, most_queued_bytes: int | None = None) -> Attempts:
+    def _map(self, control: Control, run: Callable[[list[Producer]], _Run]) -> Attempts | _Run:
+        """`run` puts the producers on threads, where the input allows."""
         if not self.input.is_native:
             return on_this_thread(self._producers(control), control)
         producers = list(self._producers(control))
         control.spare_threads = self.threads - 1 if len(producers) == 1 else 0
-        return on_threads(producers, self.threads, control, most_bytes=most_queued_bytes)
+        return run(producers)
 
     def budget(self) -> Budget:
         return Budget.of(self._memory_options)
@@ -150,10 +152,12 @@ class Plan:
         reduction = Reduction(
             reducer, self.environment, self.budget(), self.threads, self.rejects.skips
         )
-        yield from reduction.attempts(self._map(control, reduction.most_queued_bytes), control)
+        yield from reduction.attempts(partial(self._map, control), control)
 
     def attempts(self, control: Control) -> Attempts:
-        return self._reduce(self.reducer, control) if self.reducer else self._map(control)
+        if self.reducer:
+            return self._reduce(self.reducer, control)
+        return self._map(control, lambda producers: on_threads(producers, self.threads, control))
 
     def batches(self, control: Control) -> Batches:
         return self.rejects.sift(self.attempts(control))
