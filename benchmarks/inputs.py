@@ -1,11 +1,15 @@
 """Seeded, made-up inputs for the workloads."""
 
+import base64
 import datetime
+import functools
 import gzip
 import itertools
 import json
+import operator
 import random
 import shutil
+import struct
 
 import warpscript_if as ws
 
@@ -141,6 +145,23 @@ def services(draw):
         yield (line if draw.random() < 0.98 else "\tat com.shop.Main.run(Main.java:42)") + "\n"
 
 
+def frames(draw):
+    for n in itertools.count():
+        alarms = draw.getrandbits(4) if draw.random() < 0.1 else 0
+        fields = draw.randrange(300), START + n, draw.randrange(9000), draw.randrange(1000), alarms
+        frame = struct.pack(">HIHHB", *fields)
+        checksum = functools.reduce(operator.xor, frame) ^ (draw.random() < 0.01)
+        yield base64.b64encode(frame + bytes([checksum])).decode() + "\n"
+
+
+def wrappers(draw):
+    for n in itertools.count():
+        ticks = [(START + 60 * (n + 2 * i)) * 10**6 for i in range(draw.randint(20, 100))]
+        watts = [round(draw.gauss(1500, 600), 1) for _ in ticks]
+        series = ws.GTS("power", ticks, watts, labels={"meter": f"m{draw.randrange(300)}"})
+        yield ws.run("WRAP", series)[0] + "\n"
+
+
 LINES = {
     "readings.csv": (readings, 10_000_000),
     "access.log": (access, 2_000_000),
@@ -154,6 +175,8 @@ LINES = {
     "gateways.jsonl": (gateways, 500_000),
     "metrics.gts": (metrics, 1_000_000),
     "services.log": (services, 1_000_000),
+    "frames.txt": (frames, 1_000_000),
+    "wrappers.txt": (wrappers, 100_000),
 }
 
 
