@@ -48,11 +48,46 @@ def test_values_outlive_the_block_that_they_were_read_from(tmp_path):
     assert list(ws.read(path, script)) == [(0, values)]
 
 
+@pytest.mark.parametrize("in_a_job", [False, True])
+def test_documents_that_are_nearly_alike(in_a_job):
+    draw = random.Random(3)
+    keys = [
+        '"a"',
+        '"\\u0061"',
+        '"ab"',
+        '"é"',
+        '""',
+        '"\\""',
+        *(f'"{"k" * n}"' for n in (28, 29, 30)),
+    ]
+    numbers = ["0", "-0", "-0.0", "1234567", "12345678", "-1.5", "0.1234567", "1.12345678", "2.5e1"]
+
+    def document(depth):
+        def space():
+            return draw.choice(["", "", "", " "])
+
+        members = (
+            f"{space()}{key}{space()}:{space()}"
+            + (document(depth + 1) if depth < 2 and draw.random() < 0.3 else draw.choice(numbers))
+            for key in draw.choices(keys[: draw.choice([2, 9])], k=draw.randrange(4))
+        )
+        return "{" + ",".join(members) + "}"
+
+    texts = [document(0) for _ in range(5000)]
+    if in_a_job:
+        read = [value for _, value in ws.wrap(enumerate(texts), PARSED, strict=False)]
+    else:
+        (read,) = ws.run("<% JSON-> %> false LMAP", texts)
+    assert repr(read) == repr([json.loads(text) for text in texts])
+
+
 def test_text_that_is_cut_short_is_refused():
     text = '{"a": [1.5e+3, -20, true, "b\\u00e9\\n"], "c": {"d": null}}'
     for size in range(len(text)):
         with pytest.raises(ws.WarpScriptError, match="at character"):
             ws.run("JSON->", text[:size])
+        with pytest.raises(ws.WarpScriptError, match="at character"):
+            list(ws.wrap([(0, text)], ws.Job(f"$value JSON-> $value 0 {size} SUBSTRING JSON->")))
 
 
 @pytest.mark.parametrize("number", [2**63, -(2**63) - 1, 14000000000000000001, 7**200])

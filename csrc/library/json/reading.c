@@ -1,5 +1,6 @@
 // JSON->, in one pass. Like Warp 10 it also takes NaN and the infinities, reads a missing item as
 // null, and ignores what follows the first value.
+#include "library/json/guesses.h"
 #include "library/json/scanning.h"
 #include "library/library.h"
 #include "value/digits.h"
@@ -14,6 +15,7 @@ typedef struct Reader {
     const Value *text;
     const char *end;
     size_t depth;
+    Guess *guesses;
 } Reader;
 
 static COLD const char *expect(const Reader *reader, const char *at, const char *wanted) {
@@ -169,7 +171,7 @@ static Value convert_unusual_number(Vm *vm, const char *text, size_t size, bool 
     return is_absent(digits) ? ABSENT : vm_call_host(vm, "decimal_from_text", &digits, 1);
 }
 
-INLINE const char *read_number(const Reader *reader, const char *start, Value *number) {
+static const char *read_any_number(const Reader *reader, const char *start, Value *number) {
     const char *digits = start + (*start == '-'), *whole_end = skip_digits(reader, digits);
     if (UNLIKELY(whole_end == digits)) {
         Value word = ABSENT;
@@ -197,19 +199,51 @@ INLINE const char *read_number(const Reader *reader, const char *start, Value *n
     return is_absent(*number) ? NULL : end;
 }
 
+// Most numbers have under eight digits on each side of any point, and are converted as they are
+// measured. As in parse_plain_decimal, one division then rounds correctly.
+INLINE const char *read_number(const Reader *reader, const char *start, Value *number) {
+    static const int64_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    const char *at = start + (*start == '-');
+    int64_t sign = at == start ? 1 : -1;
+    size_t count = word_digit_count(load64(at)), decimals = 0;
+    bool is_short = count - 1 < 7 && !((*at == '0') & (count > 1));
+    const char *end = at + count;
+    if (*end == '.') {
+        decimals = word_digit_count(load64(end + 1));
+        is_short &= decimals - 1 < 7;
+        end += 1 + decimals;
+    }
+    if (UNLIKELY(!is_short || end >= reader->end || (*end | 0x20) == 'e')) {
+        Value unusual = ABSENT;
+        end = read_any_number(reader, start, &unusual);
+        *number = unusual;
+        return end;
+    }
+    uint64_t whole, fraction;
+    word_digits(load64(at), count, &whole);
+    if (decimals == 0) {
+        *number = long_value(sign * (int64_t)whole);
+        return end;
+    }
+    word_digits(load64(end - decimals), decimals, &fraction);
+    int64_t digits = (int64_t)whole * powers[decimals] + (int64_t)fraction;
+    *number = double_value((double)digits / (double)(sign * powers[decimals]));
+    return end;
+}
+
 // Containers
 
-static const char *read_container(Reader *reader, const char *at, Value *container);
+static const char *read_container(Reader *reader, const char *at, size_t guess, Value *container);
 
-// `*value` stays ABSENT on failure.
-INLINE const char *read_value(Reader *reader, const char *at, Value *value) {
+// `*value` stays ABSENT on failure. `guess` is the number of the one for the first key in it.
+INLINE const char *read_value(Reader *reader, const char *at, size_t guess, Value *value) {
     char first = peek(reader, at);
     if (first == '"') {
         return read_string(reader, at + 1, value);
     }
     if (first == '{' || first == '[') {
         Value container = ABSENT;
-        at = read_container(reader, at, &container);
+        at = read_container(reader, at, guess, &container);
         *value = container;
         return at;
     }
@@ -218,20 +252,21 @@ INLINE const char *read_value(Reader *reader, const char *at, Value *value) {
 }
 
 // A value inside a container, which is NULL if it is left out before a comma or `closer`.
-INLINE const char *read_item(Reader *reader, const char *at, char closer, Value *item) {
+INLINE const char *read_item(Reader *reader, const char *at, char closer, size_t guess,
+                             Value *item) {
     at = skip_space(reader, at);
     if (UNLIKELY(peek(reader, at) == ',' || peek(reader, at) == closer)) {
         *item = NULL_VALUE;
         return at;
     }
-    at = read_value(reader, at, item);
+    at = read_value(reader, at, guess, item);
     return at ? skip_space(reader, at) : NULL;
 }
 
-INLINE const char *read_items(Reader *reader, const char *at, List *list) {
+INLINE const char *read_items(Reader *reader, const char *at, size_t guess, List *list) {
     for (;; at++) {
         Value item = ABSENT;
-        at = read_item(reader, at, ']', &item);
+        at = read_item(reader, at, ']', guess, &item);
         if (!list_push_fresh(list, item)) {
             return NULL;
         }
@@ -239,13 +274,6 @@ INLINE const char *read_items(Reader *reader, const char *at, List *list) {
             return peek(reader, at) == ']' ? at + 1 : expect(reader, at, "a comma or ]");
         }
     }
-}
-
-// One of 64 bits. A key whose bit no earlier key had is new, and needs no search.
-INLINE uint64_t key_bit(Value key) {
-    uint64_t start = size_of(key) < 8 ? low_bytes(load64(key.bytes), size_of(key))
-                                      : load64(key.bytes) + size_of(key);
-    return (uint64_t)1 << (start * 0x9E3779B97F4A7C15 >> 58);
 }
 
 INLINE const char *read_key(const Reader *reader, const char *at, Value *key) {
@@ -260,20 +288,44 @@ INLINE const char *read_key(const Reader *reader, const char *at, Value *key) {
     return LIKELY(peek(reader, at) == ':') ? at + 1 : expect(reader, at, "a colon");
 }
 
-INLINE const char *read_members(Reader *reader, const char *at, Map *map) {
+// As read_key, and it makes the guess right.
+static const char *learn_key(const Reader *reader, const char *at, Guess *guess, size_t first,
+                             Value *key) {
+    const char *value = read_key(reader, at, key);
+    if (value) {
+        value = skip_space(reader, value);
+        guess_learn(guess, first, (Text){at, (size_t)(value - at)}, *key);
+    }
+    return value;
+}
+
+// A key whose bit no earlier key had is new, and needs no search.
+INLINE const char *read_members(Reader *reader, const char *at, size_t first, Map *map) {
+    size_t next = first;
     for (uint64_t seen = 0;; at++) {
-        Value key = ABSENT, value = ABSENT;
-        if (UNLIKELY(map->is_in_place && map->size == map->capacity) && !map_widen_record(map)) {
+        Value key, value = ABSENT;
+        if (UNLIKELY(map->size == map->capacity && map->is_in_place) && !map_widen_record(map)) {
             return NULL;
         }
-        if (UNLIKELY(!(at = read_key(reader, at, &key)) ||
-                     !(at = read_item(reader, at, ',', &value)))) {
+        Guess *guess = &reader->guesses[next];
+        if (LIKELY(guess_holds(guess, at, reader->end))) {
+            key = string_slice(reader->heap, *reader->text,
+                               (size_t)(at - reader->text->bytes) + guess->key_start,
+                               guess->key_size);
+            at = UNLIKELY(is_absent(key)) ? NULL : at + guess->size;
+        } else {
+            Value learnt = ABSENT;
+            at = learn_key(reader, at, guess, first, &learnt);
+            key = learnt;
+        }
+        uint64_t bit = guess->key_bit;
+        next = guess->next;
+        if (UNLIKELY(!at || !(at = read_item(reader, at, ',', next ^ 1, &value)))) {
             release(key);
             return NULL;
         }
-        uint64_t bit = key_bit(key);
-        if (!(seen & bit ? put_read_entry(reader->vm, map, key, value)
-                         : map_append_inline(map, key, value))) {
+        if (!(UNLIKELY(seen & bit) ? put_read_entry(reader->vm, map, key, value)
+                                   : map_append_inline(map, key, value))) {
             return NULL;
         }
         seen |= bit;
@@ -283,7 +335,7 @@ INLINE const char *read_members(Reader *reader, const char *at, Map *map) {
     }
 }
 
-static const char *read_container(Reader *reader, const char *at, Value *container) {
+static const char *read_container(Reader *reader, const char *at, size_t guess, Value *container) {
     if (UNLIKELY(reader->depth++ == MAX_NESTING)) {
         vm_record_error(reader->vm, "finds more than %d levels of nesting", MAX_NESTING);
         return NULL;
@@ -297,19 +349,25 @@ static const char *read_container(Reader *reader, const char *at, Value *contain
         return NULL;
     }
     at = empty       ? at + 1
-         : is_object ? read_members(reader, at, made.map)
-                     : read_items(reader, at, made.list);
+         : is_object ? read_members(reader, at, guess, made.map)
+                     : read_items(reader, at, guess, made.list);
     *container = at ? take(&made) : ABSENT;
     reader->depth--;
     return at;
 }
 
+static Value start_guessing(Vm *vm, MAYBE_UNUSED Value key) { return guesses_new(vm->heap); }
+
 FUNCTION(from_json, "JSON->", "json:STRING -> value",
          "Reads JSON: objects become maps, and arrays lists.") {
     Value text = string_pin(vm->heap, args[0]);
-    Reader reader = {vm, vm->heap, &text, text.bytes + size_of(text), 0};
+    Value guesses = vm_remember(vm, long_value(0), start_guessing);
+    if (is_absent(guesses)) {
+        return false;
+    }
+    Reader reader = {vm, vm->heap, &text, text.bytes + size_of(text), 0, guesses.object};
     Value value = ABSENT;
-    const char *end = read_value(&reader, skip_space(&reader, text.bytes), &value);
+    const char *end = read_value(&reader, skip_space(&reader, text.bytes), 0, &value);
     if ((is_number(value) || is_big_decimal(value)) && end < reader.end && !json_is_space(*end)) {
         release(value);
         return expect(&reader, end, "the end of the number");
