@@ -1,13 +1,14 @@
 // Free blocks are kept in bins by size, and join their free neighbours.
 #include "series/column_memory.h"
 
+#include "series/small_blocks.h"
 #include "value/huge_pages.h"
 
 #include <pthread.h>
 
 enum {
     REGION_SIZE = 16 * HUGE_PAGE_SIZE,
-    SMALLEST = 1 << 10, // smaller and larger blocks are malloc's
+    SMALLEST = SMALL_BLOCK_LIMIT, // smaller and larger blocks are malloc's
     LARGEST = REGION_SIZE / 8,
     GRAIN = 64,
     BIN_BITS = 3,
@@ -192,6 +193,10 @@ static bool is_middling(MAYBE_UNUSED size_t size) {
 }
 
 void column_memory_free(void *memory, size_t size) {
+    if (size < SMALLEST) {
+        small_block_free(memory, size);
+        return;
+    }
     if (!is_middling(size)) {
         free(memory);
         return;
@@ -202,13 +207,15 @@ void column_memory_free(void *memory, size_t size) {
 }
 
 void *column_memory_resize(void *memory, size_t old_size, size_t size) {
-    if (!is_middling(size) && !is_middling(old_size)) {
+    if (MIN(size, old_size) >= SMALLEST && !is_middling(size) && !is_middling(old_size)) {
         return resize_with_malloc(memory, old_size, size);
     }
     if (is_middling(size) && is_middling(old_size) && fit(block_of(memory), size)) {
         return memory;
     }
-    void *moved = is_middling(size) ? fit(NULL, size) : resize_with_malloc(NULL, 0, size);
+    void *moved = size < SMALLEST     ? small_block_new(size)
+                  : is_middling(size) ? fit(NULL, size)
+                                      : resize_with_malloc(NULL, 0, size);
     if (moved && memory) {
         memcpy(moved, memory, MIN(old_size, size));
         column_memory_free(memory, old_size);

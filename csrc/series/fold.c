@@ -11,6 +11,8 @@ bool summaries_grow(Summaries *summaries, size_t size) {
 }
 
 void fold_free(const Fold *fold) {
-    free(fold->before.items);
-    free(fold->after.items);
+    if (fold->before.items || fold->after.items) {
+        free(fold->before.items);
+        free(fold->after.items);
+    }
 }

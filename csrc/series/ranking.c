@@ -132,9 +132,11 @@ size_t ranking_at(Ranking *ranking, size_t rank) {
 }
 
 void ranking_free(const Ranking *ranking) {
-    free(ranking->candidates);
-    free(ranking->order);
-    free(ranking->ranks);
-    free(ranking->members);
-    free(ranking->counts);
+    void *const blocks[] = {ranking->candidates, ranking->order, ranking->ranks, ranking->members,
+                            ranking->counts};
+    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+        if (blocks[i]) { // most have none
+            free(blocks[i]);
+        }
+    }
 }

@@ -205,7 +205,10 @@ Value zone_of_file(Heap *heap, Value file) {
 // Looking up
 
 int64_t zone_offset(const Zone *zone, int64_t seconds) {
-    if (zone->count == 0 || seconds >= zone->transitions[zone->count - 1].start) {
+    if (zone->count == 0) {
+        return zone->standard_offset;
+    }
+    if (seconds >= zone->transitions[zone->count - 1].start) {
         return offset_by_rule(zone, seconds);
     }
     const Transition *found = zone->transitions;

@@ -82,8 +82,11 @@ static bool equal_within(Value a, Value b, Walk *walk);
 
 static bool lists_equal(const List *a, const List *b, Walk *walk) {
     bool equal = a->size == b->size;
+    walk->steps += a->size;
     for (size_t i = 0; equal && i < a->size; i++) {
-        equal = equal_within(a->items[i], b->items[i], walk);
+        Value left = a->items[i], right = b->items[i];
+        equal = is_string(left) || is_long(left) ? key_matches(right, left)
+                                                 : equal_within(left, right, walk);
     }
     return equal;
 }
@@ -161,8 +164,10 @@ static uint64_t hash_within(Value value, Walk *walk);
 static uint64_t collection_hash(Walk *walk, Value value, MAYBE_UNUSED Value same) {
     uint64_t hash = is_list(value) ? TYPE_LIST : type_of(value);
     if (is_list(value)) {
+        walk->steps += value.list->size;
         for (size_t i = 0; walk->room >= 0 && i < value.list->size; i++) {
-            hash = hash_mix(hash, hash_within(value.list->items[i], walk));
+            Value item = value.list->items[i];
+            hash = hash_mix(hash, is_string(item) ? string_hash(item) : hash_within(item, walk));
         }
         return hash;
     }

@@ -3,7 +3,7 @@
 
 #include "value/support.h"
 
-enum { MOST_SCRATCH_BYTES_IN_PLACE = 256 };
+enum { MOST_SCRATCH_BYTES_IN_PLACE = 512 };
 
 // Declares `type *name`, with room for `count` items until its scope ends, or NULL.
 #define SCRATCH_ARRAY(type, name, count)                                                           \

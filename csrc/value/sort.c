@@ -4,6 +4,7 @@
 #include "value/sort.h"
 
 #include "value/huge_pages.h"
+#include "value/scratch.h"
 #include "value/string.h"
 
 // By key
@@ -172,21 +173,28 @@ static bool sort_by_dropped_bits(Heap *heap, Wording wording, uint64_t *words, s
     return true;
 }
 
+enum { FEW = 24 };
+
 // Each key's place is the number of keys that go before it, which takes no branch and no memory.
 static void rank_few_keys(const int64_t *keys, size_t size, bool descending, uint32_t *order) {
+    int64_t flipped[FEW];
+    uint32_t places[FEW];
     for (size_t i = 0; i < size; i++) {
-        int64_t key = ranked(keys, i, descending).key;
-        size_t place = 0;
-        for (size_t j = 0; j < size; j++) {
-            int64_t other = ranked(keys, j, descending).key;
-            place += (other < key) | ((other == key) & (j < i));
+        int64_t key = flipped[i] = ranked(keys, i, descending).key;
+        uint32_t place = (uint32_t)i;
+        for (size_t j = 0; j < i; j++) {
+            bool is_less = key < flipped[j];
+            places[j] += is_less;
+            place -= is_less;
         }
-        order[place] = (uint32_t)i;
+        places[i] = place;
+    }
+    for (size_t i = 0; i < size; i++) {
+        order[places[i]] = (uint32_t)i;
     }
 }
 
 bool rank_keys(Heap *heap, const int64_t *keys, size_t size, bool descending, uint32_t *order) {
-    enum { FEW = 8 };
     if (size <= FEW) {
         rank_few_keys(keys, size, descending, order);
         return true;
@@ -290,7 +298,7 @@ static void count_up(uint32_t *order, size_t size) {
 
 static bool sort_indices(Heap *heap, Comparison *compare, void *context, uint32_t *indices,
                          size_t size) {
-    SCRATCH uint32_t *spare = allocate(size / 2, sizeof *spare);
+    SCRATCH_ARRAY(uint32_t, spare, size / 2);
     return spare && merge_sort(&(Sorter){heap, compare, context, spare}, indices, size);
 }
 
@@ -302,7 +310,7 @@ bool rank_by_comparison(Heap *heap, Comparison *compare, void *context, size_t s
 
 // Strings are sorted by a key made of their first bytes, then those that tie by their next bytes.
 
-enum { KEY_BYTES = 7, MOST_KEYED_BYTES = 16 * KEY_BYTES, FEWEST_KEYED = 4 };
+enum { KEY_BYTES = 7, MOST_KEYED_BYTES = 16 * KEY_BYTES, FEWEST_KEYED = 2 };
 
 static int compare_strings(void *strings, uint32_t a, uint32_t b) {
     const Value *values = strings;
@@ -322,8 +330,8 @@ static bool sort_strings(Heap *heap, const Value *strings, uint32_t *indices, si
     if (size < FEWEST_KEYED || offset > MOST_KEYED_BYTES) {
         return sort_indices(heap, compare_strings, (void *)strings, indices, size);
     }
-    SCRATCH int64_t *keys = allocate(size, sizeof *keys);
-    SCRATCH uint32_t *order = allocate(2 * size, sizeof *order);
+    SCRATCH_ARRAY(int64_t, keys, size);
+    SCRATCH_ARRAY(uint32_t, order, 2 * size);
     if (!keys || !order) {
         return false;
     }
@@ -347,7 +355,8 @@ static bool sort_strings(Heap *heap, const Value *strings, uint32_t *indices, si
 
 static bool rank_strings(Heap *heap, const Value *strings, size_t size, uint32_t *order) {
     for (size_t i = 0; i < size && is_string(strings[0]); i++) {
-        if (string_has_pairs(strings[i])) { // its bytes are not in the order of its units
+        if (!is_ascii(strings[i]) &&
+            string_has_pairs(strings[i])) { // its bytes are not in the order of its units
             return rank_by_comparison(heap, compare_strings, (void *)strings, size, order);
         }
     }
@@ -359,7 +368,7 @@ bool rank_scalars(Heap *heap, const Value *values, size_t size, uint32_t *order)
     if (size == 0 || is_string(values[0]) || is_bytes(values[0])) {
         return rank_strings(heap, values, size, order);
     }
-    SCRATCH int64_t *keys = allocate(size, sizeof *keys);
+    SCRATCH_ARRAY(int64_t, keys, size);
     for (size_t i = 0; keys && i < size; i++) {
         keys[i] = is_double(values[i]) ? double_sort_key(values[i].real) : values[i].integer;
     }

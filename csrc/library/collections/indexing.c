@@ -1,6 +1,7 @@
 // Reaching into a list, a string, bytes or a GTS by index, and finding the indices of a value.
 #include "geo/shape.h"
 #include "library/library.h"
+#include "library/text/finding.h"
 #include "series/selection.h"
 #include "vm/macro.h"
 
@@ -238,8 +239,7 @@ FUNCTION(find_points, "INDEXOF", "gts:GTS value most:LONG -> LIST",
 static Value find_offsets(Vm *vm, Text whole, Text part, size_t width, Value most) {
     Finds finds = finds_new(vm, most);
     for (size_t offset = 0; offset <= whole.size && wants_more(&finds); offset++) {
-        const char *found =
-            bytes_find(whole.bytes + offset, whole.size - offset, part.bytes, part.size);
+        const char *found = text_find(text_after(whole, offset), part);
         if (!found) {
             break;
         }
@@ -252,7 +252,7 @@ static Value find_offsets(Vm *vm, Text whole, Text part, size_t width, Value mos
 }
 
 static Value find_in_string(Vm *vm, Value text, Value part, Value most) {
-    if (is_ascii(text)) {
+    if (string_is_ascii(text)) {
         return find_offsets(vm, text_of(text), text_of(part), 1, most);
     }
     OWNED Value units = string_units(vm->heap, text);
@@ -270,8 +270,8 @@ FUNCTION(find_substrings, "INDEXOF", "text:STRING part:STRING most:LONG -> LIST"
 FUNCTION(contains_substring, "CONTAINS", "text:STRING part:STRING -> BOOLEAN",
          "Whether a string has a part.") {
     Text text = text_of(args[0]), part = text_of(args[1]);
-    if (!string_has_surrogates(args[1])) {
-        return push_boolean(vm, bytes_find(text.bytes, text.size, part.bytes, part.size) != NULL);
+    if (is_ascii(args[1]) || !string_has_surrogates(args[1])) {
+        return push_boolean(vm, text_find(text, part) != NULL);
     }
     OWNED Value indices = find_in_string(vm, args[0], args[1], long_value(1));
     return !is_absent(indices) && push_boolean(vm, indices.list->size > 0);

@@ -135,9 +135,16 @@ FUNCTION(list_contains, "CONTAINS", "list:LIST item -> LIST BOOLEAN",
 // Changing
 
 FUNCTION(list_plus_item, "+", "list:LIST item -> LIST", "A copy of a list with one more item.") {
-    OWNED Value longer = list_new(vm->heap, (size_t)args[0].list->size + 1);
-    return !is_absent(longer) && list_extend(longer.list, args[0].list) &&
-           list_push_fresh(longer.list, share(args[1])) && push(vm, take(&longer));
+    const List *list = args[0].list;
+    OWNED Value longer = list_new(vm->heap, (size_t)list->size + 1);
+    if (is_absent(longer)) {
+        return false;
+    }
+    for (size_t i = 0; i < list->size; i++) {
+        longer.list->items[i] = share(list->items[i]);
+    }
+    longer.list->size = list->size;
+    return list_push_fresh(longer.list, share(args[1])) && push(vm, take(&longer));
 }
 
 FUNCTION(bag_plus_item, "+", "bag:VLIST item -> LIST; changes bag",

@@ -14,12 +14,12 @@ typedef struct Sorting {
 // Fills `order` with the indices of the items, smallest first.
 typedef bool Ordering(Sorting *sorting, uint32_t *order);
 
-static bool push_item(const Sorting *sorting, size_t index) {
+INLINE bool push_item(const Sorting *sorting, size_t index) {
     return push(sorting->vm, share(sorting->items->items[index])) &&
            (!sorting->values || push(sorting->vm, share(sorting->values->items[index])));
 }
 
-static bool require_one_type(Vm *vm, const List *keys, size_t index, TypeSet types) {
+INLINE bool require_one_type(Vm *vm, const List *keys, size_t index, TypeSet types) {
     Type first = type_of(keys->items[0]), type = type_of(keys->items[index]);
     if (!has_type(keys->items[index], types)) {
         return fail(vm, "cannot sort by a %s", type_name(type));
@@ -130,9 +130,21 @@ static bool push_sorted(Vm *vm, Value collection, Ordering *find_order, Value ma
            push(vm, share(collection));
 }
 
+// No macro runs, so the items need not be set aside.
 FUNCTION(sort_list, "LSORT", "list:LIST -> LIST; changes list",
          "Sorts items of one type, in place.") {
-    return push_sorted(vm, args[0], order_naturally, ABSENT);
+    List *list = args[0].list;
+    SCRATCH_ARRAY(uint32_t, order, list->size);
+    SCRATCH_ARRAY(Value, sorted, list->size);
+    if (!order || !sorted || !require_mutable(vm, args[0]) ||
+        !order_naturally(&(Sorting){.vm = vm, .items = list}, order)) {
+        return false;
+    }
+    for (size_t i = 0; i < list->size; i++) {
+        sorted[i] = list->items[order[i]];
+    }
+    memcpy(list->items, sorted, list->size * sizeof *sorted);
+    return push(vm, share(args[0]));
 }
 
 FUNCTION(sort_map, "MSORT", "map:MAP -> MAP; changes map", "Sorts a map by its keys, in place.") {

@@ -1,12 +1,21 @@
 // The types of values, in WarpScript's words and in Pig's.
 #include "library/library.h"
 
-static const char *script_type_name(Value value) {
-    return type_of(value) == TYPE_ENCODER ? "GTSENCODER" : type_name(type_of(value));
+typedef struct TypeName {
+    char text[16]; // which is copied by words
+    size_t size;
+} TypeName;
+
+static const TypeName *script_type_name(Value value) {
+#define X(name) {#name, sizeof #name - 1},
+    static const TypeName names[] = {VALUE_TYPES(X) X(GTSENCODER)};
+#undef X
+    return &names[type_of(value) == TYPE_ENCODER ? TYPE_COUNT : type_of(value)];
 }
 
 FUNCTION(type_of_value, "TYPEOF", "value -> STRING", "The name of a value's type.") {
-    return push(vm, string_from(vm->heap, script_type_name(args[0])));
+    const TypeName *name = script_type_name(args[0]);
+    return push(vm, string_copy_by_words(vm->heap, string_view(name->text, name->size, true)));
 }
 
 static const Entry *last_entry(const Map *map) {
@@ -36,7 +45,7 @@ static void describe_type(Buffer *text, Value value, int depth) {
     } else {
         buffer_add_text(text, is_list(value)  ? "LIST []"
                               : is_map(value) ? "MAP {}"
-                                              : script_type_name(value));
+                                              : script_type_name(value)->text);
     }
 }
 

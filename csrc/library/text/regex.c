@@ -5,16 +5,15 @@
 // a callback that lets Ctrl-C and TIMEBOX in, which would be too slow for every search.
 #include "library/text/regex.h"
 
+#include "library/text/finding.h"
 #include "library/text/regex_syntax.h"
 #include "library/text/strings.h"
-#include "value/scan.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
 enum {
     MOST_CACHED_PATTERNS = 1024,
-    LONGEST_LITERAL = 32,
     // Compiling to machine code costs about as much as interpreting this many bytes of text.
     BYTES_BEFORE_JIT = 1024,
     BYTES_FOR_A_CALL = 32,
@@ -46,8 +45,8 @@ typedef struct Regex {
     pcre2_match_context *context;
     pcre2_jit_stack *stack; // once the default has proved too small
     size_t position, work;  // of a watched search: where it last was, and its steps since a poll
-    char literal[LONGEST_LITERAL]; // all that the pattern matches, if it is plain text
-    size_t literal_size;           // or else 0
+    char literal[LONGEST_SHORT_PART]; // all that the pattern matches, if it is plain text
+    size_t literal_size;              // or else 0
 } Regex;
 
 // Compiling
@@ -117,7 +116,7 @@ static size_t read_literal(Value pattern, char *literal) {
     for (const char *at = pattern.bytes, *end = at + size_of(pattern); at < end; at++) {
         bool is_quoted = *at == '\\' && at + 1 < end && digit_value(at[1]) >= 36;
         at += is_quoted;
-        if (size == LONGEST_LITERAL || (unsigned char)*at >= 0x80 ||
+        if (size == LONGEST_SHORT_PART || (unsigned char)*at >= 0x80 ||
             (!is_quoted && strchr("\\^$.|?*+()[]{}", *at))) {
             return 0;
         }
@@ -257,21 +256,13 @@ COLD static bool search_watched(Search search, size_t start, bool *found) {
 }
 
 INLINE bool find_literal(const Regex *regex, Value text, size_t start) {
-    size_t size = regex->literal_size;
-    for (; start + size <= size_of(text); start += VECTOR_WIDTH) {
-        uint64_t places = scan_vector(text.bytes + start, regex->literal[0]) &
-                          scan_vector(text.bytes + start + size - 1, regex->literal[size - 1]);
-        for (; places; places &= places - 1) {
-            size_t at = start + (size_t)__builtin_ctzll(places);
-            if (at + size <= size_of(text) &&
-                (size <= 2 || memcmp(text.bytes + at, regex->literal, size) == 0)) {
-                regex->edges[0] = at;
-                regex->edges[1] = at + size;
-                return true;
-            }
-        }
+    const char *found =
+        text_find(text_after(text_of(text), start), (Text){regex->literal, regex->literal_size});
+    if (found) {
+        regex->edges[0] = (size_t)(found - text.bytes);
+        regex->edges[1] = regex->edges[0] + regex->literal_size;
     }
-    return false;
+    return found;
 }
 
 INLINE bool match_from(const Search *search, size_t start, bool *found) {
