@@ -11,7 +11,7 @@ from isal import igzip
 import warpscript_if as ws
 from benchmarks.inputs import input_file
 from benchmarks.interfaces import COUNT
-from benchmarks.workloads import HERE, best_seconds
+from benchmarks.workloads import DATA, best_seconds
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -30,7 +30,7 @@ def count_lines(path):
 
 
 def main():
-    text = input_file(HERE / "data", "readings.csv", 0.2).read_bytes()
+    text = input_file(DATA, "readings.csv", 0.2).read_bytes()
     with tempfile.TemporaryDirectory() as folder:
         for suffix, codec in {"gz": igzip, "bz2": bz2, "zst": zstd}.items():
             path = Path(folder, f"readings.{suffix}")

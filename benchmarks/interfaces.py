@@ -9,7 +9,7 @@ from pathlib import Path
 
 import warpscript_if as ws
 from benchmarks.inputs import input_file
-from benchmarks.workloads import HERE, MAIN_JOB, best_seconds
+from benchmarks.workloads import DATA, HERE, MAIN_JOB, best_seconds
 
 FILTER = HERE / "jobs" / "csv_filter.mc2"
 COUNT = "0 'n' CSTORE <% [ 0 $n ] %> <% DROP DROP $n 1 + 'n' STORE %> IFTE"
@@ -95,7 +95,7 @@ def measure_memory(readings, tenth):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=HERE / "data")
+    parser.add_argument("--data", type=Path, default=DATA)
     folder = parser.parse_args().data
     readings = input_file(folder, "readings.csv", 1)
     time_calls(readings)

@@ -1,19 +1,17 @@
 """reduce= past its memory, beside DuckDB under the same limit: python -m benchmarks spilling [ROWS]
 
-Each run is a process of its own, which sums the values of half as many keys as there are rows.
+The job sums the values of half as many keys as there are rows.
+Each figure is the median of first runs.
 """
 
-import resource
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import warpscript_if as ws
+from benchmarks.measuring import Cost, apart, measured
 
-MEMORY = "200MB"
+MEMORY, RUNS = "200MB", 3
 TOTALS = ws.Job("[ $name $amount ]", reduce="0 SWAP <% + %> FOREACH 2 ->LIST")
 QUERY = "SELECT name, sum(amount) FROM read_csv('{}') GROUP BY name"
 
@@ -43,18 +41,6 @@ def same_lines(first, second):
     return sorted(first.read_bytes().splitlines()) == sorted(second.read_bytes().splitlines())
 
 
-def measured(work, *arguments):
-    started = time.perf_counter()
-    work(*arguments)
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
-
-
-def apart(work, *arguments):
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(work, *arguments).result()
-
-
 def main():
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 12_000_000
     runs = {
@@ -65,8 +51,12 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path, outputs = Path(folder, "input.csv"), [Path(folder, f"{n}.csv") for n in range(3)]
         apart(write_input, path, rows)
-        for (name, (work, memory)), output in zip(runs.items(), outputs, strict=True):
-            wall, cpu, resident = apart(measured, work, path, output, memory)
-            print(f"{name:20}{wall:7.2f} s{cpu:7.2f} s of CPU{resident:7.0f} MB")
+        costs = {name: [] for name in runs}
+        for _ in range(RUNS):
+            for (name, (work, memory)), output in zip(runs.items(), outputs, strict=True):
+                output.unlink(missing_ok=True)
+                costs[name].append(apart(measured, work, path, output, memory)[0])
+        for name, cost in zip(costs, map(Cost.median_of, costs.values()), strict=True):
+            print(f"{name:20}{cost.seconds:7.2f} s{cost.peak / 1e6:7.0f} MB")
         assert outputs[0].read_bytes() == outputs[2].read_bytes()
         assert same_lines(outputs[0], outputs[1])
