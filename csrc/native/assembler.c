@@ -22,6 +22,7 @@ static Place real_numbered(int number) { return REGISTER(SLJIT_FR(SCRATCH_REALS 
 void call_function(Assembler *as, int signature, sljit_sw address) {
     sljit_emit_icall(as->code, SLJIT_CALL, signature, SLJIT_IMM, address);
     as->facts.words = as->facts.reals = (Bank){0};
+    as->facts.list.slot = NULL;
 }
 
 void load_banks(Assembler *as, const Facts *wanted) {
@@ -65,6 +66,23 @@ void guard(Assembler *as, const Value *slot, Type type) {
         detour(as, DETOUR_MISS, jump_unless_type(as, place_of(as, slot), type));
         facts_learn(&as->facts, slot, type);
     }
+}
+
+Type bet_on_result(Assembler *as, Place value) {
+    Type type = usual_type(as, ROLE_RESULT);
+    if (!is_uncounted(type)) {
+        return UNKNOWN;
+    }
+    detour(as, DETOUR_MISS, jump_unless_type(as, value, type));
+    return type;
+}
+
+bool bet_on(Assembler *as, const Value *slot, Role role, Type type) {
+    bool likely = likely_type(as, slot, role) == type;
+    if (likely) {
+        guard(as, slot, type);
+    }
+    return likely;
 }
 
 // Reading
@@ -132,6 +150,7 @@ static void overwrite(Assembler *as, Value *slot, Type type, Place tag, Place pa
     }
     (type == TYPE_DOUBLE ? move_real : move)(as, payload_of(place), payload);
     facts_learn(&as->facts, slot, type);
+    facts_close_list(&as->facts, slot);
     if (!is_uncounted(old)) {
         Jump *counted = jump_if_bits(as, R1, TAG_COUNTED, SLJIT_NOT_ZERO);
         Label *back = sljit_emit_label(as->code);

@@ -32,13 +32,14 @@ typedef struct Place {
 #define TRACES REGISTER(SLJIT_S1)
 #define VARIABLES REGISTER(SLJIT_S2)
 #define CURSOR REGISTER(SLJIT_S3)
+#define ITEMS REGISTER(SLJIT_S4) // of the open list
 
-enum { SCRATCH_WORDS = 4, SCRATCH_REALS = 2, SAVED_WORDS = 4 }; // the banks follow the scratch ones
+enum { SCRATCH_WORDS = 4, SCRATCH_REALS = 2, SAVED_WORDS = 5 }; // the banks follow the scratch ones
 
 // What native code keeps on the C stack.
 typedef struct Locals {
     Instruction **stopped_at;
-    uintptr_t spare;
+    size_t depth; // of the stack before a call, in bytes
     Value args[MAX_ARITY];
 } Locals;
 
@@ -46,13 +47,13 @@ typedef struct Locals {
 
 typedef enum DetourKind {
     DETOUR_MISS,
-    DETOUR_OTHERWISE,   // the instruction branches
-    DETOUR_OUTCOME,     // its handler has given R0, which is not OUTCOME_DONE
-    DETOUR_HANDLER,     // its template leaves a common case to its handler
-    DETOUR_LONG,        // it takes either number in `slot`, and that is not a DOUBLE
-    DETOUR_FAILED_CALL, // with the stack's depth in `spare`
-    DETOUR_RELEASE,     // of the object in R2, and then back
-    DETOUR_START_OVER,  // at the instruction, with nothing known
+    DETOUR_OTHERWISE, // the instruction branches
+    DETOUR_OUTCOME,   // its handler has given R0, which is not OUTCOME_DONE
+    DETOUR_HANDLER,   // its template leaves a common case to its handler
+    DETOUR_LONG,      // it takes either number in `slot`, and that is not a DOUBLE
+    DETOUR_FAILED_CALL,
+    DETOUR_RELEASE,    // of the object in R2, and then back
+    DETOUR_START_OVER, // at the instruction, with nothing known
 } DetourKind;
 
 // Code that is off the straight path, and is written once that has ended.
@@ -103,6 +104,9 @@ INLINE Jump *jump_if_bits(Assembler *as, Place word, uint64_t mask, int conditio
     return sljit_emit_jump(as->code, condition);
 }
 
+// On the bool that a function has returned, of which only the low byte counts.
+INLINE Jump *jump_if_false(Assembler *as) { return jump_if_bits(as, R0, UINT8_MAX, SLJIT_ZERO); }
+
 INLINE void land(Assembler *as, Jump *jump) { sljit_set_label(jump, sljit_emit_label(as->code)); }
 
 // Of the Value at a place, which is also the place of its tag.
@@ -117,7 +121,7 @@ INLINE void miss_if(Assembler *as, Place a, int condition, Place b) {
     detour(as, DETOUR_MISS, jump_if(as, a, condition, b));
 }
 
-// Calls a C function with arguments from R0 on. The banks do not outlast that.
+// Calls a C function with arguments from R0 on. The banks and the open list are lost.
 void call_function(Assembler *as, int signature, sljit_sw address);
 
 // Fills the banks as `wanted` has them.
@@ -137,6 +141,13 @@ Jump *jump_unless_type(Assembler *as, Place value, Type type);
 
 // Misses unless the slot has the type, if that is not known already.
 void guard(Assembler *as, const Value *slot, Type type);
+
+// The type of the value at a place, which is to be the result: UNKNOWN, or with a guard a type that
+// is not counted, if the result has always had that.
+Type bet_on_result(Assembler *as, Place value);
+
+// Guards that the slot has the type, if that is likely, and says whether it is.
+bool bet_on(Assembler *as, const Value *slot, Role role, Type type);
 
 // Reading
 

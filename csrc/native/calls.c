@@ -23,12 +23,12 @@ bool write_call(Assembler *as, const Instruction *in) {
         copy_slot(as, AT(REGISTER(SLJIT_SP), offsetof(Locals, args) + i * sizeof(Value)),
                   in->call->operands[i], TAKEN);
     }
-    compute(as, SLJIT_SUB, LOCAL(spare), FIELD(VM, Vm, top), FIELD(VM, Vm, base));
+    compute(as, SLJIT_SUB, LOCAL(depth), FIELD(VM, Vm, top), FIELD(VM, Vm, base));
     move(as, R0, VM);
     sljit_get_local_base(as->code, SPREAD(R1), offsetof(Locals, args));
     move(as, R2, NUMBER(form));
     call_function(as, SLJIT_ARGS3(W, P, P, P), (sljit_sw)form->body);
-    detour(as, DETOUR_FAILED_CALL, jump_if_bits(as, R0, UINT8_MAX, SLJIT_ZERO));
+    detour(as, DETOUR_FAILED_CALL, jump_if_false(as));
     compute(as, SLJIT_SUB, R0, FIELD(VM, Vm, top), NUMBER(sizeof(Value)));
     move(as, FIELD(VM, Vm, top), R0);
     set_value(as, in->result, AT(R0, 0), UNKNOWN, TAKEN);

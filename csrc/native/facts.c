@@ -34,8 +34,15 @@ void facts_learn(Facts *facts, const Value *slot, Type type) {
     facts->types[facts->count++] = (uint8_t)type;
 }
 
+void facts_close_list(Facts *facts, const Value *slot) {
+    if (facts->list.slot == slot) {
+        facts->list.slot = NULL;
+    }
+}
+
 void facts_forget(Facts *facts, const Value *slot) {
     facts_learn(facts, slot, UNKNOWN);
+    facts_close_list(facts, slot);
     bank_drop(&facts->words, slot);
     bank_drop(&facts->reals, slot);
 }

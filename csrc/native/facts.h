@@ -5,7 +5,7 @@
 
 #define UNKNOWN TYPE_COUNT
 
-enum { MOST_FACTS = 24, WORD_REGISTERS = 5, REAL_REGISTERS = 10 };
+enum { MOST_FACTS = 24, WORD_REGISTERS = 4, REAL_REGISTERS = 10 };
 
 // The slots whose payloads some registers have copies of.
 typedef struct Bank {
@@ -13,11 +13,21 @@ typedef struct Bank {
     uint8_t evictions;
 } Bank;
 
+// The list whose items a register points to. Only a call can change any of this.
+typedef struct OpenList {
+    const Value *slot; // or NULL
+    int64_t size;      // at least
+    bool may_change;
+    int64_t index; // of an item whose type is known, if `type` is
+    Type type;
+} OpenList;
+
 typedef struct Facts {
     size_t count;
     const Value *slots[MOST_FACTS]; // oldest first
     uint8_t types[MOST_FACTS];
     Bank words, reals;
+    OpenList list;
 } Facts;
 
 Type facts_type(const Facts *facts, const Value *slot);
@@ -25,7 +35,8 @@ Type facts_type(const Facts *facts, const Value *slot);
 // `type` may be UNKNOWN.
 void facts_learn(Facts *facts, const Value *slot, Type type);
 
-// For a slot that has been written.
+// These are for a slot that has been written. The second does all.
+void facts_close_list(Facts *facts, const Value *slot);
 void facts_forget(Facts *facts, const Value *slot);
 
 // How many of the types in `facts` are also in `other`, and whether they differ on any slot.

@@ -1,6 +1,7 @@
 // Templates for numbers and truth. NaN, the two zeros and division by 0 or -1 are missed, so that
 // their rules stay in value/number.h and value/compare.h.
 #include "native/templates.h"
+#include "value/digits.h"
 
 #define NUMBERS (TYPE_BIT(TYPE_LONG) | TYPE_BIT(TYPE_DOUBLE))
 
@@ -81,6 +82,36 @@ bool write_conversion(Assembler *as, const Instruction *in) {
         sljit_emit_fop1(as->code, SLJIT_CONV_SW_FROM_F64, SPREAD(R0), SPREAD(real));
         set_word(as, in->result, TYPE_LONG, R0);
     }
+    return true;
+}
+
+bool write_apply(Assembler *as, const Instruction *in) {
+    if (!bet_on(as, in->a, ROLE_A, TYPE_DOUBLE)) {
+        return false;
+    }
+    Place argument = real_of(as, in->a, F0);
+    if (in->apply == fabs) {
+        sljit_emit_fop1(as->code, SLJIT_ABS_F64, SPREAD(F0), SPREAD(argument));
+    } else {
+        move_real(as, F0, argument);
+        call_function(as, SLJIT_ARGS1(F64, F64), (sljit_sw)in->apply);
+    }
+    set_real(as, in->result, F0);
+    return true;
+}
+
+bool write_parse(Assembler *as, const Instruction *in) {
+    bool whole = in->opcode == OP_TO_LONG;
+    if (!bet_on(as, in->a, ROLE_A, TYPE_STRING)) {
+        return false;
+    }
+    move(as, R0, word_of(as, in->a));
+    compute(as, SLJIT_LSHR, R1, place_of(as, in->a), NUMBER(32));
+    sljit_get_local_base(as->code, SPREAD(R2), offsetof(Locals, args[0].integer));
+    call_function(as, SLJIT_ARGS3(W, P, W, P),
+                  whole ? (sljit_sw)parse_plain_long : (sljit_sw)parse_plain_double);
+    detour(as, DETOUR_MISS, jump_if_false(as));
+    set_value(as, in->result, LOCAL(args), whole ? TYPE_LONG : TYPE_DOUBLE, TAKEN);
     return true;
 }
 
@@ -199,17 +230,10 @@ bool write_comparison(Assembler *as, const Instruction *in) {
     return answer(as, in, compare_reals(as, a, conditions[in->count].doubles, b));
 }
 
-static bool know_boolean(Assembler *as, const Value *slot, Role role) {
-    bool likely = likely_type(as, slot, role) == TYPE_BOOLEAN;
-    if (likely) {
-        guard(as, slot, TYPE_BOOLEAN);
-    }
-    return likely;
-}
-
 bool write_logic(Assembler *as, const Instruction *in) {
     Opcode test = other_way(in) ? in->opcode - (OP_EXPECT_COMPARE - OP_COMPARE) : in->opcode;
-    if (!know_boolean(as, in->a, ROLE_A) || (test != OP_NOT && !know_boolean(as, in->b, ROLE_B))) {
+    if (!bet_on(as, in->a, ROLE_A, TYPE_BOOLEAN) ||
+        (test != OP_NOT && !bet_on(as, in->b, ROLE_B, TYPE_BOOLEAN))) {
         return false;
     }
     if (test == OP_NOT) {

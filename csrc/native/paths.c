@@ -7,9 +7,9 @@
 #include "native/templates.h"
 
 enum {
-    MOST_VERSIONS = 3,  // that know anything, at one instruction
-    MOST_GROWTH = 12,   // how often each instruction is compiled, on average
-    OPS_PER_MISS = 256, // below which calling the handler is cheaper than missing
+    MOST_VERSIONS = 3,   // that know anything, at one instruction
+    MOST_GROWTH = 12,    // how often each instruction is compiled, on average
+    OPS_PER_MISS = 4096, // below which calling the handler is cheaper than missing
 };
 
 typedef struct Version {
@@ -34,6 +34,8 @@ static Template *const templates[OP_JUMP] = {
     [OP_ADD... OP_REMAINDER] = write_arithmetic,
     [OP_LEAST... OP_GREATEST] = write_extreme,
     [OP_AS_LONG... OP_AS_DOUBLE] = write_conversion,
+    [OP_APPLY] = write_apply,
+    [OP_TO_LONG... OP_TO_DOUBLE] = write_parse,
     [OP_COMPARE] = write_comparison,
     [OP_EXPECT_COMPARE] = write_comparison,
     [OP_IS_NULL] = write_is_null,
@@ -46,6 +48,7 @@ static Template *const templates[OP_JUMP] = {
     [OP_LIST_GET] = write_list_get,
     [OP_LIST_SET] = write_list_set,
     [OP_LIST_SIZE] = write_list_size,
+    [OP_MAP_GET... OP_MAP_GET_FIELD] = write_map_get,
     [OP_NEXT_LONG] = write_next_long,
     [OP_NEXT_ITEM] = write_next_item,
     [OP_RECORD] = write_record,
@@ -113,6 +116,7 @@ static void join(Assembler *as, const Version *version) {
 
 static Instruction *go_to(Paths *paths, Instruction *in) {
     Assembler *as = &paths->as;
+    as->facts.list.slot = NULL;
     Version *version = choose_version(paths, in);
     if (version) {
         join(as, version);
@@ -144,6 +148,7 @@ static Type type_made_by(Opcode opcode) {
     case OP_NEXT_LONG:
         return TYPE_LONG;
     case OP_AS_DOUBLE:
+    case OP_APPLY:
     case OP_TO_DOUBLE:
         return TYPE_DOUBLE;
     case OP_MAKE_LIST:
@@ -226,7 +231,7 @@ static void fail_call(Paths *paths, const Instruction *in) {
     move(as, R0, VM);
     move(as, R1, NUMBER(in));
     sljit_get_local_base(as->code, SPREAD(R2), offsetof(Locals, args));
-    move(as, R3, LOCAL(spare));
+    move(as, R3, LOCAL(depth));
     call_function(as, SLJIT_ARGS4V(P, P, P, W), (sljit_sw)trace_fail_call);
     stop(paths, NUMBER(OUTCOME_FAILED));
 }
@@ -281,7 +286,9 @@ static void compile_from(Paths *paths, Instruction *head) {
     Instruction *in = generic_version(head) ? NULL : go_to(paths, head);
     while (!sljit_get_compiler_error(as->code) && (in || as->detour_count > 0)) {
         if (in) {
-            in = compile_instruction(paths, in);
+            Instruction *next = compile_instruction(paths, in);
+            bool must_join = next == in + 1 && next->versions && paths->budget <= 0;
+            in = must_join ? go_to(paths, next) : next;
         } else {
             Detour taken = as->detours[--as->detour_count];
             in = start_detour(paths, &taken);

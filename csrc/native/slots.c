@@ -1,17 +1,6 @@
-// Templates that move values: between slots, and from the stack, lists, loops and the feed.
+// Templates that move values: between slots, and from the stack, loops and the feed.
 #include "native/templates.h"
 #include "vm/feed.h"
-
-// The type of the value at a place, which is to be the result: UNKNOWN, or a number or the like if
-// that is what it has always been.
-static Type bet_on_result(Assembler *as, Place value) {
-    Type type = usual_type(as, ROLE_RESULT);
-    if (!is_uncounted(type)) {
-        return UNKNOWN;
-    }
-    detour(as, DETOUR_MISS, jump_unless_type(as, value, type));
-    return type;
-}
 
 bool write_move(Assembler *as, const Instruction *in) {
     if (is_uncounted(likely_type(as, in->a, ROLE_A))) {
@@ -55,83 +44,6 @@ bool write_defined(Assembler *as, const Instruction *in) {
     return true;
 }
 
-// Lists
-
-// Puts the list in R2, and its size in R1.
-static bool load_list(Assembler *as, const Instruction *in) {
-    if (likely_type(as, in->a, ROLE_A) != TYPE_LIST) {
-        return false;
-    }
-    guard(as, in->a, TYPE_LIST);
-    move(as, R2, word_of(as, in->a));
-    move_as(as, SLJIT_MOV_U32, R1, FIELD(R2, List, size));
-    return true;
-}
-
-// Of the list in R2, at an index that is in range. It changes R0 and R1.
-static Place item_at(Assembler *as, Place index) {
-    move(as, R0, FIELD(R2, List, items));
-    if (index.mode == SLJIT_IMM) {
-        return AT(R0, index.value * sizeof(Value));
-    }
-    compute(as, SLJIT_SHL, R1, index, NUMBER(__builtin_ctz(sizeof(Value))));
-    compute(as, SLJIT_ADD, R0, R0, R1);
-    return AT(R0, 0);
-}
-
-// Only a constant may count from the end.
-static bool find_item(Assembler *as, const Instruction *in, Place *item) {
-    if (likely_type(as, in->b, ROLE_B) != TYPE_LONG || !load_list(as, in)) {
-        return false;
-    }
-    guard(as, in->b, TYPE_LONG);
-    Place index = word_of(as, in->b);
-    if (index.mode == SLJIT_IMM && index.value < 0) {
-        compute(as, SLJIT_ADD, R3, R1, index);
-        index = R3;
-    }
-    miss_if(as, R1, SLJIT_LESS_EQUAL, index);
-    *item = item_at(as, index);
-    return true;
-}
-
-bool write_list_get(Assembler *as, const Instruction *in) {
-    Place item;
-    if (!find_item(as, in, &item)) {
-        return false;
-    }
-    set_value(as, in->result, item, bet_on_result(as, item), SHARED);
-    return true;
-}
-
-// For a number or the like in the place of another of its type.
-bool write_list_set(Assembler *as, const Instruction *in) {
-    static const Header fixed = {.frozen = true, .lent = true};
-    Type type = likely_type(as, in->c, ROLE_C);
-    Place item;
-    if (!is_uncounted(type) || !find_item(as, in, &item)) {
-        return false;
-    }
-    guard(as, in->c, type);
-    move_as(as, SLJIT_MOV_U32, R1, AT(R2, -sizeof(uint32_t)));
-    detour(as, DETOUR_MISS, jump_if_bits(as, R1, load64(&fixed) >> 32, SLJIT_NOT_ZERO));
-    detour(as, DETOUR_MISS, jump_unless_type(as, item, type));
-    if (type == TYPE_DOUBLE) {
-        move_real(as, payload_of(item), real_of(as, in->c, F0));
-    } else {
-        move(as, payload_of(item), word_of(as, in->c));
-    }
-    return true;
-}
-
-bool write_list_size(Assembler *as, const Instruction *in) {
-    if (!load_list(as, in)) {
-        return false;
-    }
-    set_word(as, in->result, TYPE_LONG, R1);
-    return true;
-}
-
 // Loops
 
 static void load_loop(Assembler *as, LoopKind kind) {
@@ -160,7 +72,9 @@ bool write_next_item(Assembler *as, const Instruction *in) {
     move_as(as, SLJIT_MOV_U32, R1, FIELD(R2, List, size));
     miss_if(as, R1, SLJIT_NOT_EQUAL, FIELD(CURSOR, Loop, size));
     detour(as, DETOUR_OTHERWISE, jump_if(as, R1, SLJIT_LESS_EQUAL, position));
-    Place item = item_at(as, position);
+    compute(as, SLJIT_MUL, R0, position, NUMBER(sizeof(Value)));
+    compute(as, SLJIT_ADD, R0, R0, FIELD(R2, List, items));
+    Place item = AT(R0, 0);
     Type type = bet_on_result(as, item);
     compute(as, SLJIT_ADD, position, position, NUMBER(1));
     set_value(as, in->result, item, type, SHARED);

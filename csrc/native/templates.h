@@ -8,12 +8,15 @@
 typedef bool Template(Assembler *as, const Instruction *in);
 
 // numbers.c
-Template write_arithmetic, write_extreme, write_conversion, write_comparison, write_logic,
-    write_is_null, write_is_nan;
+Template write_arithmetic, write_extreme, write_conversion, write_apply, write_parse,
+    write_comparison, write_logic, write_is_null, write_is_nan;
 
 // slots.c
-Template write_move, write_pop, write_bare, write_defined, write_list_get, write_list_set,
-    write_list_size, write_next_long, write_next_item, write_record, write_row;
+Template write_move, write_pop, write_bare, write_defined, write_next_long, write_next_item,
+    write_record, write_row;
+
+// collections.c
+Template write_list_size, write_list_get, write_list_set, write_map_get;
 
 // calls.c
 Template write_call, write_enter, write_leave;

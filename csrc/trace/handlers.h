@@ -2,7 +2,7 @@
 #pragma once
 
 #include "series/series.h"
-#include "trace/trace.h"
+#include "trace/look_ups.h"
 #include "value/digits.h"
 #include "value/split.h"
 #include "vm/feed.h"
@@ -89,6 +89,8 @@ HANDLER(AS_LONG) {
 
 HANDLER(AS_DOUBLE) { return is_number(*in->a) && set_result(in, double_value(as_double(*in->a))); }
 
+HANDLER(APPLY) { return is_double(*in->a) && set_result(in, double_value(in->apply(in->a->real))); }
+
 HANDLER(TO_LONG) {
     int64_t number;
     return is_string(*in->a) && parse_plain_long(in->a->bytes, size_of(*in->a), &number) &&
@@ -107,7 +109,23 @@ INLINE bool may_change(Value container) {
     return !header_of(container.object)->frozen && !header_of(container.object)->lent;
 }
 
-INLINE Value make_list(Vm *vm, const Instruction *in) {
+// Whether `result` holds a container that nothing else does, as when the one that was made for the
+// last record has not left it. Filling that again saves freeing it and making another.
+INLINE bool may_refill(const Instruction *in, Type type) {
+    return in->result->tag == (type | TAG_COUNTED) &&
+           header_of(in->result->object)->references == 1 && may_change(*in->result);
+}
+
+// False if an operand is a MARK, or the container itself.
+INLINE bool operands_may_refill(const Instruction *in) {
+    bool fit = true;
+    for (size_t i = 0; i < in->count; i++) {
+        fit &= in->operands[i]->tag != TYPE_MARK && in->operands[i] != in->result;
+    }
+    return fit;
+}
+
+static Value make_list(Vm *vm, const Instruction *in) {
     OWNED Value list = list_new(vm->heap, in->count);
     if (UNLIKELY(is_absent(list) || !gather(in, list.list->items))) {
         return ABSENT;
@@ -119,7 +137,17 @@ INLINE Value make_list(Vm *vm, const Instruction *in) {
     return take(&list);
 }
 
-HANDLER(MAKE_LIST) { return give(in->result, make_list(vm, in)); }
+HANDLER(MAKE_LIST) {
+    List *list = in->result->list;
+    if (!may_refill(in, TYPE_LIST) || list->size != in->count || !operands_may_refill(in)) {
+        return give(in->result, make_list(vm, in));
+    }
+    container_renew(vm->heap, list);
+    for (size_t i = 0; i < in->count; i++) {
+        assign(&list->items[i], share(load(in->operands[i])));
+    }
+    return OUTCOME_DONE;
+}
 
 HANDLER(UNPACK) {
     if (!is_list(*in->a) || in->a->list->size != in->count) {
@@ -169,7 +197,7 @@ static bool split_long(const Instruction *in, Value text) {
     return true;
 }
 
-HANDLER(SPLIT) {
+INLINE bool split_into(const Instruction *in, size_t count) {
     Value text = load(in->a);
     if (UNLIKELY(!(text.tag & TAG_VIEW) || size_of(text) >= SCAN_WIDTH)) {
         return (text.tag & TAG_VIEW) && split_long(in, text);
@@ -177,19 +205,25 @@ HANDLER(SPLIT) {
     // One word holds the end of every part.
     uint64_t last = (uint64_t)1 << size_of(text);
     uint64_t ends = (scan_all(text.bytes, in->b->bytes[0]) & (last - 1)) | last, rest = ends;
-    for (size_t i = 1; i < in->count; i++) {
+    for (size_t i = 1; i < count; i++) {
         rest &= rest - 1;
     }
     if (UNLIKELY(rest != last)) {
         return false;
     }
-    Value **result = in->results;
-    for (size_t start = 0; ends; ends &= ends - 1) {
+    for (size_t i = 0, start = 0; i < count; i++, ends &= ends - 1) {
         size_t end = (unsigned)__builtin_ctzll(ends);
-        assign(*result++, view_slice(text, start, end - start));
+        assign(in->results[i], view_slice(text, start, end - start));
         start = end + 1;
     }
     return true;
+}
+
+// The loops are unrolled for the commonest counts.
+HANDLER(SPLIT) {
+    return in->count == 2   ? split_into(in, 2)
+           : in->count == 3 ? split_into(in, 3)
+                            : split_into(in, in->count);
 }
 
 HANDLER(SPLIT_TO_LIST) {
@@ -201,8 +235,7 @@ HANDLER(SPLIT_TO_LIST) {
     if (UNLIKELY(!(text.tag & TAG_VIEW))) {
         return false;
     }
-    if (type_of(old) != TYPE_LIST || header_of(old.list)->references > 1 ||
-        header_of(old.list)->frozen) {
+    if (!may_refill(in, TYPE_LIST)) {
         OWNED Value parts = list_new(vm->heap, CAPACITY);
         return !is_absent(parts) && split_view(parts.list, text, in->b->bytes[0]) &&
                give(in->result, take(&parts));
@@ -234,42 +267,42 @@ static Value make_record(Vm *vm, const Instruction *in) {
     return take(&map);
 }
 
+// With no table and no entry removed, each entry can be overwritten.
 HANDLER(MAKE_MAP) {
-    return give(in->result, in->expected ? make_record(vm, in) : make_any_map(vm, in));
-}
-
-INLINE const Value *find_key(const Vm *vm, const Instruction *in) {
-    if (UNLIKELY(needs_prefetch(in->a->map, *in->b))) {
-        prefetch_later_key(vm->feed, &vm->traces->prefetcher, in->a->map, load(in->b));
+    Map *map = in->result->map;
+    if (!in->expected) {
+        return give(in->result, make_any_map(vm, in));
     }
-    const Value *found = map_find_inline(in->a->map, load(in->b));
-    vm->traces->latest_entry = found ? map_index_of(in->a->map, found) : 0;
-    return found;
+    if (!may_refill(in, TYPE_MAP) || map->slots || map->size != map->used ||
+        2 * map->size != in->count || !operands_may_refill(in)) {
+        return give(in->result, make_record(vm, in));
+    }
+    container_renew(vm->heap, map);
+    for (size_t i = 0; i < map->size; i++) {
+        if (map->entries[i].key.object != in->operands[2 * i]->object ||
+            map->entries[i].key.tag != in->operands[2 * i]->tag) {
+            assign(&map->entries[i].key, share(load(in->operands[2 * i])));
+        }
+        assign(&map->entries[i].value, share(load(in->operands[2 * i + 1])));
+    }
+    return OUTCOME_DONE;
 }
 
-INLINE Value *find_again(const Vm *vm, const Instruction *in) {
-    return map_find_again(in->a->map, load(in->b), vm->traces->latest_entry);
-}
+#define MAP_LOOK_UP(name, find)                                                                    \
+    HANDLER(name) {                                                                                \
+        return is_map(*in->a) &&                                                                   \
+               set_result(in, share(load(or_null(find(vm, in, in->a->map, load(in->b))))));        \
+    }
 
-INLINE const Value *find_field(const Vm *vm, Instruction *in) {
-    const Value *found = map_find_again(in->a->map, load(in->b), in->entry);
-    vm->traces->latest_entry = in->entry = found ? (uint32_t)map_index_of(in->a->map, found) : 0;
-    return found;
-}
-
-INLINE Outcome set_found(const Instruction *in, const Value *found) {
-    return set_result(in, found ? share(load(found)) : NULL_VALUE);
-}
-
-HANDLER(MAP_GET) { return is_map(*in->a) && set_found(in, find_key(vm, in)); }
-HANDLER(MAP_GET_AGAIN) { return is_map(*in->a) && set_found(in, find_again(vm, in)); }
-HANDLER(MAP_GET_FIELD) { return is_map(*in->a) && set_found(in, find_field(vm, in)); }
+MAP_LOOK_UP(MAP_GET, find_key)
+MAP_LOOK_UP(MAP_GET_AGAIN, find_again)
+MAP_LOOK_UP(MAP_GET_FIELD, find_field)
 
 HANDLER(MAP_PUT) {
     if (UNLIKELY(!is_map(*in->a) || !may_change(*in->a))) {
         return false;
     }
-    Value *slot = find_again(vm, in);
+    Value *slot = find_again(vm, in, in->a->map, load(in->b));
     Value value = copy_if_view(vm->heap, share(load(in->c)));
     return slot ? give(slot, value)
                 : map_append(in->a->map, copy_if_view(vm->heap, share(load(in->b))), value);
@@ -296,7 +329,7 @@ TEST(IS_NAN, true, is_nan(*in->a))
 TEST(NOT, is_boolean(*in->a), !in->a->integer)
 TEST(AND, is_boolean(*in->a) && is_boolean(*in->b), in->a->integer & in->b->integer)
 TEST(OR, is_boolean(*in->a) && is_boolean(*in->b), in->a->integer | in->b->integer)
-TEST(CONTAINS_KEY, is_map(*in->a), find_key(vm, in) != NULL)
+TEST(CONTAINS_KEY, is_map(*in->a), find_key(vm, in, in->a->map, load(in->b)) != NULL)
 TEST(SAME_TEXT, is_string(*in->a) && is_string(*in->b),
      string_equal(load(in->a), load(in->b)) == (in->count == RELATION_EQ))
 

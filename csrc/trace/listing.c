@@ -9,7 +9,9 @@ typedef struct Listing {
 static void list_slot(const Listing *listing, const Value *slot) {
     Buffer *text = listing->text;
     if (is_temporary(listing->traces, slot)) {
-        buffer_printf(text, " t%td", slot - listing->traces->temporaries);
+        ptrdiff_t number = slot - listing->traces->temporaries;
+        buffer_printf(text, " %c%td", number < TEMPORARY_COUNT ? 't' : 'c',
+                      number % TEMPORARY_COUNT);
     } else if (!is_constant(listing->traces, slot)) {
         buffer_add_text(text, " $");
         buffer_add_scalar(text, ((const Variable *)slot)->name);
@@ -38,6 +40,9 @@ static void list_instruction(const Listing *listing, const Instruction *in, int 
 #undef X
     };
     buffer_printf(listing->text, "%*s%s", 2 * depth, "", names[in->opcode]);
+    if (in->opcode == OP_APPLY) {
+        buffer_printf(listing->text, " %s", in->exit->step->form->function->name);
+    }
     list_slots(listing, (const Value *[]){in->a, in->b}, 2);
     if (is_call(in)) {
         buffer_printf(listing->text, " %s", in->call->form->function->name);

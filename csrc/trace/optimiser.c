@@ -98,6 +98,15 @@ void push_result(Tracer *tracer, Instruction *instruction, size_t consumed) {
     push_slot(tracer, instruction->result = free_temporary(tracer), false);
 }
 
+void push_container(Tracer *tracer, Instruction *instruction, size_t consumed) {
+    Traces *traces = tracer->vm->traces;
+    Value *own = &traces->temporaries[TEMPORARY_COUNT + traces->containers++ % CONTAINER_COUNT];
+    push_result(tracer, instruction, consumed);
+    if (times_used(tracer, own) == 0) {
+        level(tracer, 1)->slot = instruction->result = own;
+    }
+}
+
 void push_results(Tracer *tracer, Instruction *instruction, size_t consumed, size_t count) {
     Value *results[MOST_OPERANDS];
     tracer->depth -= consumed;

@@ -71,6 +71,7 @@ void read_operands(Tracer *tracer, Instruction *instruction, size_t count);
 
 // Replace the top `consumed` levels with what the instruction gives.
 void push_result(Tracer *tracer, Instruction *instruction, size_t consumed);
+void push_container(Tracer *tracer, Instruction *instruction, size_t consumed);
 void push_results(Tracer *tracer, Instruction *instruction, size_t consumed, size_t count);
 
 // Calls the form that a step last met, on the top levels. Returns as a Rule does.

@@ -3,6 +3,8 @@
 #include "trace/optimiser.h"
 
 #include "vm/feed.h"
+#include "vm/formula.h"
+
 static Type seen(const Tracer *tracer, size_t number) {
     const Step *step = tracer->step;
     return number <= step->form->arity ? (Type)step->types[step->form->arity - number]
@@ -137,6 +139,16 @@ static Step *convert(Tracer *tracer, int type) {
     return seen(tracer, 1) == TYPE_STRING
                ? replace_with(tracer, type == TYPE_LONG ? OP_TO_LONG : OP_TO_DOUBLE, 1)
                : NULL;
+}
+
+static Step *apply(Tracer *tracer, int opcode) {
+    if (seen(tracer, 1) != TYPE_DOUBLE || !is_absent(constant(tracer, 1))) {
+        return NULL;
+    }
+    Instruction *instruction = emit_on(tracer, opcode, 1);
+    instruction->apply = ((const Formula *)tracer->step->form->data)->real_unary;
+    push_result(tracer, instruction, 1);
+    return tracer->step + 1;
 }
 
 // Variables
@@ -298,7 +310,7 @@ static Step *build(Tracer *tracer, Opcode opcode, size_t count, size_t above) {
     }
     instruction->expected = opcode == OP_MAKE_MAP && has_distinct_keys(tracer, count);
     read_operands(tracer, instruction, count);
-    push_result(tracer, instruction, count + 1 - above);
+    push_container(tracer, instruction, count + 1 - above);
     return tracer->step + 1;
 }
 
@@ -349,7 +361,8 @@ static Step *split(Tracer *tracer, MAYBE_UNUSED int detail) {
         return NULL; // only a job has views
     }
     if (count == 0 || count >= MOST_OPERANDS) {
-        return replace_with(tracer, OP_SPLIT_TO_LIST, 2);
+        push_container(tracer, emit_on(tracer, OP_SPLIT_TO_LIST, 2), 2);
+        return next;
     }
     push_results(tracer, emit_on(tracer, OP_SPLIT, 2), 2, count);
     if (is_absent(names)) {
@@ -460,6 +473,14 @@ static const Rule rules[] = {
     {"%", arithmetic, OP_REMAINDER},
     {"MIN", arithmetic, OP_LEAST},
     {"MAX", arithmetic, OP_GREATEST},
+    {"ABS", apply, OP_APPLY},
+    {"FLOOR", apply, OP_APPLY},
+    {"CEIL", apply, OP_APPLY},
+    {"SQRT", apply, OP_APPLY},
+    {"EXP", apply, OP_APPLY},
+    {"LOG", apply, OP_APPLY},
+    {"SIN", apply, OP_APPLY},
+    {"COS", apply, OP_APPLY},
     {"==", compare, RELATION_EQ},
     {"!=", compare, RELATION_NE},
     {"<", compare, RELATION_LT},

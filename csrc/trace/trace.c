@@ -54,12 +54,19 @@ Step *traces_next_head(const Traces *traces, size_t *place, Step *step) {
     return NULL;
 }
 
-void traces_release_values(Vm *vm) {
-    for (size_t i = 0; vm->traces && i < vm->traces->temporaries_used; i++) {
-        release(take(&vm->traces->temporaries[i]));
+static void release_all(Value *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        release(take(&values[i]));
     }
-    for (size_t i = 0; vm->traces && i < MIN(vm->traces->saves, CONTEXT_COUNT); i++) {
-        release(take(&vm->traces->contexts[i]));
+}
+
+void traces_release_values(Vm *vm) {
+    Traces *traces = vm->traces;
+    if (traces) {
+        release_all(traces->temporaries, traces->temporaries_used);
+        release_all(traces->temporaries + TEMPORARY_COUNT,
+                    MIN(traces->containers, CONTAINER_COUNT));
+        release_all(traces->contexts, MIN(traces->saves, CONTEXT_COUNT));
     }
 }
 

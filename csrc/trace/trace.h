@@ -32,6 +32,7 @@
     X(GREATEST)                                                                                    \
     X(AS_LONG)                                                                                     \
     X(AS_DOUBLE)                                                                                   \
+    X(APPLY)   /* a function of a DOUBLE */                                                        \
     X(COMPARE) /* numbers, by the Relation in `count` */                                           \
     X(IS_NULL)                                                                                     \
     X(IS_NAN)                                                                                      \
@@ -56,9 +57,9 @@
     X(RESTORE)                                                                                     \
     X(MAKE_LIST)                                                                                   \
     X(MAKE_MAP)                                                                                    \
-    X(UNPACK)        /* a list of exactly `count` items */                                         \
-    X(SPLIT)         /* a view, at the byte in b, into exactly `count` parts */                    \
-    X(SPLIT_TO_LIST) /* in place of the list that `result` holds, if nothing else does */          \
+    X(UNPACK) /* a list of exactly `count` items */                                                \
+    X(SPLIT)  /* a view, at the byte in b, into exactly `count` parts */                           \
+    X(SPLIT_TO_LIST)                                                                               \
     X(LIST_GET)                                                                                    \
     X(LIST_SET) /* list a, index b, item c */                                                      \
     X(LIST_SIZE)                                                                                   \
@@ -96,6 +97,7 @@ enum {
     MOST_VIRTUAL_LEVELS = 96, // levels, before a step
     MOST_OPERANDS = 32,       // that one step may pop or push
     TEMPORARY_COUNT = MOST_VIRTUAL_LEVELS + 2 * MOST_OPERANDS + 1,
+    CONTAINER_COUNT = 32,
     CONTEXT_COUNT = 16,
     MOST_INLINED = 6, // calls that a trace may be inside
 };
@@ -150,6 +152,7 @@ typedef struct Instruction {
         const Value *const *operands;
         const Call *call;
         Exit *otherwise;
+        double (*apply)(double);
     };
     Value **results;
     Exit *exit;
@@ -194,10 +197,11 @@ typedef struct Traces {
     struct Chunk *chunks;
     size_t size, instruction_count;
     size_t temporaries_used;
-    Value temporaries[TEMPORARY_COUNT];
+    // The last few are for lists and maps alone, which are thus still there to be filled again.
+    Value temporaries[TEMPORARY_COUNT + CONTAINER_COUNT];
     Value contexts[CONTEXT_COUNT]; // the latest of each OP_SAVE, to be used again
-    size_t saves;
-    size_t latest_entry; // where a key was last found, in whatever map
+    size_t containers, saves;      // instructions that have been given one
+    size_t latest_entry;           // where a key was last found, in whatever map
     Prefetcher prefetcher;
     NativeCode native;
 } Traces;
