@@ -51,6 +51,7 @@ nav:
       - tutorial.md
       - from-pandas.md
       - cookbook.md
+      - cookbook.md
   - Jobs:
       - jobs.md
       - groups.md
