@@ -3,6 +3,8 @@
 // Enough that handing over a chunk costs little, and little enough to stay in the cache.
 enum { FULL_CHUNK_BYTES = 2 << 20 };
 
+static const size_t NO_CELL = SIZE_MAX;
+
 static size_t count_of(Value list) { return list.list->size; }
 
 bool router_start(Router *router, Task *task, Vm *vm, Route route, Value *reason) {
@@ -115,16 +117,15 @@ static bool number_key(Router *router, Chunk *chunk, const Value *values, size_t
            chunk_number_key(chunk, &key, number);
 }
 
-// `key_cell` is the one that the key was made of, if there is such a one.
-static bool add_row(Router *router, Chunk *chunk, const Value *key, size_t count,
-                    const Value *key_cell) {
+// `key_cell` is the one that the key was made of, or else NO_CELL.
+static bool add_row(Router *router, Chunk *chunk, const Value *key, size_t count, size_t key_cell) {
     bool ok = chunk_reserve(chunk, router->cell_count, 1) &&
               number_key(router, chunk, key, count, &chunk->key_numbers[chunk->count]);
     for (size_t i = 0; ok && i < router->cell_count; i++) {
         const Value *cell = &router->cells[i];
-        ok = cell == key_cell && is_kept_by_key(*cell) ? chunk_put_keys(chunk, i, 1)
-             : i == 0 && is_long(*cell) ? chunk_put_numbers(chunk, i, cell->integer, 1)
-                                        : chunk_put(chunk, router->task->vm, i, *cell);
+        ok = i == key_cell && is_kept_by_key(*cell) ? chunk_put_keys(chunk, i, 1)
+             : i == 0 && is_long(*cell)             ? chunk_put_numbers(chunk, i, cell->integer, 1)
+                                                    : chunk_put(chunk, router->task->vm, i, *cell);
     }
     chunk->count += ok;
     return ok;
@@ -134,7 +135,7 @@ static bool route_by_code(Router *router, Chunk *chunk, const Record *record) {
     Vm *vm = router->task->vm;
     bool ok = run_code(router, record) &&
               (vm_depth(vm) == 0 ||
-               (gather_cells(router, record) && add_row(router, chunk, vm->base, 1, NULL)));
+               (gather_cells(router, record) && add_row(router, chunk, vm->base, 1, NO_CELL)));
     vm_drop(vm, vm_depth(vm));
     return ok;
 }
@@ -147,7 +148,7 @@ static bool route_by_columns(Router *router, Chunk *chunk, const Record *record)
     gather_columns(router, columns, router->key_values);
     bool is_one_cell = columns->size == 1 && is_long(columns->items[0]);
     return add_row(router, chunk, router->key_values, columns->size,
-                   is_one_cell ? &router->cells[1 + columns->items[0].integer] : NULL);
+                   is_one_cell ? 1 + (size_t)columns->items[0].integer : NO_CELL);
 }
 
 static bool route_records(Router *router, Chunk *chunk) {

@@ -4,15 +4,19 @@
 
 #include "value/string.h"
 
-// The number that 1 to 8 digits at the start of a word spell. Each multiplication joins neighbours:
-// the SWAR method that Daniel Lemire describes.
-INLINE bool word_digits(uint64_t word, size_t count, uint64_t *number) {
-    word = (word ^ 0x3030303030303030) << (64 - 8 * count);
-    bool valid = !(((word + 0x7676767676767676) | word) & 0x8080808080808080);
+// The number whose eight digits are the bytes of a word. Each multiplication joins neighbours: the
+// SWAR method that Daniel Lemire describes.
+INLINE uint64_t digits_value(uint64_t word) {
     word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
     word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
-    *number = word * (1 + (10000ULL << 32)) >> 32;
-    return valid;
+    return word * (1 + (10000ULL << 32)) >> 32;
+}
+
+// The number that 1 to 8 digits at the start of a word spell.
+INLINE bool word_digits(uint64_t word, size_t count, uint64_t *number) {
+    word = (word ^ 0x3030303030303030) << (64 - 8 * count);
+    *number = digits_value(word);
+    return !(((word + 0x7676767676767676) | word) & 0x8080808080808080);
 }
 
 // How many digits a word starts with.

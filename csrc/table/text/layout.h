@@ -43,7 +43,7 @@ typedef struct TextColumn {
     Value pattern;   // for PARSETIME, or NULL; layout_prepare compiles it
     Value stretches; // BYTES: see repeated_hours.h
     Value fallback;  // for the rows that lack the column: a scalar, or the text of a time
-    bool has_undone; // in the batch that is being read: see reader.c
+    bool has_undone; // in the batch that is being read: see conversion.h
     LatestDate latest_date;
     uint64_t latest_object; // of those that have it as a key
 } TextColumn;

@@ -21,17 +21,25 @@ void parser_free(Parser *parser) {
     buffer_free(&parser->rows);
     buffer_free(&parser->cells);
     buffer_free(&parser->fields);
+    free(parser->index);
     read_buffer_free(&parser->input.source);
 }
 
+bool spells_null(const Layout *layout, Text text) {
+    const List *spellings = layout->null_values.list;
+    text = text_trimmed(text);
+    for (size_t i = 0; i < spellings->size; i++) {
+        if (text_equal(text, text_of(spellings->items[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void mark_null_values(Parser *parser, size_t from) {
-    const List *spellings = parser->layout->null_values.list;
     for (size_t i = from; i < parser_cell_count(parser); i++) {
         Cell *cell = &parser_cells(parser)[i];
-        Text text = text_trimmed(cell_text(parser, cell));
-        for (size_t j = 0; j < spellings->size; j++) {
-            cell->form = text_equal(text, text_of(spellings->items[j])) ? CELL_NULL : cell->form;
-        }
+        cell->form = spells_null(parser->layout, cell_text(parser, cell)) ? CELL_NULL : cell->form;
     }
 }
 
@@ -46,20 +54,21 @@ bool parser_parse(Parser *parser, Vm *vm, size_t most) {
                                                   : json_parse(parser, vm, most))) {
         return false;
     }
-    if (is_list(layout->null_values) && layout->null_values.list->size > 0) {
+    if (has_null_values(layout)) {
         mark_null_values(parser, earlier_cells);
     }
     return !parser->rows.failed && !parser->cells.failed;
 }
 
 static bool fill(Parser *parser, Vm *vm, size_t size) {
+    parser->index_end = 0;
     bool ok = parser->is_drained || read_buffer_fill(&parser->input, vm, size);
     parser->is_drained |= read_buffer_unread(&parser->input).size < size;
     return ok;
 }
 
 // An unfinished row is parsed afresh each time, so a long one is given more than the next read.
-static bool read_more(Parser *parser, Vm *vm) {
+bool parser_read_more(Parser *parser, Vm *vm) {
     enum { LONG_ROW_SIZE = 1 << 20 };
     size_t held = read_buffer_unread(&parser->input).size;
     if (held > MAX_LINE_SIZE) {
@@ -72,7 +81,7 @@ static bool read_more(Parser *parser, Vm *vm) {
 bool parser_next(Parser *parser, Vm *vm, size_t most) {
     bool ok = parser_parse(parser, vm, most);
     while (ok && parser->rows.size == 0 && !parser->is_done) {
-        ok = read_more(parser, vm) && parser_parse(parser, vm, most);
+        ok = parser_read_more(parser, vm) && parser_parse(parser, vm, most);
     }
     return ok;
 }
@@ -86,6 +95,7 @@ bool parser_guess_start(Parser *parser, Vm *vm) {
     ReadBuffer *input = &parser->input;
     Notation notation = parser->layout->syntax.notation;
     bool is_on_lines = notation == NOTATION_CSV || notation == NOTATION_JSON_LINES;
+    parser->index_end = 0;
     for (bool is_first = true; read_buffer_offset(input) < parser->end; is_first = false) {
         if (input->used == input->filled && !fill(parser, vm, 1)) {
             return false;

@@ -49,10 +49,11 @@ typedef struct Parser {
     int64_t line;    // of the next unread byte
     bool is_drained; // the stream has ended
     bool is_done;
-    bool only_counts;   // no cell is wanted, and a fault may go unseen if it moves no row
-    Buffer rows, cells; // the caller empties these
-    uint64_t objects;   // of JSON, that it has begun to parse
-    Buffer fields;      // scratch, for CSV
+    Buffer rows, cells;  // the caller empties these
+    uint64_t objects;    // of JSON, that it has begun to parse
+    Buffer fields;       // scratch, for CSV
+    struct Index *index; // see grid.c
+    size_t index_end;    // it serves while fewer of the input's bytes than this are used
 } Parser;
 
 typedef struct Extent {
@@ -74,6 +75,9 @@ MUST_CHECK bool parser_parse(Parser *parser, Vm *vm, size_t most);
 // so there must be no rows left from before.
 MUST_CHECK bool parser_next(Parser *parser, Vm *vm, size_t most);
 
+// Reads on, past a row that is not whole in what has been read. It too ends all views.
+MUST_CHECK bool parser_read_more(Parser *parser, Vm *vm);
+
 // Reads all that is left before the end.
 MUST_CHECK bool parser_read_ahead(Parser *parser, Vm *vm);
 
@@ -82,6 +86,13 @@ MUST_CHECK bool parser_guess_start(Parser *parser, Vm *vm);
 
 // The STRING that a cell spells, which may be a view. Bad UTF-8 is an error if `strict`.
 Value cell_string(const Parser *parser, Vm *vm, Text text, CellForm form, bool strict);
+
+// Whether it is one of the layout's spellings of NULL.
+bool spells_null(const Layout *layout, Text text);
+
+INLINE bool has_null_values(const Layout *layout) {
+    return is_list(layout->null_values) && layout->null_values.list->size > 0;
+}
 
 INLINE Row *parser_rows(const Parser *parser) { return (Row *)parser->rows.bytes; }
 INLINE size_t parser_row_count(const Parser *parser) { return parser->rows.size / sizeof(Row); }

@@ -1,6 +1,7 @@
 #include "table/text/survey.h"
 
 #include "table/text/cells.h"
+#include "table/text/grid.h"
 
 enum {
     MOST_GUESSES = 64,
@@ -127,12 +128,35 @@ static bool guess_start(Parser *parser, Vm *vm) {
     return false;
 }
 
+// It reads on for as long as that gets to the end of what has been read.
+static bool skip_rows(Survey *survey, Vm *vm) {
+    Parser *parser = &survey->parser;
+    for (size_t count; (count = skip_plain_rows(parser, survey->next_part)) > 0;) {
+        survey->rows += (int64_t)count;
+        bool is_spent = read_buffer_unread(&parser->input).size < WINDOW_SIZE &&
+                        !parser->is_drained &&
+                        read_buffer_offset(&parser->input) + WINDOW_SIZE < parser->end;
+        if (is_spent && !parser_read_more(parser, vm)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// Where no cell is wanted, a fault may go unseen if it moves no row.
+static bool next_rows(Survey *survey, Vm *vm) {
+    Parser *parser = &survey->parser;
+    if (layout_size(parser->layout) == 0 && !skip_rows(survey, vm)) {
+        return false;
+    }
+    return next_batch(parser, vm);
+}
+
 bool survey_run(Survey *survey, Vm *vm, bool guesses) {
     Parser *parser = &survey->parser;
     bool ok = guesses ? guess_start(parser, vm) : next_batch(parser, vm);
-    parser->only_counts = layout_size(parser->layout) == 0;
     while (ok && parser->rows.size > 0) {
-        ok = count_cells(survey, vm) && count_rows(survey) && next_batch(parser, vm);
+        ok = count_cells(survey, vm) && count_rows(survey) && next_rows(survey, vm);
     }
     survey->end = MAX(survey->end, read_buffer_offset(&parser->input));
     return ok;

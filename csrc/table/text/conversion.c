@@ -1,0 +1,265 @@
+#include "table/text/conversion.h"
+
+#include "value/wide_vectors.h"
+
+// A cell at a time
+
+INLINE Value plain_string(const Layout *layout, Text text) {
+    if (UNLIKELY(text.bytes[0] == '\'') && layout->defuses_formulas) {
+        text = text_after(text, is_defused_formula(text));
+    }
+    if (LIKELY(text.size <= 2 * VECTOR_WIDTH)) {
+        if (LIKELY(is_short_ascii(text.bytes, text.size))) {
+            return string_view(text.bytes, text.size, true);
+        }
+        if (text.size <= VECTOR_WIDTH && is_short_utf8(text.bytes, text.size)) {
+            return string_view(text.bytes, text.size, false);
+        }
+    }
+    return utf8_view(text.bytes, text.size);
+}
+
+static Value plain_literal(Text text) {
+    int64_t integer;
+    double real;
+    if (parse_plain_long(text.bytes, text.size, &integer)) {
+        return long_value(integer);
+    }
+    Kind kind = kind_of_plain_number(text);
+    if ((kind == KIND_POINT || kind == KIND_POINT_OR_THOUSANDS) &&
+        parse_plain_double(text.bytes, text.size, &real)) {
+        return double_value(real);
+    }
+    return text_is(text, "true")    ? boolean_value(true)
+           : text_is(text, "false") ? boolean_value(false)
+                                    : ABSENT;
+}
+
+static Value convert_other_cell(const Layout *layout, Vm *vm, TextColumn *column, Text text,
+                                CellForm form, int64_t row) {
+    Value value = ABSENT;
+    if (form == CELL_NULL) {
+        return NULL_VALUE;
+    }
+    if (form != CELL_ESCAPED && column->type <= COLUMN_ANY) {
+        value = form == CELL_QUOTED ? ABSENT : plain_literal(text);
+        bool is_text = form == CELL_QUOTED || (column->type == COLUMN_SPARE && is_absent(value));
+        value = is_text ? plain_string(layout, text) : value;
+    } else if (form != CELL_ESCAPED && column->type != COLUMN_STRING &&
+               convert_unusual(layout, vm, column, text, row, &value) != MISFIT_NONE) {
+        value = ABSENT;
+    }
+    column->has_undone |= is_absent(value);
+    return is_absent(value) ? undone_value(text, form) : value;
+}
+
+INLINE void put(Value *place, Value value) {
+    place->tag = value.tag;
+    place->integer = value.integer;
+}
+
+// `type` is the column's.
+INLINE Value convert_cell(const Layout *layout, Vm *vm, TextColumn *column, CellType type,
+                          Text text, CellForm form, int64_t row) {
+    Value value = UNLIKELY(form == CELL_NULL || form == CELL_ESCAPED) ? ABSENT
+                  : type == COLUMN_STRING                             ? plain_string(layout, text)
+                                          : convert_plain(layout, column, type, text);
+    return LIKELY(!is_absent(value)) ? value
+                                     : convert_other_cell(layout, vm, column, text, form, row);
+}
+
+INLINE Value fallback_of(const Layout *layout, TextColumn *column) {
+    Value fallback = column->fallback;
+    if (!is_string(fallback) || column->type != COLUMN_TIMESTAMP) {
+        return is_string(fallback) ? view_of(fallback) : fallback;
+    }
+    Value instant = convert_plain(layout, column, COLUMN_TIMESTAMP, text_of(fallback));
+    return is_absent(instant) ? undone_value(text_of(fallback), CELL_BARE) : instant;
+}
+
+void convert_rows(const Parser *parser, Vm *vm, int64_t first, Value *values) {
+    const Layout *layout = parser->layout;
+    TextColumn *columns = layout_columns(layout);
+    size_t width = layout_size(layout);
+    const Cell *cell = parser_cells(parser);
+    for (size_t i = 0; i < parser_row_count(parser); i++, values += width) {
+        const Row *row = &parser_rows(parser)[i];
+        if (UNLIKELY(row->fault)) {
+            continue;
+        }
+        for (size_t j = 0; j < width; j++) {
+            values[j] = fallback_of(layout, &columns[j]);
+        }
+        for (const Cell *last = cell + row->cell_count; cell < last; cell++) {
+            TextColumn *column = &columns[cell->column];
+            put(&values[cell->column],
+                convert_cell(layout, vm, column, column->type, cell_text(parser, cell), cell->form,
+                             first + (int64_t)i));
+        }
+    }
+}
+
+// A column of a grid at a time
+
+typedef struct Conversion {
+    const Parser *parser;
+    Vm *vm;
+    const Grid *grid;
+    int64_t first;
+    TextColumn *column;
+    GridColumn fields;
+    Value *values; // the column's, in every `width`th place
+    size_t width;
+} Conversion;
+
+// Each type has a loop of its own.
+INLINE void convert_cells(Conversion self, size_t from, size_t to, CellType type, bool is_bare) {
+    const Layout *layout = self.parser->layout;
+    bool has_nulls = !is_bare && has_null_values(layout);
+    for (size_t row = from; row < to; row++) {
+        Text text = grid_field(self.fields, row);
+        CellForm form = text.size > 0 ? CELL_BARE : CELL_NULL;
+        if (!is_bare) {
+            Cell cell = grid_cell(self.parser, self.grid, text);
+            text = cell_text(self.parser, &cell);
+            form = has_nulls && spells_null(layout, text) ? CELL_NULL : cell.form;
+        }
+        put(&self.values[row * self.width], convert_cell(layout, self.vm, self.column, type, text,
+                                                         form, self.first + (int64_t)row));
+    }
+}
+
+static void convert_any_cell(const Conversion *self, size_t row) {
+    convert_cells(*self, row, row + 1, self->column->type, false);
+}
+
+INLINE bool is_out_of_place(uint8_t second_last, uint8_t last, uint8_t byte) {
+    bool continues = (byte & 0xC0) == 0x80, must_continue = (last >= 0xC0) | (second_last >= 0xE0);
+    return (continues != must_continue) | ((byte & 0xFE) == 0xC0) | (byte >= 0xF0) |
+           ((last == 0xE0) & (byte < 0xA0)) | ((last == 0xED) & (byte > 0x9F));
+}
+
+// Whether lines are UTF-8 of up to three bytes to a character. It reads the line break after them.
+WIDE_VECTORS static bool are_common_utf8(Text lines) {
+    const uint8_t *bytes = (const uint8_t *)lines.bytes;
+    uint8_t faults = is_out_of_place(0, 0, bytes[0]) | is_out_of_place(0, bytes[0], bytes[1]);
+    for (size_t i = 2; i <= lines.size; i++) {
+        faults |= is_out_of_place(bytes[i - 2], bytes[i - 1], bytes[i]);
+    }
+    return !faults;
+}
+
+// The whole grid is checked for UTF-8 when one string is not ASCII, as others will follow.
+static void convert_bare_strings(const Conversion *conversion) {
+    const Conversion self = *conversion;
+    enum { UNKNOWN, VALID, DOUBTFUL } text_is = UNKNOWN;
+    for (size_t row = 0, count = self.grid->count; row < count; row++) {
+        Text text = grid_field(self.fields, row);
+        bool is_usual = text.size - 1 < 2 * VECTOR_WIDTH && text.bytes[0] != '\'';
+        bool is_ascii = is_usual && is_short_ascii(text.bytes, text.size);
+        if (UNLIKELY(text_is != VALID && is_usual && !is_ascii)) {
+            text_is = text_is == UNKNOWN && are_common_utf8(grid_rows(self.grid, 0, count))
+                          ? VALID
+                          : DOUBTFUL;
+            is_usual = text_is == VALID;
+        }
+        if (LIKELY(is_usual)) {
+            put(&self.values[row * self.width], string_view(text.bytes, text.size, is_ascii));
+        } else {
+            convert_any_cell(conversion, row);
+        }
+    }
+}
+
+// Each word starts with a text of that many bytes, from 1 to 8. NaN for one that is not a minus,
+// digits and a mark. As parse_plain_decimal, but with no branch or table, so that many go at once.
+WIDE_VECTORS static void parse_short_decimals(const uint64_t *words, const uint64_t *sizes,
+                                              size_t count, char mark, double *numbers) {
+    const uint64_t ones = 0x0101010101010101, marks = ones * (uint8_t)(mark ^ '0');
+    for (size_t i = 0; i < count; i++) {
+        uint64_t minus = (words[i] & 0xFF) == '-';
+        uint64_t word = (words[i] ^ ones * '0' ^ (-minus & ('-' ^ '0')))
+                        << ((64 - 8 * sizes[i]) & 63);
+        uint64_t point = (((word + ones * 0x76) | word) >> 7) & ones, has_point = point != 0;
+        uint64_t at_point = (point << 8) - point, before = point - has_point;
+        uint64_t is_valid = ((point & (point - 1)) == 0) & (((word ^ marks) & at_point) == 0) &
+                            (sizes[i] - 1 < 8) & (sizes[i] > minus + has_point);
+        // The point's place in the word has the weight by which the digits are to be divided.
+        uint64_t digits = (word & before) << 8 | (word & ~(before | at_point));
+        double number = (double)(int32_t)digits_value(digits) /
+                        (double)(int32_t)digits_value(point | (has_point ^ 1) << 56);
+        uint64_t bits = load64(&number) | minus << 63 | (is_valid - 1);
+        memcpy(&numbers[i], &bits, sizeof bits);
+    }
+}
+
+static void convert_bare_doubles(const Conversion *conversion) {
+    enum { AT_A_TIME = 128 };
+    const Conversion self = *conversion;
+    uint64_t words[AT_A_TIME], sizes[AT_A_TIME];
+    double numbers[AT_A_TIME];
+    for (size_t from = 0; from < self.grid->count; from += AT_A_TIME) {
+        size_t count = MIN(self.grid->count - from, AT_A_TIME);
+        for (size_t i = 0; i < count; i++) {
+            Text text = grid_field(self.fields, from + i);
+            words[i] = load64(text.bytes);
+            sizes[i] = text.size;
+        }
+        if (sizes[0] > sizeof *words) {
+            convert_cells(self, from, from + count, COLUMN_DOUBLE, true);
+            continue;
+        }
+        parse_short_decimals(words, sizes, count, self.column->decimal == ',' ? ',' : '.', numbers);
+        for (size_t i = 0; i < count; i++) {
+            put(&self.values[(from + i) * self.width], double_value(numbers[i]));
+            if (UNLIKELY(isnan(numbers[i]))) {
+                convert_any_cell(conversion, from + i);
+            }
+        }
+    }
+}
+
+INLINE void convert_as(const Conversion *self, CellType type, bool is_bare) {
+    if (is_bare) {
+        convert_cells(*self, 0, self->grid->count, type, true);
+    } else {
+        convert_cells(*self, 0, self->grid->count, type, false);
+    }
+}
+
+static void convert_column(const Conversion *self) {
+    bool is_bare = self->grid->is_bare && !has_null_values(self->parser->layout);
+    switch (self->column->type) {
+    case COLUMN_STRING:
+        is_bare ? convert_bare_strings(self) : convert_as(self, COLUMN_STRING, false);
+        break;
+    case COLUMN_DOUBLE:
+        is_bare ? convert_bare_doubles(self) : convert_as(self, COLUMN_DOUBLE, false);
+        break;
+    case COLUMN_LONG:
+        convert_as(self, COLUMN_LONG, is_bare);
+        break;
+    case COLUMN_TIMESTAMP:
+        convert_as(self, COLUMN_TIMESTAMP, is_bare);
+        break;
+    default:
+        convert_as(self, COLUMN_ANY, false); // or any other that has no usual spelling
+    }
+}
+
+void convert_grid(const Parser *parser, Vm *vm, const Grid *grid, int64_t first, Value *values) {
+    size_t width = layout_size(parser->layout);
+    for (size_t i = 0; i < width; i++) {
+        TextColumn *column = &layout_columns(parser->layout)[i];
+        if (column->field != NO_FIELD) {
+            convert_column(&(Conversion){parser, vm, grid, first, column,
+                                         grid_column(grid, (size_t)column->field), values + i,
+                                         width});
+            continue;
+        }
+        Value fallback = fallback_of(parser->layout, column);
+        for (size_t row = 0; row < grid->count; row++) {
+            values[row * width + i] = fallback;
+        }
+    }
+}

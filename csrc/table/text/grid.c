@@ -1,0 +1,259 @@
+// Rows are cut by an index of the separators and line breaks, which is made 64 bytes at a time, as
+// in Langdale and Lemire's "Parsing Gigabytes of JSON per Second".
+#include "table/text/grid.h"
+
+#include "value/wide_vectors.h"
+
+// The index
+
+// Offsets in a window, which starts where a row does.
+typedef struct Index {
+    size_t start; // of the window, in the input's bytes
+    bool has_quotes, has_escapes;
+    size_t next, end;                             // of the stops; the last is a line break
+    size_t rows_left;                             // line breaks among those
+    uint16_t stops[1 + WINDOW_SIZE + SCAN_WIDTH]; // from 1: the bytes that end fields
+} Index;
+
+typedef uint16_t Offsets __attribute__((vector_size(8 * sizeof(uint16_t))));
+
+// For each byte, the places of its bits that are set, and how many those are.
+static Offsets bit_places[256];
+static uint8_t bit_counts[256];
+
+__attribute__((constructor)) static void make_bit_tables(void) {
+    for (int byte = 0; byte < 256; byte++) {
+        for (int bits = byte; bits; bits &= bits - 1) {
+            bit_places[byte][bit_counts[byte]++] = (uint16_t)__builtin_ctz((unsigned)bits);
+        }
+    }
+}
+
+// Eight at a time, and so some that mean nothing. No branch depends on the text.
+INLINE uint16_t *add_offsets(uint16_t *out, size_t base, uint64_t bits) {
+    Offsets bases = (Offsets){0} + (uint16_t)base;
+    for (int i = 0; i < 8; i++, bits >>= 8, bases += 8) {
+        Offsets offsets = bit_places[(uint8_t)bits] + bases;
+        memcpy(out, &offsets, sizeof offsets);
+        out += bit_counts[(uint8_t)bits];
+    }
+    return out;
+}
+
+// Each bit becomes the parity of those up to it.
+INLINE uint64_t prefix_xor(uint64_t bits) {
+    for (int shift = 1; shift < 64; shift *= 2) {
+        bits ^= bits << shift;
+    }
+    return bits;
+}
+
+// Counting quotes tells what is inside them only while each stands at an edge of a field or beside
+// another. The index ends where one does not, and at a line break inside quotes.
+INLINE void find_stops(const Syntax *syntax, Text window, Index *index, bool has_quotes) {
+    uint64_t inside = 0, after_edge = 1, after_closing = 0, after_break = 0, escapes = 0, odd = 0;
+    uint16_t *next_stop = index->stops + 1;
+    size_t break_count = 0;
+    const char separator = syntax->separator;
+    for (size_t at = 0; at < window.size && !odd; at += SCAN_WIDTH) {
+        const char *bytes = window.bytes + at;
+        uint64_t breaks = scan_all_either(bytes, '\n', '\r');
+        uint64_t stops = scan_all(bytes, separator) | breaks;
+        uint64_t valid = first_bits(window.size - at);
+        if (has_quotes) {
+            uint64_t quotes = scan_all(bytes, '"'), edges = stops | quotes;
+            inside = prefix_xor(quotes) ^ (uint64_t)((int64_t)inside >> 63);
+            uint64_t opening = quotes & inside, closing = quotes & ~inside;
+            uint64_t follows_closing = closing << 1 | after_closing;
+            odd = (opening & ~(edges << 1 | after_edge)) | (follows_closing & ~edges) |
+                  (breaks & inside) | (syntax->has_backslashes ? scan_all(bytes, '\\') : 0);
+            escapes |= opening & follows_closing;
+            after_edge = edges >> 63;
+            after_closing = closing >> 63;
+            valid &= ~inside & ((odd & -odd) - 1);
+        }
+        valid &= ~(breaks & (breaks << 1 | after_break)); // CRLF, and empty lines
+        after_break = breaks >> 63;
+        next_stop = add_offsets(next_stop, at, stops & valid);
+        break_count += (size_t)__builtin_popcountll(breaks & valid);
+    }
+    index->next = 1;
+    index->end = (size_t)(next_stop - index->stops);
+    index->rows_left = break_count;
+    index->has_escapes = escapes;
+}
+
+WIDE_VECTORS static void make_index(Parser *parser, Index *index) {
+    Text window = read_buffer_unread(&parser->input);
+    window.size = MIN(window.size, WINDOW_SIZE);
+    index->start = parser->input.used;
+    index->has_quotes = memchr(window.bytes, '"', window.size);
+    if (index->has_quotes) {
+        find_stops(&parser->layout->syntax, window, index, true);
+    } else {
+        find_stops(&parser->layout->syntax, window, index, false);
+    }
+    while (index->end > 1 && !is_line_break(window.bytes[index->stops[index->end - 1]])) {
+        index->end--;
+    }
+    parser->index_end = index->end > 1 ? index->start + index->stops[index->end - 1] : 0;
+}
+
+// Past the rows that were taken some other way.
+static void catch_up(const Parser *parser, Index *index) {
+    const char *window = parser->input.bytes + index->start;
+    while (index->start + index->stops[index->next] < parser->input.used) {
+        index->rows_left -= is_line_break(window[index->stops[index->next++]]);
+    }
+}
+
+// Grids
+
+INLINE bool is_plain_start(char byte, char separator) {
+    return ((unsigned char)byte > '"') & (byte != separator);
+}
+
+static bool is_unusual_row(Text row, char separator) {
+    const char *end = row.bytes + row.size;
+    return is_line_break(*row.bytes) || is_blank(row.bytes, end, separator) ||
+           is_row_of_nulls(row.bytes, end, separator);
+}
+
+// The rows that end as the first does, and have only separators after their fields. Their other
+// stops are taken for separators.
+static size_t count_alike(const Grid *grid, const Syntax *syntax, size_t most) {
+    const char *window = grid->window, separator = syntax->separator;
+    const uint16_t *stops = grid->stops;
+    size_t stride = grid->stride, gap = grid->gap, spare = stride - syntax->width, count = 0;
+    uint64_t ending = low_bytes(load64(window + stops[stride]), gap),
+             mask = low_bytes(UINT64_MAX, gap);
+    for (; count < most; count++, stops += stride) {
+        size_t start = (uint16_t)(stops[0] + gap), end = stops[stride];
+        if (UNLIKELY((load64(window + end) & mask) != ending ||
+                     end - stops[stride - spare] != spare) ||
+            (UNLIKELY(!is_plain_start(window[start], separator)) &&
+             is_unusual_row((Text){window + start, end - start}, separator))) {
+            break;
+        }
+    }
+    return count;
+}
+
+// The rows before the first that has a line break in place of a separator.
+static size_t count_unbroken(const Grid *grid) {
+    for (size_t row = 0; row < grid->count; row++) {
+        for (size_t i = 1; i < grid->stride; i++) {
+            if (is_line_break(grid->window[grid->stops[row * grid->stride + i]])) {
+                return row;
+            }
+        }
+    }
+    return grid->count;
+}
+
+static void measure_grid(const Parser *parser, Index *index, size_t most, Grid *grid) {
+    const Syntax *syntax = &parser->layout->syntax;
+    const char *window = parser->input.bytes + index->start;
+    uint16_t *stops = index->stops + index->next - 1;
+    size_t stride = 1;
+    while (!is_line_break(window[stops[stride]])) {
+        stride++;
+    }
+    size_t gap = 1 + (window[stops[stride]] == '\r' && window[stops[stride] + 1] == '\n');
+    stops[0] = (uint16_t)(parser->input.used - index->start - gap);
+    *grid = (Grid){0,
+                   parser->line,
+                   window,
+                   stops,
+                   stride,
+                   gap,
+                   !index->has_quotes && !syntax->is_padded,
+                   index->has_escapes};
+    if (stride < syntax->width) {
+        return;
+    }
+    grid->count = count_alike(grid, syntax, MIN(most, (index->end - index->next) / stride));
+    if (grid->count != index->rows_left) {
+        grid->count = count_unbroken(grid);
+    }
+    int64_t limit = parser->end - parser->input.split.offset;
+    while (grid->count > 1 &&
+           grid_rows(grid, grid->count - 1, 1).bytes - parser->input.bytes >= limit) {
+        grid->count--;
+    }
+}
+
+bool grid_cut(Parser *parser, size_t most, Grid *grid) {
+    const Syntax *syntax = &parser->layout->syntax;
+    grid->count = 0;
+    if (syntax->notation != NOTATION_CSV || syntax->width == 0 || parser->is_done ||
+        !parser->input.bytes || !parser_find_row(parser, false)) {
+        return true;
+    }
+    Index *index = parser->index ? parser->index : (parser->index = malloc(sizeof *index));
+    if (!index) {
+        return false;
+    }
+    if (parser->input.used < parser->index_end) {
+        catch_up(parser, index);
+    } else {
+        make_index(parser, index);
+    }
+    if (index->rows_left > 0) {
+        measure_grid(parser, index, most, grid);
+    }
+    if (grid->count > 0) {
+        index->next += grid->count * grid->stride;
+        index->rows_left -= grid->count;
+        parser->input.used = index->start + index->stops[index->next - 1];
+        parser->line += (int64_t)grid->count - 1;
+    }
+    return true;
+}
+
+// Counting
+
+// The rows that start in the `size` bytes after the first, or -1 unless they are all plain.
+WIDE_VECTORS static int count_starts(const char *bytes, size_t size, char separator) {
+    enum { STRIPE = 64 }; // of counts that each fit a byte
+    uint8_t counts[STRIPE] = {0}, doubts[STRIPE] = {0};
+    for (const char *at = bytes; at < bytes + size; at += STRIPE) {
+        for (size_t i = 0; i < STRIPE; i++) {
+            char byte = at[i], next = at[i + 1];
+            counts[i] += byte == '\n';
+            doubts[i] |= (byte == '"') | ((byte == '\r') & (next != '\n')) |
+                         ((byte == '\n') & !is_plain_start(next, separator));
+        }
+    }
+    int count = 0, doubt = 0;
+    for (size_t i = 0; i < STRIPE; i++) {
+        count += counts[i];
+        doubt |= doubts[i];
+    }
+    return doubt ? -1 : count;
+}
+
+size_t skip_plain_rows(Parser *parser, int64_t limit) {
+    enum { STEP = 2 << 10 };
+    ReadBuffer *input = &parser->input;
+    char separator = parser->layout->syntax.separator;
+    if (parser->layout->syntax.notation != NOTATION_CSV || parser->is_done ||
+        !parser_find_row(parser, false) || !is_plain_start(input->bytes[input->used], separator)) {
+        return 0;
+    }
+    int64_t end = MIN(MIN(limit, parser->end) - input->split.offset, (int64_t)input->filled);
+    size_t at = input->used, count = 0;
+    for (int more;
+         (int64_t)at + STEP < end && (more = count_starts(input->bytes + at, STEP, separator)) >= 0;
+         at += STEP) {
+        count += (size_t)more;
+    }
+    if (count > 0) {
+        while (input->bytes[at - 1] != '\n') {
+            at--;
+        }
+        input->used = at;
+        parser->line += (int64_t)count;
+    }
+    return count;
+}
