@@ -48,6 +48,14 @@ size_t chunk_size(const Chunk *chunk) {
            chunk->keys.count * (chunk->keys.stride + sizeof(KeyRun)) + chunk->keys.long_key_bytes;
 }
 
+// Reading in order is the quickest way to bring memory from another core.
+static void fetch_memory(const void *memory, size_t size) {
+    enum { LINE_SIZE = 64 };
+    for (size_t at = 0; at < size; at += LINE_SIZE) {
+        (void)((const volatile char *)memory)[at];
+    }
+}
+
 // Filling
 
 // `place` is that of a pointer, which stays as it was if this fails.
@@ -269,6 +277,8 @@ bool chunk_seal(Chunk *chunk) {
         places[run->key] = end;
         end = run->end;
     }
+    memset(rows, 0,
+           count * sizeof *rows); // which brings them to this core sooner than what follows
     for (uint32_t row = 0; row < count; row++) {
         rows[places[key_numbers[row]]++] = row;
     }
@@ -280,6 +290,16 @@ bool chunk_seal(Chunk *chunk) {
 bool chunk_cell(const Chunk *chunk, Vm *vm, size_t column, size_t row, Value *value) {
     *value = plain_cell(chunk, column, row);
     return !is_bytes(*value) || !is_absent(*value = unpack_all(vm, text_of(*value)));
+}
+
+void chunk_fetch_column(const Chunk *chunk, size_t column) {
+    const ChunkColumn *cells = &chunk->columns[column];
+    if (cells->tag != CELL_IS_KEY && cells->tag != CELLS_COUNT_UP) {
+        fetch_memory(cells->payloads, chunk->count * sizeof *cells->payloads);
+    }
+    if (cells->tag == CELLS_DIFFER) {
+        fetch_memory(cells->tags, chunk->count * sizeof *cells->tags);
+    }
 }
 
 INLINE void put_value(Value *place, Value value) {

@@ -114,6 +114,9 @@ INLINE bool cell_is_unusual(Value cell) { return is_absent(cell) || type_of(cell
 // Hands over the value of any cell, which may be a view. One that was ABSENT stays so.
 MUST_CHECK bool chunk_cell(const Chunk *chunk, Vm *vm, size_t column, size_t row, Value *value);
 
+// Brings a column into this core's cache, for many of its cells to be read out of order.
+void chunk_fetch_column(const Chunk *chunk, size_t column);
+
 // As plain_cell for each of the rows, into every `stride`th value.
 void chunk_gather(const Chunk *chunk, size_t column, const uint32_t *rows, size_t count,
                   Value *values, size_t stride);

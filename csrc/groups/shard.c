@@ -536,9 +536,14 @@ static bool may_run_by_key(const Shard *shard) {
 }
 
 static bool run_by_key(Shard *shard) {
+    enum { FEW_LANES = 8 }; // so that each has a cell in most lines of the cache
     Vm *vm = shard->vm;
     Held *held = &shard->held;
     size_t emitted = shard->lane_emitted; // as they are counted when they are given
+    for (size_t i = 0; shard->lane.chunk->lane_count <= FEW_LANES && i < shard->bindings.count;
+         i++) {
+        chunk_fetch_column(shard->lane.chunk, shard->bindings.columns[i]);
+    }
     bool ok = open_output(shard, &held->output);
     while (ok && shard->lane.next < shard->last && !is_output_due(shard)) {
         ok = take_rows(shard) && note_output(shard);

@@ -40,8 +40,10 @@ void group_table_finalize(GroupTable *table) {
 
 // While the index fits the cache, a collision's mispredicted branch costs more than the room does.
 static size_t most_groups(size_t slot_count) {
-    enum { CACHED_SLOTS = 1 << 16 };
-    return slot_count <= CACHED_SLOTS ? slot_count / 8 : slot_count / 4 * 3;
+    enum { FEW_SLOTS = 1 << 15, CACHED_SLOTS = 1 << 16 };
+    return slot_count <= FEW_SLOTS      ? slot_count / 32
+           : slot_count <= CACHED_SLOTS ? slot_count / 8
+                                        : slot_count / 4 * 3;
 }
 
 static uint32_t hash_at(const GroupTable *table, size_t index) {
