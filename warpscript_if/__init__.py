@@ -2,7 +2,7 @@
 
 # Each name is imported when it is first used, so that a short script starts quickly. Type checkers
 # read __init__.pyi instead.
-from importlib import import_module
+from warpscript_if._support.imports import import_late
 
 __version__ = "0.1.0"
 
@@ -50,11 +50,11 @@ __all__ = list(_HOMES)
 
 def __getattr__(name: str) -> object:
     if name in _SUBMODULES:
-        return import_module(f"{__name__}.{name}")
+        return import_late(f"{__name__}.{name}")
     if name not in _HOMES:
         cure = f': use ws.read(path, format="{name[5:]}")' * (name in _PANDAS_READERS)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}{cure}")
-    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    globals()[name] = getattr(import_late(f"{__name__}.{_HOMES[name]}"), name)
     return globals()[name]
 
 
@@ -64,4 +64,4 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(shell: object) -> None:
     """What `%load_ext warpscript_if` calls."""
-    import_module(f"{__name__}.notebook.magics").register(shell)
+    import_late(f"{__name__}.notebook.magics").register(shell)

@@ -45,23 +45,39 @@ void bindings_choose(Bindings *bindings, FrameLayout *layout, RowNames names) {
         }
     }
     frame_leave_out(layout, bindings->key);
+    size_t key_cell =
+        bindings->key_width == 1 ? (size_t)names.key_columns.list->items[0].integer : 0;
     for (size_t i = 0; i < bindings->width; i++) {
-        if (is_needed(layout, bindings->cells[i])) {
+        Variable *variable = bindings->cells[i];
+        if (!is_needed(layout, variable)) {
+            continue;
+        }
+        if (i > 0 && i == key_cell && !script_may_store(layout, variable)) {
+            bindings->key_cell = i;
+            bindings->key_slots[bindings->key_slot_count++] = &variable->value;
+        } else {
             bindings->columns[bindings->count] = i;
-            bindings->slots[bindings->count++] = &bindings->cells[i]->value;
+            bindings->slots[bindings->count++] = &variable->value;
         }
     }
-    bool needs_map = is_needed(layout, bindings->row_map);
-    bindings->has_extras = needs_map || is_needed(layout, bindings->key);
-    bindings->extras_last = !needs_map && !script_may_store(layout, bindings->key);
+    bindings->has_extras = is_needed(layout, bindings->row_map);
+    if ((bindings->is_key_needed = is_needed(layout, bindings->key))) {
+        bindings->key_slots[bindings->key_slot_count++] = &bindings->key->value;
+        bindings->has_extras |= script_may_store(layout, bindings->key);
+    }
 }
 
-bool bindings_meet_unusual(const Bindings *bindings, const Chunk *chunk) {
-    bool meets = false;
-    for (size_t i = 0; chunk->count > 0 && i < bindings->count; i++) {
-        meets |= chunk->columns[bindings->columns[i]].has_unusual;
+bool bindings_are_plain(const Bindings *bindings, const Chunk *chunk) {
+    if (chunk->count == 0) {
+        return true;
     }
-    return meets;
+    bool are_plain = !bindings->has_extras &&
+                     !(bindings->key_slot_count && chunk->has_packed_keys) &&
+                     (!bindings->key_cell || chunk->columns[bindings->key_cell].tag == CELL_IS_KEY);
+    for (size_t i = 0; i < bindings->count; i++) {
+        are_plain &= !chunk->columns[bindings->columns[i]].has_unusual;
+    }
+    return are_plain;
 }
 
 void bindings_gather(const Bindings *bindings, const Chunk *chunk, const uint32_t *rows,
@@ -72,17 +88,26 @@ void bindings_gather(const Bindings *bindings, const Chunk *chunk, const uint32_
     }
 }
 
-static bool bind_cells(const Bindings *bindings, const Chunk *chunk, size_t row) {
-    for (size_t i = 0; i < bindings->width; i++) {
-        Value value;
-        if (bindings->cells[i] && !chunk_cell(chunk, bindings->vm, i, row, &value)) {
-            return false;
-        }
-        if (bindings->cells[i]) {
-            variable_set(bindings->vm, bindings->cells[i], value);
-        }
+static bool bind_cell(const Bindings *bindings, const Chunk *chunk, size_t column, size_t row) {
+    Value value;
+    bool ok = chunk_cell(chunk, bindings->vm, column, row, &value);
+    if (ok) {
+        variable_set(bindings->vm, bindings->cells[column], value);
     }
-    return true;
+    return ok;
+}
+
+static bool bind_cells(const Bindings *bindings, const Chunk *chunk, size_t row) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < bindings->width; i++) {
+        ok = !bindings->cells[i] || bind_cell(bindings, chunk, i, row);
+    }
+    return ok;
+}
+
+static bool bind_group(const Bindings *bindings, const Chunk *chunk, size_t row) {
+    Vm *vm = bindings->vm;
+    return !bindings->key || vm_store(vm, bindings->key, key_value(vm, row_key(chunk, row)));
 }
 
 static Value row_map_of(const Bindings *bindings) {
@@ -97,16 +122,23 @@ static Value row_map_of(const Bindings *bindings) {
 }
 
 // The row map is made of the cells' variables.
-bool bind_extras(const Bindings *bindings, const Chunk *chunk, size_t row) {
+bool bind_row(const Bindings *bindings, const Chunk *chunk, size_t row) {
     Vm *vm = bindings->vm;
-    return (!bindings->row_map || bind_cells(bindings, chunk, row)) &&
-           (!bindings->key || vm_store(vm, bindings->key, key_value(vm, row_key(chunk, row)))) &&
+    return bind_cells(bindings, chunk, row) && bind_group(bindings, chunk, row) &&
            (!bindings->row_map || vm_store(vm, bindings->row_map, row_map_of(bindings)));
 }
 
-bool bind_row(const Bindings *bindings, const Chunk *chunk, size_t row) {
-    return (bindings->row_map || bind_cells(bindings, chunk, row)) &&
-           bind_extras(bindings, chunk, row);
+bool bind_extras(const Bindings *bindings, const Chunk *chunk, size_t row) {
+    if (!bindings->has_extras) {
+        return (!bindings->key_cell || bind_cell(bindings, chunk, bindings->key_cell, row)) &&
+               (!bindings->is_key_needed || bind_group(bindings, chunk, row));
+    }
+    for (size_t i = 0; i < bindings->width; i++) {
+        if (is_absent(stored_cell(chunk, i, row))) {
+            return false;
+        }
+    }
+    return bind_row(bindings, chunk, row);
 }
 
 bool bind_key(const Bindings *bindings, const GroupKey *key) {

@@ -23,11 +23,15 @@ typedef struct Bindings {
     size_t width, mapped, key_width;
     Variable **cells, *key, *row_map; // any may be NULL
 
-    // The cells that `each` or `end` may read, and room for those of some rows.
+    // Of the variables that `each` or `end` may read, those that hold the key, which the script
+    // never stores, are set once for a run of its rows. The other cells are gathered, for the loop
+    // to set.
+    Value *key_slots[2];
+    size_t key_slot_count, key_cell; // the latter is 0 unless one of those is a cell's
     size_t count, *columns;
     Value **slots, *gathered;
-    bool has_extras;  // they need the row map too, or `each` the key
-    bool extras_last; // from one row to the next of a key that is not packed
+    bool is_key_needed;
+    bool has_extras; // they may read the row map, or a key that the script stores
 
     KeyBinding *of_key; // the columns that only `end` reads, which need not be carried
     size_t of_key_count;
@@ -44,14 +48,22 @@ INLINE Given bindings_given(const Bindings *bindings) {
 // Chooses those that are needed, and takes what the key can give out of the frame.
 void bindings_choose(Bindings *bindings, FrameLayout *layout, RowNames names);
 
-// Whether any cell that is needed may be packed or ABSENT.
-bool bindings_meet_unusual(const Bindings *bindings, const Chunk *chunk);
+// Whether bind_run, and the gathered cells, are all that each row of a chunk needs.
+bool bindings_are_plain(const Bindings *bindings, const Chunk *chunk);
+
+INLINE void bind_run(const Bindings *bindings, const GroupKey *key) {
+    for (size_t i = 0; i < bindings->key_slot_count; i++) {
+        assign(bindings->key_slots[i], plain_key_value(key));
+    }
+}
 
 // Fills `gathered`, for up to GATHERED_ROWS.
 void bindings_gather(const Bindings *bindings, const Chunk *chunk, const uint32_t *rows,
                      size_t count);
 
-// These set all the variables for a row, or those that are no cells, or those for `end`.
+// These set all the variables for a row, and those for `end`.
 MUST_CHECK bool bind_row(const Bindings *bindings, const Chunk *chunk, size_t row);
-MUST_CHECK bool bind_extras(const Bindings *bindings, const Chunk *chunk, size_t row);
 MUST_CHECK bool bind_key(const Bindings *bindings, const GroupKey *key);
+
+// Sets those that are not gathered, even under a trace. False too if one would be made undefined.
+MUST_CHECK bool bind_extras(const Bindings *bindings, const Chunk *chunk, size_t row);

@@ -31,6 +31,7 @@ void chunk_finalize(Chunk *chunk) {
 
 void chunk_clear(Chunk *chunk) {
     chunk->count = chunk->bytes.size = 0;
+    chunk->has_packed_keys = false;
     for (size_t i = 0; i < chunk->width; i++) {
         chunk->columns[i].has_unusual = false;
     }
@@ -87,12 +88,42 @@ bool chunk_reserve(Chunk *chunk, size_t width, size_t more) {
     return ok;
 }
 
-bool chunk_add_key(Chunk *chunk, const GroupKey *key, uint32_t *number) {
+bool chunk_number_key(Chunk *chunk, const GroupKey *key, uint32_t *number) {
     GroupTable *keys = &chunk->keys;
     uint32_t hash = (uint32_t)key_hash_of(key);
-    *number = (uint32_t)keys->count;
-    return (keys->count < keys->capacity || group_table_reserve(keys, 1)) &&
-           group_table_add(keys, group_table_slot(keys, key, hash), key, hash, 0);
+    if (UNLIKELY(keys->count == keys->capacity) && !group_table_reserve(keys, 1)) {
+        return false;
+    }
+    uint32_t *slot = group_table_slot(keys, key, hash);
+    if (!*slot && !group_table_add(keys, slot, key, hash, 0)) {
+        return false;
+    }
+    chunk->has_packed_keys |= key_is_packed(key);
+    *number = (*slot & keys->mask) - 1;
+    return true;
+}
+
+// Most keys are in the first slot that they try. That is looked at with no branch, so that the work
+// on many keys overlaps, and the others are left for afterwards.
+bool chunk_number_short_keys(Chunk *chunk, const GroupKey *keys, size_t count, uint32_t *numbers) {
+    const GroupTable table = chunk->keys;
+    uint64_t missed = 0;
+    for (size_t i = 0; table.count > 0 && i < count; i++) {
+        uint32_t slot = table.slots[short_key_hash(&keys[i]) & table.mask] & table.mask;
+        numbers[i] = slot - (slot > 0);
+    }
+    for (size_t i = count; i-- > 0;) {
+        const Group *groups = (const Group *)table.groups; // which have no frames
+        missed = missed << 1 |
+                 (table.count == 0 || !short_keys_equal(&keys[i], &groups[numbers[i]].key));
+    }
+    for (; missed; missed &= missed - 1) {
+        int i = __builtin_ctzll(missed);
+        if (!chunk_number_key(chunk, &keys[i], &numbers[i])) {
+            return false;
+        }
+    }
+    return true;
 }
 
 // Gives each of the cells before `row` a tag and a payload of its own.
@@ -171,31 +202,33 @@ bool chunk_put(Chunk *chunk, Vm *vm, size_t column, Value value) {
     return set_value(chunk, vm, &chunk->columns[column], chunk->count, value);
 }
 
-// Copies the first cells, for as long as they are scalars like all before them. Returns how many.
-static size_t copy_alike(const Chunk *chunk, ChunkColumn *column, const SourceColumn *cells,
-                         size_t count) {
+// False unless the cells are scalars like all before them.
+static bool copy_alike(const Chunk *chunk, ChunkColumn *column, const SourceColumn *cells,
+                       size_t count) {
     uint64_t tag = source_cell(cells, 0).tag;
     if (tag >= TYPE_STRING || cells->indices || (chunk->count > 0 && column->tag != tag)) {
-        return 0;
+        return false;
     }
     column->tag = tag;
     int64_t *payloads = column->payloads + chunk->count;
     if (cells->payloads) {
         memcpy(payloads, cells->payloads, count * sizeof *payloads);
-        return count;
+        return true;
     }
-    size_t copied = 0, stride = cells->stride;
-    for (const Value *cell = cells->values; copied < count && cell->tag == tag; cell += stride) {
-        payloads[copied++] = cell->integer;
+    const Value *cell = cells->values;
+    uint64_t differences = 0;
+    for (size_t i = 0, stride = cells->stride; i < count; i++, cell += stride) {
+        differences |= cell->tag ^ tag;
+        payloads[i] = cell->integer;
     }
-    return copied;
+    return !differences;
 }
 
 bool chunk_put_column(Chunk *chunk, Vm *vm, size_t column, const SourceColumn *cells,
                       size_t count) {
     ChunkColumn *place = &chunk->columns[column];
     const SourceColumn source = *cells;
-    for (size_t i = copy_alike(chunk, place, cells, count); i < count; i++) {
+    for (size_t i = copy_alike(chunk, place, cells, count) ? count : 0; i < count; i++) {
         if (UNLIKELY(!set_value(chunk, vm, place, chunk->count + i, source_cell(&source, i)))) {
             return false;
         }

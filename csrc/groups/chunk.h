@@ -33,7 +33,8 @@ typedef struct Chunk {
     size_t count, capacity, width;
     ChunkColumn *columns;
     Buffer bytes;
-    GroupTable keys;       // which are numbered in first-seen order
+    GroupTable keys; // which are numbered in first-seen order
+    bool has_packed_keys;
     uint32_t *key_numbers; // of each row
 
     size_t lane_count;
@@ -58,17 +59,12 @@ size_t chunk_size(const Chunk *chunk);
 // Makes room for more rows. They all have the same width, until the chunk is cleared.
 MUST_CHECK bool chunk_reserve(Chunk *chunk, size_t width, size_t more);
 
-MUST_CHECK bool chunk_add_key(Chunk *chunk, const GroupKey *key, uint32_t *number);
+enum { KEYS_AT_A_TIME = 64 };
 
-MUST_CHECK INLINE bool chunk_number_key(Chunk *chunk, const GroupKey *key, uint32_t *number) {
-    uint32_t slot = *group_table_slot(&chunk->keys, key, (uint32_t)key_hash_of(key));
-    *number = (slot & chunk->keys.mask) - 1;
-    if (LIKELY(slot)) {
-        return true;
-    }
-    GroupKey copy = *key; // so that the usual key need never leave the registers
-    return chunk_add_key(chunk, &copy, number);
-}
+// These add a key if it is new. The second takes that many at most, none of them long.
+MUST_CHECK bool chunk_number_key(Chunk *chunk, const GroupKey *key, uint32_t *number);
+MUST_CHECK bool chunk_number_short_keys(Chunk *chunk, const GroupKey *keys, size_t count,
+                                        uint32_t *numbers);
 
 // These set a cell of the next row: to one as it is stored, and to any value.
 MUST_CHECK bool chunk_put_stored(Chunk *chunk, size_t column, Value stored);

@@ -80,16 +80,22 @@ INLINE Value plain_key_value(const GroupKey *key) {
 // As it was made: one value, or a LIST of several.
 Value key_value(Vm *vm, const GroupKey *key);
 
+INLINE uint64_t short_key_hash(const GroupKey *key) {
+    return hash_mix(hash_mix(key->words[0], key->words[1]), key->words[2]);
+}
+
 INLINE uint64_t key_hash_of(const GroupKey *key) {
-    return UNLIKELY(key_is_long(key))
-               ? hash_mix(key->hash, key->words[2])
-               : hash_mix(hash_mix(key->words[0], key->words[1]), key->words[2]);
+    return UNLIKELY(key_is_long(key)) ? hash_mix(key->hash, key->words[2]) : short_key_hash(key);
+}
+
+// The second may be long.
+INLINE bool short_keys_equal(const GroupKey *a, const GroupKey *b) {
+    return !((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1]) |
+             (a->words[2] ^ b->words[2]));
 }
 
 INLINE bool keys_equal(const GroupKey *a, const GroupKey *b) {
-    uint64_t rest = (a->words[1] ^ b->words[1]) | (a->words[2] ^ b->words[2]);
-    if (UNLIKELY(key_is_long(a))) {
-        return !rest && text_equal(key_text(a), key_text(b));
-    }
-    return !(rest | (a->words[0] ^ b->words[0]));
+    return UNLIKELY(key_is_long(a)) ? a->words[1] == b->words[1] && a->words[2] == b->words[2] &&
+                                          text_equal(key_text(a), key_text(b))
+                                    : short_keys_equal(a, b);
 }

@@ -1,7 +1,7 @@
 #include "groups/router.h"
 
 // Enough that handing over a chunk costs little, and little enough to stay in the cache.
-enum { FULL_CHUNK_BYTES = 2 << 20 };
+enum { FULL_CHUNK_BYTES = 4 << 20 };
 
 static const size_t NO_CELL = SIZE_MAX;
 
@@ -190,29 +190,45 @@ static bool number_by_dictionary(Router *router, Chunk *chunk, const SourceColum
     return true;
 }
 
-static bool number_by_column(Router *router, Chunk *chunk, const SourceColumn *column,
-                             bool *are_kept) {
-    const SourceColumn cells = *column;
-    uint32_t *numbers = chunk->key_numbers + chunk->count;
-    for (size_t i = 0, count = router->block.count; i < count; i++) {
-        Value cell = source_cell(&cells, i);
-        GroupKey key;
-        bool ok;
-        if (LIKELY(is_string(cell) && size_of(cell) <= SHORT_KEY_SIZE)) {
-            key_from_text(&key, text_of(cell), 0);
-            ok = chunk_number_key(chunk, &key, &numbers[i]);
-        } else if (is_long(cell)) {
-            key_from_scalar(&key, cell);
-            ok = chunk_number_key(chunk, &key, &numbers[i]);
-        } else {
-            *are_kept &= is_kept_by_key(cell);
-            ok = number_key(router, chunk, &(Value){cell.tag, {cell.integer}}, 1, &numbers[i]);
+// Makes the keys of cells for as long as they are LONGs or short strings, and returns how many.
+static size_t make_short_keys(const SourceColumn *column, size_t first, size_t count,
+                              GroupKey *keys) {
+    if (column->payloads) {
+        for (size_t i = 0; column->tag == TYPE_LONG && i < count; i++) {
+            key_from_scalar(&keys[i], long_value(source_cell(column, first + i).integer));
         }
-        if (UNLIKELY(!ok)) {
-            return false;
+        return column->tag == TYPE_LONG ? count : 0;
+    }
+    size_t made = 0, stride = column->stride;
+    for (const Value *cell = column->values + first * stride; made < count; cell += stride) {
+        if (LIKELY(is_string(*cell) && size_of(*cell) <= SHORT_KEY_SIZE)) {
+            key_from_text(&keys[made++], text_of(*cell), 0);
+        } else if (is_long(*cell)) {
+            key_from_scalar(&keys[made++], long_value(cell->integer));
+        } else {
+            break;
         }
     }
-    return true;
+    return made;
+}
+
+static bool number_by_column(Router *router, Chunk *chunk, const SourceColumn *column,
+                             bool *are_kept) {
+    uint32_t *numbers = chunk->key_numbers + chunk->count;
+    bool ok = true;
+    for (size_t row = 0, count = router->block.count; ok && row < count;) {
+        GroupKey keys[KEYS_AT_A_TIME];
+        size_t made = make_short_keys(column, row, MIN(count - row, KEYS_AT_A_TIME), keys);
+        if (made > 0) {
+            ok = chunk_number_short_keys(chunk, keys, made, &numbers[row]);
+            row += made;
+        } else {
+            Value cell = source_cell(column, row);
+            *are_kept &= is_kept_by_key(cell);
+            ok = number_key(router, chunk, &cell, 1, &numbers[row++]);
+        }
+    }
+    return ok;
 }
 
 static bool number_by_columns(Router *router, Chunk *chunk, bool *are_kept) {

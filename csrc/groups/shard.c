@@ -151,6 +151,11 @@ static Outcome close_output(Shard *shard, bool ok, bool is_done) {
 
 // Looking up
 
+INLINE bool is_large(const GroupTable *table) {
+    enum { CACHED_BYTES = 256 << 10 };
+    return table->count * table->stride > CACHED_BYTES;
+}
+
 // So that the misses of the cache overlap. GCC would drop a call of this, which it takes to have no
 // effect.
 INLINE void prefetch_groups(const GroupTable *table, const uint32_t *hashes, size_t count) {
@@ -172,7 +177,6 @@ static bool reserve_groups(Shard *shard, size_t more) {
 }
 
 static bool look_up_runs(Shard *shard, const KeyRun *runs, size_t count) {
-    enum { CACHED_BYTES = 256 << 10 };
     GroupTable *table = &shard->table;
     const Lane *lane = &shard->lane;
     if (!reserve_groups(shard, count)) {
@@ -182,7 +186,7 @@ static bool look_up_runs(Shard *shard, const KeyRun *runs, size_t count) {
     for (size_t i = 0; i < count; i++) {
         hashes[i] = (uint32_t)key_hash_of(chunk_key(lane->chunk, runs[i].key));
     }
-    if (table->count * table->stride > CACHED_BYTES) {
+    if (is_large(table)) {
         prefetch_groups(table, hashes, count);
     }
     for (size_t i = 0; i < count; i++) {
@@ -221,12 +225,20 @@ static void gather_rows(Shard *shard) {
     const uint32_t *rows = lane->rows + lane->next;
     size_t count = MIN(lane->end - lane->next, GATHERED_ROWS);
     bindings_gather(&shard->bindings, lane->chunk, rows, count);
+    if (is_large(&shard->table) && shard->known == SIZE_MAX && shard->last == lane->end) {
+        for (size_t i = 0; i < count; i++) {
+            const char *group =
+                (const char *)group_of_key(shard, lane->chunk->key_numbers[rows[i]]);
+            __builtin_prefetch(group + offsetof(Group, frame) - 1, 1);
+            __builtin_prefetch(group + shard->table.stride - 1, 1);
+        }
+    }
     shard->first_gathered = lane->next;
     shard->gathered = lane->next + count;
 }
 
-// For the first row of a run, whose end it may draw back. False if the row is unusual.
-static bool bind_with_care(Shard *shard, KeyRun *run) {
+// False if the next row is not for the loop.
+static bool bind_with_care(Shard *shard) {
     const Bindings *bindings = &shard->bindings;
     const Lane *lane = &shard->lane;
     const Value *cells =
@@ -236,10 +248,7 @@ static bool bind_with_care(Shard *shard, KeyRun *run) {
             return false;
         }
     }
-    if (shard->is_careful || key_is_packed(chunk_key(lane->chunk, run->key))) {
-        run->end = (uint32_t)lane->next + 1;
-    }
-    if (bindings->has_extras && !bind_extras(bindings, lane->chunk, lane->rows[lane->next])) {
+    if (!bind_extras(bindings, lane->chunk, lane->rows[lane->next])) {
         failure_clear(&shard->vm->failure); // take_rows will meet it again
         return false;
     }
@@ -252,9 +261,9 @@ INLINE bool feed_run(Shard *shard) {
     if (UNLIKELY(lane->next >= shard->gathered)) {
         gather_rows(shard);
     }
-    bool is_holding = shard->held.count > 0;
+    bool takes_one = shard->is_careful || shard->held.count > 0;
     size_t limit = MIN(MIN(shard->last, shard->known), shard->gathered);
-    KeyRun run = lane_next_run(lane, is_holding ? lane->next + 1 : limit);
+    KeyRun run = lane_next_run(lane, takes_one ? lane->next + 1 : limit);
     Group *group = group_of_key(shard, run.key);
     if (group != shard->current) {
         if (UNLIKELY(!group->has_begun || !frame_may_switch(&shard->layout, group->frame))) {
@@ -266,7 +275,9 @@ INLINE bool feed_run(Shard *shard) {
             return false;
         }
     }
-    if (UNLIKELY(shard->is_careful || shard->bindings.has_extras) && !bind_with_care(shard, &run)) {
+    if (LIKELY(!shard->is_careful)) {
+        bind_run(&shard->bindings, chunk_key(lane->chunk, run.key));
+    } else if (!bind_with_care(shard)) {
         return false;
     }
     shard->feed.rows.next = lane->next - shard->first_gathered;
@@ -508,9 +519,7 @@ bool shard_take_lane(Shard *shard, const Chunk *chunk, size_t lane, uint64_t bas
     shard->lane_rows = shard->lane.end - shard->lane.next;
     shard->last = shard->lane.end;
     shard->known = shard->gathered = shard->lane_emitted = 0;
-    const Bindings *bindings = &shard->bindings;
-    shard->is_careful =
-        bindings_meet_unusual(bindings, chunk) || (bindings->has_extras && !bindings->extras_last);
+    shard->is_careful = !bindings_are_plain(&shard->bindings, chunk);
     return buffer_room(&shard->lane_groups, chunk->keys.count * sizeof(uint32_t));
 }
 

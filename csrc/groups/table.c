@@ -14,7 +14,7 @@ void group_release(const GroupTable *table, Group *group) {
 }
 
 static void remove_groups(GroupTable *table) {
-    for (size_t i = 0; i < table->count; i++) {
+    for (size_t i = 0; (table->width > 0 || table->long_key_bytes > 0) && i < table->count; i++) {
         Group *group = group_at(table, i);
         group_release(table, group);
         if (key_is_long(&group->key)) {

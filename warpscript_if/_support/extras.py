@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import sys
-from importlib import import_module
 from typing import Any
+
+from warpscript_if._support.imports import import_late
 
 
 def require(module: str, extra: str) -> Any:
     """Imports a module, or raises an ImportError that gives the command to install it."""
     try:
-        return import_module(module)
+        return import_late(module)
     except ModuleNotFoundError as error:
         package = module.partition(".")[0]
         message = f"needs the package {package}: pip install 'warpscript_if[{extra}]'"

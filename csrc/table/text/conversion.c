@@ -149,23 +149,28 @@ WIDE_VECTORS static bool are_common_utf8(Text lines) {
     return !faults;
 }
 
-// The whole grid is checked for UTF-8 when one string is not ASCII, as others will follow.
+// Once one string is not ASCII, others will follow, and it is quicker to check the whole grid.
 static void convert_bare_strings(const Conversion *conversion) {
     const Conversion self = *conversion;
-    enum { UNKNOWN, VALID, DOUBTFUL } text_is = UNKNOWN;
-    for (size_t row = 0, count = self.grid->count; row < count; row++) {
+    size_t row = 0, count = self.grid->count;
+    for (; row < count; row++) {
         Text text = grid_field(self.fields, row);
-        bool is_usual = text.size - 1 < 2 * VECTOR_WIDTH && text.bytes[0] != '\'';
-        bool is_ascii = is_usual && is_short_ascii(text.bytes, text.size);
-        if (UNLIKELY(text_is != VALID && is_usual && !is_ascii)) {
-            text_is = text_is == UNKNOWN && are_common_utf8(grid_rows(self.grid, 0, count))
-                          ? VALID
-                          : DOUBTFUL;
-            is_usual = text_is == VALID;
-        }
-        if (LIKELY(is_usual)) {
-            put(&self.values[row * self.width], string_view(text.bytes, text.size, is_ascii));
+        if (UNLIKELY(text.size - 1 >= 2 * VECTOR_WIDTH || text.bytes[0] == '\'')) {
+            convert_any_cell(conversion, row);
+        } else if (LIKELY(is_short_ascii(text.bytes, text.size))) {
+            put(&self.values[row * self.width], string_view(text.bytes, text.size, true));
         } else {
+            break;
+        }
+    }
+    if (row < count && !are_common_utf8(grid_rows(self.grid, row, count - row))) {
+        convert_cells(self, row, count, COLUMN_STRING, true);
+        return;
+    }
+    for (; row < count; row++) {
+        Text text = grid_field(self.fields, row);
+        put(&self.values[row * self.width], string_view(text.bytes, text.size, false));
+        if (UNLIKELY(text.size == 0 || text.bytes[0] == '\'')) {
             convert_any_cell(conversion, row);
         }
     }

@@ -27,6 +27,8 @@ from warpscript_if.tables.frames import arrow_errors, chosen_columns, rows_of
 from warpscript_if.tables.layout import checked_names
 
 _BATCH_ROWS = 1 << 15
+_BATCH_CELLS = 1 << 19  # for a table of few columns, so that each batch is worth its calls
+_MOST_CODED_BYTES = 3  # for each row of a column whose dictionary is worth keeping
 RecordBatches = Generator[Any, None, None]
 
 
@@ -192,13 +194,30 @@ def _spread_over(file: io.RawIOBase, row_counts: list[int]) -> list[Part]:
     return [Part(size * next(before) // total, rows) for rows in row_counts]
 
 
+def _coded_strings(reader: Any, group: int, names: Sequence[str]) -> list[str]:
+    """The columns of strings that a row group holds as little more than indices in a dictionary."""
+    types, columns = require("pyarrow", "arrow").types, reader.metadata.row_group(group)
+    strings = {
+        field.name
+        for field in reader.schema_arrow
+        if (types.is_string(field.type) or types.is_large_string(field.type)) and not field.metadata
+    }.intersection(names)
+    return [
+        column.path_in_schema
+        for column in map(columns.column, range(columns.num_columns if strings else 0))
+        if column.path_in_schema in strings
+        and column.has_dictionary_page
+        and column.total_uncompressed_size <= _MOST_CODED_BYTES * column.num_values
+    ]
+
+
 class ParquetInputFormat(ColumnarInputFormat):
     """It is cut between row groups."""
 
-    def _reader(self, file: io.RawIOBase, int96_unit: str = "us", metadata: Any = None) -> Any:
+    def _reader(self, file: io.RawIOBase, int96_unit: str = "us", **options: Any) -> Any:
         return require("pyarrow.parquet", "arrow").ParquetFile(
             file,
-            metadata=metadata,
+            **options,
             pre_buffer=False,
             buffer_size=1 << 20,
             coerce_int96_timestamp_unit=int96_unit,
@@ -215,13 +234,17 @@ class ParquetInputFormat(ColumnarInputFormat):
     ) -> RecordBatches:
         reader = self._reader(file)
         times = SparkTimes(reader)
+        if self.selected is not None and not self.passes_rows:  # so no one sees the Arrow types
+            coded = _coded_strings(reader, parts.start, names)
+            reader = self._reader(file, metadata=reader.metadata, read_dictionary=coded)
+        rows = max(_BATCH_CELLS // len(names), _BATCH_ROWS)
         finer_names = [name for name in times.finer_names if name in names]
-        finer_reader = self._reader(file, "ns", reader.metadata) if finer_names else None
+        finer_reader = self._reader(file, "ns", metadata=reader.metadata) if finer_names else None
         for group in parts:
             with arrow_errors(f"cannot read row group {group} of {split.path}"):
-                batches = reader.iter_batches(_BATCH_ROWS, [group], names, use_threads=False)
+                batches = reader.iter_batches(rows, [group], names, use_threads=False)
                 if finer_reader:
-                    finer = finer_reader.iter_batches(_BATCH_ROWS, [group], finer_names, False)
+                    finer = finer_reader.iter_batches(rows, [group], finer_names, False)
                     batches = map(times.with_nanoseconds, batches, finer)
                 yield from map(times.in_gregorian, batches)
 
