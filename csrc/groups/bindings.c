@@ -60,10 +60,9 @@ void bindings_choose(Bindings *bindings, FrameLayout *layout, RowNames names) {
             bindings->slots[bindings->count++] = &variable->value;
         }
     }
-    bindings->has_extras = is_needed(layout, bindings->row_map);
+    bindings->is_map_needed = is_needed(layout, bindings->row_map);
     if ((bindings->is_key_needed = is_needed(layout, bindings->key))) {
         bindings->key_slots[bindings->key_slot_count++] = &bindings->key->value;
-        bindings->has_extras |= script_may_store(layout, bindings->key);
     }
 }
 
@@ -71,7 +70,7 @@ bool bindings_are_plain(const Bindings *bindings, const Chunk *chunk) {
     if (chunk->count == 0) {
         return true;
     }
-    bool are_plain = !bindings->has_extras &&
+    bool are_plain = !bindings->is_map_needed &&
                      !(bindings->key_slot_count && chunk->has_packed_keys) &&
                      (!bindings->key_cell || chunk->columns[bindings->key_cell].tag == CELL_IS_KEY);
     for (size_t i = 0; i < bindings->count; i++) {
@@ -129,7 +128,7 @@ bool bind_row(const Bindings *bindings, const Chunk *chunk, size_t row) {
 }
 
 bool bind_extras(const Bindings *bindings, const Chunk *chunk, size_t row) {
-    if (!bindings->has_extras) {
+    if (!bindings->is_map_needed) {
         return (!bindings->key_cell || bind_cell(bindings, chunk, bindings->key_cell, row)) &&
                (!bindings->is_key_needed || bind_group(bindings, chunk, row));
     }

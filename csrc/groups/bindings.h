@@ -30,8 +30,7 @@ typedef struct Bindings {
     size_t key_slot_count, key_cell; // the latter is 0 unless one of those is a cell's
     size_t count, *columns;
     Value **slots, *gathered;
-    bool is_key_needed;
-    bool has_extras; // they may read the row map, or a key that the script stores
+    bool is_key_needed, is_map_needed;
 
     KeyBinding *of_key; // the columns that only `end` reads, which need not be carried
     size_t of_key_count;

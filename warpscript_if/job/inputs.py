@@ -24,7 +24,7 @@ from warpscript_if._engine.pulling import pull
 from warpscript_if._engine.runner import Sources
 from warpscript_if._engine.threads import Control, Spread
 from warpscript_if._io.splits import UNLIMITED, FileSplit
-from warpscript_if._io.storage import File, url_root
+from warpscript_if._io.storage import File
 from warpscript_if._support.extras import is_instance
 from warpscript_if.checking import names_in
 from warpscript_if.errors import InputError
@@ -47,7 +47,6 @@ _FEWEST_SPLITS = 8
 _SMALLEST_SPLIT = 1 << 20
 _LARGEST_SPLIT = 64 << 20
 MORSEL_SIZE = 4 << 20  # so that a thread can finish the next one within its queue's bound
-SMALL_MORSEL_SIZE = 1 << 20
 _MORSEL_ROWS = 1 << 16
 
 
@@ -109,10 +108,6 @@ class Input:
     def morsels(self) -> Sequence[Split]:
         """For a script that keeps no state: at least one split, and small ones if possible."""
         return [self.whole()]
-
-    def small_morsels(self) -> Sequence[Split]:
-        """For groups, whose records wait for their turn as rows, and should stay in the cache."""
-        return self.morsels()
 
 
 class FormatInput(Input):
@@ -217,12 +212,6 @@ class FilesInput(FormatInput):
 
     def morsels(self) -> list[Split]:
         return self._packed(self._format.get_morsels_of, MORSEL_SIZE)
-
-    def small_morsels(self) -> list[Split]:
-        is_remote = any(url_root(file.path) for file in self._found)  # where each costs a request
-        return self._packed(
-            self._format.get_morsels_of, MORSEL_SIZE if is_remote else SMALL_MORSEL_SIZE
-        )
 
 
 def listed_paths(paths: Paths) -> list[str]:

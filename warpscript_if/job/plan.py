@@ -102,7 +102,7 @@ class Plan:
         elif self.why_one_split():
             yield self.input.whole(), None
         else:
-            splits = self.input.small_morsels() if self.grouper else self.input.morsels()
+            splits = self.input.morsels()
             yield from zip(splits, Morsel.row(len(splits)), strict=True)
 
     def records(self) -> Generator[tuple[tuple[Any, Any], str | None], None, None]:

@@ -190,7 +190,7 @@ bool grid_cut(Parser *parser, size_t most, Grid *grid) {
         !parser->input.bytes || !parser_find_row(parser, false)) {
         return true;
     }
-    Index *index = parser->index ? parser->index : (parser->index = malloc(sizeof *index));
+    Index *index = parser->index ? parser->index : (parser->index = calloc(1, sizeof *index));
     if (!index) {
         return false;
     }

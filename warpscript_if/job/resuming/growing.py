@@ -23,7 +23,7 @@ from warpscript_if.formats.files import FileInputFormat
 from warpscript_if.formats.hadoop.text import TextInputFormat
 from warpscript_if.formats.registry import find_files, format_by_suffix, format_of
 from warpscript_if.formats.tabular.text_tables import TextTableInputFormat
-from warpscript_if.job.inputs import MORSEL_SIZE, SMALL_MORSEL_SIZE, Input, Split
+from warpscript_if.job.inputs import MORSEL_SIZE, Input, Split
 from warpscript_if.job.resuming.backlogs import Backlog, Numbered, Work, blocks_of
 from warpscript_if.job.resuming.blocks import Cutter, LineCutter, Selection
 from warpscript_if.job.resuming.rotation import Match, Matcher, siblings
@@ -303,6 +303,3 @@ class GrowingInput(Input):
 
     def morsels(self) -> list[Split]:
         return self._tail.splits(self._selection, MORSEL_SIZE)
-
-    def small_morsels(self) -> list[Split]:
-        return self._tail.splits(self._selection, SMALL_MORSEL_SIZE)
