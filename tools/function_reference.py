@@ -127,7 +127,7 @@ FAMILIES = {
     "bytes": Family(
         "Bytes and encodings",
         "Bytes, digests, compression, and the values of Python, Arrow, Pig and Spark.",
-        "bytes bridges digests.py pickles.py arrow.py spark.py",
+        "bytes bridges base58.py pickles.py arrow.py spark.py",
     ),
     "server": Family(
         "Limits and servers",

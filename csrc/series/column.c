@@ -4,13 +4,10 @@
 
 static size_t memory_size(size_t capacity) { return sizeof(ColumnHeader) + capacity; }
 
-static bool is_unshared(const void *column) {
-    return column && atomic_load(&column_header(column)->references) == 1;
-}
-
 // The only holder need not pay for an atomic change.
 void column_release_slowly(void *column) {
-    if (is_unshared(column) || atomic_fetch_sub(&column_header(column)->references, 1) == 1) {
+    if (column_is_unshared(column) ||
+        atomic_fetch_sub(&column_header(column)->references, 1) == 1) {
         column_memory_free(column_header(column), memory_size(column_header(column)->capacity));
     }
 }
@@ -37,7 +34,7 @@ static void *resize(void *column, size_t capacity) {
 }
 
 void *column_own(void *column, size_t used, size_t capacity) {
-    if (is_unshared(column)) {
+    if (column_is_unshared(column)) {
         return capacity <= column_header(column)->capacity ? column : resize(column, capacity);
     }
     void *copy = resize(NULL, capacity);
@@ -50,7 +47,8 @@ void *column_own(void *column, size_t used, size_t capacity) {
 
 void *column_trim(void *column, size_t used) {
     enum { LEAST_WASTE = 64 }; // that malloc could use again
-    bool wasteful = is_unshared(column) && used + LEAST_WASTE <= column_header(column)->capacity;
+    bool wasteful =
+        column_is_unshared(column) && used + LEAST_WASTE <= column_header(column)->capacity;
     void *trimmed = wasteful ? resize(column, used) : NULL;
     return trimmed ? trimmed : column;
 }

@@ -14,6 +14,10 @@ typedef struct ColumnHeader {
 
 INLINE ColumnHeader *column_header(const void *column) { return (ColumnHeader *)column - 1; }
 
+INLINE bool column_is_unshared(const void *column) {
+    return column && atomic_load(&column_header(column)->references) == 1;
+}
+
 INLINE void *column_share(void *column) {
     if (column) {
         atomic_fetch_add_explicit(&column_header(column)->references, 1, memory_order_relaxed);

@@ -1,6 +1,7 @@
 #include "series/series.h"
 
 #include "series/growth.h"
+#include "series/tick_index.h"
 #include "value/huge_pages.h"
 #include "value/list.h"
 
@@ -10,6 +11,7 @@ static void finalize(Native *native) {
         column_release(series->columns[i]);
     }
     column_release(series->text);
+    series_forget_ticks(series);
     release(series->name);
     release(series->labels);
     release(series->attributes);
@@ -130,7 +132,7 @@ static bool reserve_column(Series *series, int64_t **column, size_t capacity, in
     return owned;
 }
 
-bool series_reserve(Series *series, size_t capacity, bool located, bool elevated) {
+static bool own_columns(Series *series, size_t capacity, bool located, bool elevated) {
     capacity = MAX(capacity, MAX(series->size, series->room));
     located |= series->locations != NULL;
     elevated |= series->elevations != NULL;
@@ -146,15 +148,31 @@ bool series_reserve(Series *series, size_t capacity, bool located, bool elevated
     return true;
 }
 
+bool series_reserve(Series *series, size_t capacity, bool located, bool elevated) {
+    series_forget_ticks(series);
+    return own_columns(series, capacity, located, elevated);
+}
+
+void series_truncate(Series *series, size_t size) {
+    series_forget_ticks(series);
+    series->size = size;
+    series->ascending = MIN(series->ascending, size);
+}
+
 // As series_reserve, but with room to spare when it has to grow, and quick when it does not.
 static bool make_room(Series *series, size_t size, bool located, bool elevated) {
     if (size <= series->room && (!located || series->locations) &&
         (!elevated || series->elevations)) {
         return true;
     }
+    // A series forgets its room when it is cloned, though its columns keep it.
+    size_t had = series->ticks ? column_header(series->ticks)->capacity / sizeof(Cell) : 0;
+    if (series->room == 0 && size <= had && column_is_unshared(series->ticks)) {
+        return own_columns(series, had, located, elevated);
+    }
     bool grows = size > MAX(series->room, series->size);
-    return series_reserve(series, grows ? series_grown_capacity(series, size) : size, located,
-                          elevated);
+    return own_columns(series, grows ? series_grown_capacity(series, size) : size, located,
+                       elevated);
 }
 
 Value series_value(const Series *series, size_t index) {
@@ -262,8 +280,9 @@ bool series_set(Series *series, size_t index, Point point) {
     if (!make_cell(series, type, point.value, &series->values[index])) {
         return false;
     }
-    if (index < series->ascending && series->ticks[index] != point.tick) {
-        series->ascending = index;
+    if (index < series->size && series->ticks[index] != point.tick) {
+        series->ascending = MIN(series->ascending, index);
+        series_forget_ticks(series);
     }
     series->ticks[index] = point.tick;
     const int64_t optional[] = {point.location, point.elevation, type};

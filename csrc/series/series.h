@@ -44,8 +44,9 @@ typedef struct Series {
     char *text; // strings, each after its size in four bytes
     size_t text_size;
     size_t ascending; // this many leading ticks are known to be in order: lower it to change one
-    bool reversed;    // the latest sort was newest first
-    bool is_early;    // it had its first point as the input began: see growth.c
+    struct TickIndex *index; // or NULL: see tick_index.h
+    bool reversed;           // the latest sort was newest first
+    bool is_early;           // it had its first point as the input began: see growth.c
     Buckets buckets;
     Value name;               // a STRING that is not a view
     Value labels, attributes; // MAPs of STRINGs, shared between series: replace, never change them
@@ -86,6 +87,9 @@ Value series_select(const Series *source, const uint32_t *indices, size_t count)
 // Unshares every column and makes room for `capacity` points. The optional columns exist
 // afterwards if they did before or are asked for.
 MUST_CHECK bool series_reserve(Series *series, size_t capacity, bool located, bool elevated);
+
+// Keeps the first points.
+void series_truncate(Series *series, size_t size);
 
 // Gives back the room that the columns have to spare.
 void series_trim(Series *series);

@@ -1,6 +1,7 @@
 // Sorting a series by tick.
 #include "series/buckets.h"
 
+#include "series/tick_index.h"
 #include "value/huge_pages.h"
 
 // Where the ordered run that starts at `start` ends.
@@ -98,10 +99,61 @@ static bool break_ties(Heap *heap, const int64_t *ticks, size_t size, bool desce
     return outcome != OUTCOME_STOPPED;
 }
 
+// How many leading ticks are in order, with no two the same.
+static size_t count_distinct(Series *series) {
+    TickIndex *index = tick_index_of(series);
+    size_t count = index ? MAX(index->distinct, 1) : 0;
+    while (index && count < series->size && series->ticks[count - 1] < series->ticks[count]) {
+        count++;
+    }
+    return count;
+}
+
+// Whether the last points, from `first`, are few, and their ticks those of no other point.
+static bool are_few_and_new(const Series *series, size_t first) {
+    enum { FEW = 8 };
+    const Series before = {.ticks = series->ticks, .size = first};
+    bool are_new = first > 0 && series->size - first <= FEW;
+    for (size_t i = first; are_new && i < series->size; i++) {
+        are_new = series_bisect(&before, series->ticks[i]) == first;
+        for (size_t j = first; j < i; j++) {
+            are_new &= series->ticks[j] != series->ticks[i];
+        }
+    }
+    return are_new;
+}
+
+// For a script that sorts after each point that it adds.
+static bool insert_last_points(Series *series, size_t first) {
+    if (!series_reserve(series, series->size, false, false)) {
+        return false;
+    }
+    for (size_t from = first; from < series->size; from++) {
+        const Series before = {.ticks = series->ticks, .size = from};
+        size_t to = series_lower_bound(&before, series->ticks[from]);
+        for (size_t c = 0; c < COUNT_OF(series->columns); c++) {
+            int64_t *column = series->columns[c];
+            if (column) {
+                int64_t cell = column[from];
+                memmove(column + to + 1, column + to, (from - to) * sizeof cell);
+                column[to] = cell;
+            }
+        }
+    }
+    if (tick_index_of(series)) {
+        series->index->distinct = series->size;
+    }
+    return true;
+}
+
 static bool put_in_order(Series *series, bool descending) {
     bool newest_first = series_is_descending(series);
     if (newest_first || series_is_ascending(series)) {
         return newest_first == descending || series->size < 2 || reverse(series);
+    }
+    size_t distinct = descending ? 0 : count_distinct(series);
+    if (are_few_and_new(series, distinct)) {
+        return insert_last_points(series, distinct);
     }
     SCRATCH uint32_t *order = allocate_to_fill(series->size, sizeof *order);
     return order && rank_keys(heap_of(series), series->ticks, series->size, descending, order) &&
@@ -147,11 +199,10 @@ size_t series_bisect(const Series *series, int64_t tick) {
 }
 
 size_t series_find_tick(Series *series, int64_t tick) {
-    bool ascending = series_is_ascending(series);
-    size_t index = ascending ? series_lower_bound(series, tick) : 0;
-    while (!ascending && index < series->size && series->ticks[index] != tick) {
-        index++;
+    if (!series_is_ascending(series)) {
+        return series_search_tick(series, tick);
     }
+    size_t index = series_lower_bound(series, tick);
     return index < series->size && series->ticks[index] == tick ? index : series->size;
 }
 
@@ -159,22 +210,16 @@ int64_t series_first_tick(Series *series) {
     if (series_is_bucketized(series)) {
         return bucket_tick(series->buckets, 0);
     }
-    int64_t first = INT64_MAX;
-    size_t end = series_is_ascending(series) ? MIN(series->size, 1) : series->size;
-    for (size_t i = 0; i < end; i++) {
-        first = MIN(first, series->ticks[i]);
-    }
-    return first;
+    return series->size > 0 && series_is_ascending(series)
+               ? series->ticks[0]
+               : series_measure_ticks(series, &(TickIndex){0})->least;
 }
 
 int64_t series_last_tick(Series *series) {
     if (series_is_bucketized(series)) {
         return series->buckets.last;
     }
-    int64_t last = INT64_MIN;
-    size_t start = series->size > 0 && series_is_ascending(series) ? series->size - 1 : 0;
-    for (size_t i = start; i < series->size; i++) {
-        last = MAX(last, series->ticks[i]);
-    }
-    return last;
+    return series->size > 0 && series_is_ascending(series)
+               ? series->ticks[series->size - 1]
+               : series_measure_ticks(series, &(TickIndex){0})->greatest;
 }

@@ -434,7 +434,8 @@ static bool pack_shared(Packer *packer, Value value, int depth) {
         return false;
     }
     Map *seen = packer->seen.map;
-    Value address = long_value(value.integer);
+    // Strings may share their start: see sequence_join.
+    Value address = long_value(value.integer + (is_string(value) ? (int64_t)size_of(value) : 0));
     const Value *known = map_find(seen, address);
     if (known) {
         buffer_add_byte(packer->out, CODE_REFERENCE);

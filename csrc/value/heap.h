@@ -22,6 +22,7 @@ typedef struct Header {
     bool reachable : 1; // during a collection
     bool bag : 1;       // a VLIST that is one of Pig's bags
     bool lent : 1;      // see lending.h
+    bool joined : 1;    // a long STRING or BYTES that sequence_join made
 } Header;
 
 // Starts every container, which is on one of its heap's rings.

@@ -312,21 +312,66 @@ Value string_slice_units(Heap *heap, Value string, size_t start, size_t end) {
     return buffer_string(heap, &part);
 }
 
-Value string_concat(Heap *heap, Value a, Value b) {
-    if (size_of(b) > 0 && (unsigned char)b.bytes[0] == 0xED) {
-        OWNED_BUFFER Buffer joined = {0};
-        buffer_add_string(&joined, a);
-        buffer_add_string(&joined, b);
-        return buffer_string(heap, &joined);
+// The last word of a joined block: the size of the one value that may grow into the room before it.
+static size_t *filled_size(const char *bytes) {
+    Page *page = (Page *)header_of(bytes) - 1;
+    return (size_t *)((char *)(page + 1) + page->size) - 1;
+}
+
+static Value join_long(Heap *heap, uint64_t tag, Value a, Value b, bool may_share) {
+    size_t size = size_of(a) + size_of(b);
+    bool is_growing = may_share && (a.tag & TAG_COUNTED) && header_of(a.bytes)->joined &&
+                      heap_of(a.bytes) == heap && *filled_size(a.bytes) == size_of(a);
+    char *bytes;
+    if (is_growing && size <= (size_t)((char *)filled_size(a.bytes) - a.bytes)) {
+        bytes = share(a).object;
+    } else {
+        size_t words = (size + (is_growing ? size / 2 : 0)) / sizeof(size_t) + 2;
+        if (!(bytes = object_new(heap, (uint8_t)tag, words * sizeof(size_t)))) {
+            return ABSENT;
+        }
+        header_of(bytes)->joined = true;
+        memcpy(bytes, a.bytes, size_of(a));
+        if (is_growing) {
+            *filled_size(a.bytes) = SIZE_MAX; // a prefix that is used again is not growing
+        }
+    }
+    memcpy(bytes + size_of(a), b.bytes, size_of(b));
+    *filled_size(bytes) = size;
+    return (Value){.tag = tag | TAG_COUNTED | size << 32, .bytes = bytes};
+}
+
+Value sequence_join(Heap *heap, Value a, Value b, bool may_share) {
+    enum { LONG_SIZE = HEAP_SIZE_CLASSES * HEAP_GRAIN }; // which no page pools
+    uint64_t tag = type_of(a) | (a.tag & b.tag & TAG_ASCII);
+    size_t size = size_of(a) + size_of(b);
+    if (size >= LONG_SIZE && size <= MAX_STRING_SIZE) {
+        return join_long(heap, tag, a, b, may_share);
     }
     char *out;
-    uint64_t tag = TYPE_STRING | (a.tag & b.tag & TAG_ASCII);
-    Value joined = string_reserve(heap, tag, size_of(a) + size_of(b), &out);
+    Value joined = string_reserve(heap, tag, size, &out);
     if (out) {
         memcpy(out, a.bytes, size_of(a));
         memcpy(out + size_of(a), b.bytes, size_of(b));
     }
     return joined;
+}
+
+// 1 if the bytes start with a high surrogate, 2 for a low one, or else 0.
+static int surrogate_at(const char *bytes, size_t size) {
+    bool found = size >= 3 && (unsigned char)bytes[0] == 0xED && (bytes[1] & 0xE0) == 0xA0 &&
+                 (bytes[2] & 0xC0) == 0x80;
+    return !found ? 0 : bytes[1] & 0x10 ? 2 : 1;
+}
+
+Value string_concat(Heap *heap, Value a, Value b) {
+    if (LIKELY(surrogate_at(b.bytes, size_of(b)) != 2)) {
+        return sequence_join(heap, a, b, true);
+    }
+    OWNED_BUFFER Buffer joined = {0};
+    buffer_add_string(&joined, a);
+    buffer_add_string(&joined, b);
+    return buffer_string(heap, &joined);
 }
 
 int bytes_compare(Value a, Value b) {
@@ -345,13 +390,6 @@ int string_compare(Value a, Value b) {
         other = next_unit(&right);
     } while (unit == other && unit >= 0);
     return unit - other;
-}
-
-// 1 if the bytes start with a high surrogate, 2 for a low one, or else 0.
-static int surrogate_at(const char *bytes, size_t size) {
-    bool found = size >= 3 && (unsigned char)bytes[0] == 0xED && (bytes[1] & 0xE0) == 0xA0 &&
-                 (bytes[2] & 0xC0) == 0x80;
-    return !found ? 0 : bytes[1] & 0x10 ? 2 : 1;
 }
 
 Value string_from_wtf8(Heap *heap, const char *bytes, size_t size) {

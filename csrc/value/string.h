@@ -82,6 +82,10 @@ INLINE Value string_slice(Heap *heap, Value string, size_t start, size_t size) {
 // Part of a string, by UTF-16 units, with start <= end <= string_length(string).
 Value string_slice_units(Heap *heap, Value string, size_t start, size_t end);
 
+// Two STRINGs or two BYTES, one after the other. With `may_share`, the result may be the same
+// object as `a` with a greater size, so that building a long one bit by bit takes linear time.
+Value sequence_join(Heap *heap, Value a, Value b, bool may_share);
+
 // Rejoins a surrogate pair that the two strings hold between them.
 Value string_concat(Heap *heap, Value a, Value b);
 

@@ -2,6 +2,7 @@
 #include "geo/shape.h"
 #include "library/library.h"
 #include "library/text/finding.h"
+#include "library/text/long_strings.h"
 #include "series/selection.h"
 #include "vm/macro.h"
 
@@ -19,12 +20,12 @@ FUNCTION(count_statements, "SIZE", "macro:MACRO -> LONG", "Counts the statements
 
 // GET
 
-static Value element_at(Heap *heap, Value sequence, size_t index) {
+static Value element_at(Vm *vm, Value sequence, size_t index) {
     if (is_list(sequence)) {
         return share(sequence.list->items[index]);
     }
     return is_bytes(sequence) ? long_value((unsigned char)sequence.bytes[index])
-                              : string_slice_units(heap, sequence, index, index + 1);
+                              : vm_slice_units(vm, sequence, index, index + 1);
 }
 
 // Fails and returns ABSENT if there is nothing to get.
@@ -37,9 +38,8 @@ static Value look_up(Vm *vm, Value subject, Value key) {
         vm_record_error(vm, "cannot look up a %s in a %s", misfit(vm, key), misfit(vm, subject));
         return ABSENT;
     }
-    size_t index, size = is_list(subject) ? subject.list->size : sequence_length(subject);
-    return require_index(vm, key.integer, size, &index) ? element_at(vm->heap, subject, index)
-                                                        : ABSENT;
+    size_t index, size = is_list(subject) ? subject.list->size : vm_sequence_length(vm, subject);
+    return require_index(vm, key.integer, size, &index) ? element_at(vm, subject, index) : ABSENT;
 }
 
 FUNCTION(get_element, "GET", "sequence:LIST|STRING|BYTES index:LONG -> item",
@@ -124,7 +124,7 @@ FUNCTION(remove_character, "REMOVE", "text:STRING index:LONG -> STRING character
     OWNED Value after = string_slice_units(vm->heap, args[0], index + 1, length);
     return !is_absent(before) && !is_absent(after) &&
            push(vm, string_concat(vm->heap, before, after)) &&
-           push(vm, element_at(vm->heap, args[0], index));
+           push(vm, element_at(vm, args[0], index));
 }
 
 FUNCTION(remove_byte, "REMOVE", "bytes:BYTES index:LONG -> BYTES byte",
@@ -137,7 +137,7 @@ FUNCTION(remove_byte, "REMOVE", "bytes:BYTES index:LONG -> BYTES byte",
     if (!is_absent(rest)) {
         memcpy((char *)rest.object + index, args[0].bytes + index + 1, size - index - 1);
     }
-    return push(vm, rest) && push(vm, element_at(vm->heap, args[0], index));
+    return push(vm, rest) && push(vm, element_at(vm, args[0], index));
 }
 
 FUNCTION(remove_point, "REMOVE", "gts:GTS index:LONG -> GTS LIST",

@@ -23,13 +23,7 @@ FUNCTION(concatenate, "+", "a:STRING b:STRING -> STRING", "Joins two strings.") 
 }
 
 FUNCTION(concatenate_bytes, "+", "a:BYTES b:BYTES -> BYTES", "Joins two byte arrays.") {
-    char *bytes;
-    Value sum = string_reserve(vm->heap, TYPE_BYTES, size_of(args[0]) + size_of(args[1]), &bytes);
-    if (bytes) {
-        memcpy(bytes, args[0].bytes, size_of(args[0]));
-        memcpy(bytes + size_of(args[0]), args[1].bytes, size_of(args[1]));
-    }
-    return push(vm, sum);
+    return push(vm, sequence_join(vm->heap, args[0], args[1], false)); // as SET changes them
 }
 
 FUNCTION_BODY(push_constant) { return push(vm, *(const Value *)form->data); }

@@ -57,6 +57,38 @@ static Value gather_pieces(Vm *vm, const List *list) {
     return ok ? take(&pieces) : ABSENT;
 }
 
+// Whether the others add little to the first piece, and need no column that it lacks.
+static bool only_extend_first(const List *pieces, Type type, size_t size) {
+    enum { FEWEST_POINTS = 256 };
+    const Series *first = pieces->items[0].series;
+    bool fit = type_of(pieces->items[0]) == type && first->size >= FEWEST_POINTS &&
+               size - first->size <= first->size / 8;
+    for (size_t i = 1; fit && i < pieces->size; i++) {
+        const Series *piece = pieces->items[i].series;
+        fit = piece != first && (first->locations || !piece->locations) &&
+              (first->elevations || !piece->elevations);
+    }
+    return fit;
+}
+
+// Puts the others in the room after the first's points, and shares its columns. A script that
+// merges into a growing series then copies none of it, as it drops the old one.
+static Value extend_first(Vm *vm, const List *pieces) {
+    Series *first = pieces->items[0].series;
+    size_t size = first->size;
+    bool ok = true;
+    for (size_t i = 1; ok && i < pieces->size; i++) {
+        ok = append_series(vm, first, pieces->items[i].series);
+    }
+    Value merged = ok ? series_clone(first) : ABSENT;
+    series_truncate(first, size);
+    if (!is_absent(merged)) {
+        merged.series->buckets = (Buckets){0};
+        merged.series->reversed = false;
+    }
+    return merged;
+}
+
 // The points of all the pieces, under the name, labels and attributes of the first.
 static Value concatenate(Vm *vm, const List *pieces, Type type) {
     if (pieces->size == 0) {
@@ -65,6 +97,9 @@ static Value concatenate(Vm *vm, const List *pieces, Type type) {
     size_t size = 0;
     for (size_t i = 0; i < pieces->size; i++) {
         size += pieces->items[i].series->size;
+    }
+    if (only_extend_first(pieces, type, size)) {
+        return extend_first(vm, pieces);
     }
     OWNED Value merged = series_like(pieces->items[0].series, type);
     if (is_absent(merged) || !series_reserve(merged.series, size, false, false)) {

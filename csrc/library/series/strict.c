@@ -77,7 +77,7 @@ bool append_series(Vm *vm, Series *series, const Series *source) {
     size_t types = source->types && vm->settings.strict ? source->size : MIN(source->size, 1);
     for (size_t i = 0; i < types; i++) {
         if (!require_storable(vm, series, series_type_at(source, i))) {
-            series->size = start;
+            series_truncate(series, start);
             return false;
         }
     }

@@ -175,8 +175,7 @@ static Value shrink_one(MAYBE_UNUSED Vm *vm, Value gts, const Value *args) {
         if (!series_sort(gts.series, wanted < 0)) {
             return ABSENT;
         }
-        gts.series->size = size;
-        gts.series->ascending = MIN(gts.series->ascending, size);
+        series_truncate(gts.series, size);
     }
     return share(gts);
 }

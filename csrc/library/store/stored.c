@@ -20,13 +20,6 @@ static bool replace_series(Stored *stored, Value series) {
     return !is_absent(series);
 }
 
-// A series forgets its room when it is cloned, though its columns keep it.
-static bool reserve(Series *series, size_t more) {
-    size_t had = series->ticks ? column_header(series->ticks)->capacity / sizeof(Cell) : 0;
-    size_t size = series->size + more;
-    return series_reserve(series, size <= had ? had : size + series->size / 2, false, false);
-}
-
 static size_t place_among_ordered(const Stored *stored, int64_t tick) {
     return series_lower_bound(
         &(Series){.ticks = stored->series.series->ticks, .size = stored->ordered}, tick);
@@ -45,12 +38,11 @@ static bool put_in_order(Stored *stored) {
     size_t start = place_among_ordered(stored, earliest);
     OWNED Value tail = series_like(series, type_of(stored->series));
     if (is_absent(tail) || !series_add_range(tail.series, series, start, series->size - start) ||
-        !series_keep_latest(tail.series) || !reserve(series, 0)) {
+        !series_keep_latest(tail.series)) {
         return false;
     }
     stored->replaced += series->size - start;
-    series->size = start;
-    series->ascending = MIN(series->ascending, start);
+    series_truncate(series, start);
     bool ok = series_add_range(series, tail.series, 0, tail.series->size);
     stored->ordered = series->size;
     return ok;
@@ -128,9 +120,7 @@ bool stored_update(Stored *stored, const Series *piece) {
     if (piece->attributes.map->size > 0) {
         assign(&stored->series.series->attributes, share(piece->attributes));
     }
-    if (piece->size > 0 &&
-        !(make_fit(stored, piece) && reserve(stored->series.series, piece->size) &&
-          put_points(stored, piece))) {
+    if (piece->size > 0 && !(make_fit(stored, piece) && put_points(stored, piece))) {
         return false;
     }
     const Series *series = stored->series.series;

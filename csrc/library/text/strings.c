@@ -2,6 +2,7 @@
 #include "library/text/strings.h"
 
 #include "library/interpreter/snapshot.h"
+#include "library/text/long_strings.h"
 #include "value/split.h"
 
 Value text_argument(Vm *vm, Value value) {
@@ -121,14 +122,14 @@ FUNCTION(split, "SPLIT", "text:STRING separator:STRING limit:LONG? -> LIST",
 
 FUNCTION(count_characters, "SIZE", "sequence:STRING|BYTES -> LONG",
          "Counts the bytes, or the UTF-16 units of a string.") {
-    return push_long(vm, (int64_t)sequence_length(args[0]));
+    return push_long(vm, (int64_t)vm_sequence_length(vm, args[0]));
 }
 
 FUNCTION(substring, "SUBSTRING", "sequence:STRING|BYTES start:LONG length:LONG? -> part",
          "The part from an index, which counts from the end if negative, of at most a length.") {
     Value whole = args[0];
     int64_t most = is_absent(args[2]) ? INT64_MAX : args[2].integer;
-    size_t start, length = sequence_length(whole);
+    size_t start, length = vm_sequence_length(vm, whole);
     if (!require_index(vm, args[1].integer, length, &start)) {
         return false;
     }
@@ -137,7 +138,7 @@ FUNCTION(substring, "SUBSTRING", "sequence:STRING|BYTES start:LONG length:LONG? 
     }
     length = MIN(length - start, (size_t)most);
     return push(vm, is_bytes(whole) ? bytes_new(vm->heap, whole.bytes + start, length)
-                                    : string_slice_units(vm->heap, whole, start, start + length));
+                                    : vm_slice_units(vm, whole, start, start + length));
 }
 
 FUNCTION(trim, "TRIM", "text:STRING -> STRING",
