@@ -7,6 +7,7 @@
 #include "value/split.h"
 #include "vm/feed.h"
 #include "vm/frame.h"
+#include "vm/reuse.h"
 
 #define HANDLER(name) INLINE Outcome do_##name(MAYBE_UNUSED Vm *vm, MAYBE_UNUSED Instruction *in)
 
@@ -104,10 +105,6 @@ HANDLER(TO_DOUBLE) {
 }
 
 // Lists
-
-INLINE bool may_change(Value container) {
-    return !header_of(container.object)->frozen && !header_of(container.object)->lent;
-}
 
 // Whether `result` holds a container that nothing else does, as when the one that was made for the
 // last record has not left it. Filling that again saves freeing it and making another.

@@ -2,6 +2,7 @@
 // if it only moves levels. Where a step depends on a branch or a type, the instruction is a guard:
 // it bets on what the step has met so far, and has an exit for when that proves wrong.
 #include "trace/optimiser.h"
+#include "vm/reuse.h"
 
 enum {
     MOST_INSTRUCTIONS = 256,                   // before a step
@@ -168,6 +169,29 @@ void detach_from_variables(Tracer *tracer) {
     }
 }
 
+// Tells a call that nothing reads the slot of its first argument afterwards.
+static void note_last_use(Tracer *tracer, Instruction *instruction, LastUse use) {
+    Call call = *instruction->call;
+    Form form = *call.form;
+    form.data = keep(tracer, &use, sizeof use);
+    call.form = keep(tracer, &form, sizeof form);
+    const Call *kept = keep(tracer, &call, sizeof call);
+    instruction->call = tracer->failed ? instruction->call : kept;
+}
+
+static bool calls_reuser(const Instruction *instruction) {
+    return is_call(instruction) && instruction->call &&
+           has_effect(instruction->call->form, EFFECT_REUSES);
+}
+
+void note_put(Tracer *tracer, const Instruction *put) {
+    Instruction *before = tracer->size > 1 ? &tracer->code[tracer->size - 2] : NULL;
+    if (before && calls_reuser(before) && before->call->form->data && before->result == put->c &&
+        before->result != put->a && before->result != put->b) {
+        note_last_use(tracer, before, (LastUse){put->a, put->b});
+    }
+}
+
 void store_top(Tracer *tracer, Variable *variable) {
     Value *slot = &variable->value;
     const Value *top = level(tracer, 1)->slot;
@@ -180,6 +204,10 @@ void store_top(Tracer *tracer, Variable *variable) {
     if (written) {
         *written = slot;
         redirect(tracer, top, slot);
+        Instruction *latest = &tracer->code[tracer->size - 1];
+        if (calls_reuser(latest) && latest->call->operands[0] == slot) {
+            note_last_use(tracer, latest, (LastUse){0});
+        }
     } else if (top != slot) {
         emit_move(tracer, slot, top);
     }
@@ -268,6 +296,10 @@ static void emit_call(Tracer *tracer, const Call *call) {
     Instruction *instruction =
         emit(tracer, OP_CALL + (form->declared_arity <= 3 ? form->declared_arity : 0));
     instruction->call = keep(tracer, call, sizeof *call);
+    if (calls_reuser(instruction) && is_temporary(tracer->vm->traces, call->operands[0]) &&
+        times_used(tracer, call->operands[0]) == 1) {
+        note_last_use(tracer, instruction, (LastUse){0});
+    }
     if (form->results == 1) {
         push_result(tracer, instruction, form->arity);
     } else {

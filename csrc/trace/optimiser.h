@@ -83,6 +83,9 @@ void detach_from_variables(Tracer *tracer);
 // Moves the top level into a variable.
 void store_top(Tracer *tracer, Variable *variable);
 
+// For the OP_MAP_PUT that has just been emitted: see vm/reuse.h.
+void note_put(Tracer *tracer, const Instruction *put);
+
 // Drops levels, and with them the latest instructions if they only built what is dropped.
 void drop_levels(Tracer *tracer, size_t count);
 

@@ -415,6 +415,9 @@ static Step *put(Tracer *tracer, int opcode) {
     }
     Instruction *instruction = emit_on(tracer, opcode, 3);
     instruction->c = level(tracer, 2)->slot;
+    if (opcode == OP_MAP_PUT) {
+        note_put(tracer, instruction);
+    }
     tracer->depth -= 2;
     return tracer->step + 1;
 }

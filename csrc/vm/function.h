@@ -15,6 +15,7 @@
 //     "map:MAP value key -> MAP; changes map"
 //
 //     changes ARGUMENT   the first, in place. Sorting a series that it only reads does not count
+//     reuses ARGUMENT    the first, as its result, where no script can tell: see vm/reuse.h
 //     stores ARGUMENT    in the variables of those names; `defaults` if they have no value yet
 //     loads ARGUMENT     those variables; `tests` if it only asks whether they have a value
 //     defines ARGUMENT   a function of that name
@@ -50,6 +51,7 @@ typedef enum Reach {
 
 #define EFFECTS(X)                                                                                 \
     X(CHANGES, "changes")                                                                          \
+    X(REUSES, "reuses")                                                                            \
     X(STORES, "stores")                                                                            \
     X(DEFAULTS, "defaults")                                                                        \
     X(LOADS, "loads")                                                                              \

@@ -2,6 +2,7 @@
 #include "library/library.h"
 
 #include "library/bridges/pig.h"
+#include "vm/reuse.h"
 
 bool require_all(Vm *vm, const List *list, Type type, const char *what) {
     for (size_t i = 0; i < list->size; i++) {
@@ -134,7 +135,11 @@ FUNCTION(list_contains, "CONTAINS", "list:LIST item -> LIST BOOLEAN",
 
 // Changing
 
-FUNCTION(list_plus_item, "+", "list:LIST item -> LIST", "A copy of a list with one more item.") {
+FUNCTION(list_plus_item, "+", "list:LIST item -> LIST; reuses list",
+         "A copy of a list with one more item.") {
+    if (type_of(args[0]) == TYPE_LIST && may_reuse(form, args)) {
+        return list_push(args[0].list, share(args[1])) && push(vm, share(args[0]));
+    }
     const List *list = args[0].list;
     OWNED Value longer = list_new(vm->heap, (size_t)list->size + 1);
     if (is_absent(longer)) {

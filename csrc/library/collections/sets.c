@@ -1,5 +1,6 @@
 // Sets. They keep their items in the order in which they came.
 #include "library/library.h"
+#include "vm/reuse.h"
 
 FUNCTION(empty_set, "()", "-> SET", "A new empty set.") { return push(vm, set_new(vm->heap, 0)); }
 
@@ -41,8 +42,9 @@ FUNCTION(set_contains, "CONTAINS", "set:SET item -> SET BOOLEAN",
     return push(vm, share(args[0])) && push_boolean(vm, map_find(args[0].map, args[1]) != NULL);
 }
 
-FUNCTION(set_plus_item, "+", "set:SET item -> SET", "A copy of a set that holds an item too.") {
-    OWNED Value set = map_clone(args[0]);
+FUNCTION(set_plus_item, "+", "set:SET item -> SET; reuses set",
+         "A copy of a set that holds an item too.") {
+    OWNED Value set = may_reuse(form, args) ? share(args[0]) : map_clone(args[0]);
     return !is_absent(set) && set_add(set.map, share(args[1])) && push(vm, take(&set));
 }
 
@@ -65,8 +67,8 @@ FUNCTION(remove_member, "REMOVE", "set:SET item -> SET item; changes set",
            push(vm, is_absent(map_remove(args[0].map, args[1])) ? NULL_VALUE : share(args[1]));
 }
 
-FUNCTION(set_union, "UNION", "a:SET b:SET -> SET", "The items that are in either set.") {
-    OWNED Value both = map_clone(args[0]);
+FUNCTION(set_union, "UNION", "a:SET b:SET -> SET; reuses a", "The items that are in either set.") {
+    OWNED Value both = may_reuse(form, args) ? share(args[0]) : map_clone(args[0]);
     return !is_absent(both) && map_extend(both.map, args[1].map) && push(vm, take(&both));
 }
 

@@ -1,5 +1,6 @@
 // The arithmetic operators on numbers, `+` on strings and bytes, and constants.
 #include "library/library.h"
+#include "vm/reuse.h"
 
 FUNCTION_BODY(calculate) {
     Value result = number_arithmetic(*(const Arithmetic *)form->data, args[0], args[1]);
@@ -22,8 +23,8 @@ FUNCTION(concatenate, "+", "a:STRING b:STRING -> STRING", "Joins two strings.") 
     return push(vm, string_concat(vm->heap, args[0], args[1]));
 }
 
-FUNCTION(concatenate_bytes, "+", "a:BYTES b:BYTES -> BYTES", "Joins two byte arrays.") {
-    return push(vm, sequence_join(vm->heap, args[0], args[1], false)); // as SET changes them
+FUNCTION(concatenate_bytes, "+", "a:BYTES b:BYTES -> BYTES; reuses a", "Joins two byte arrays.") {
+    return push(vm, sequence_join(vm->heap, args[0], args[1], may_reuse(form, args)));
 }
 
 FUNCTION_BODY(push_constant) { return push(vm, *(const Value *)form->data); }
