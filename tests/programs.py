@@ -249,6 +249,7 @@ class Calculations(Programs):
             lambda: f"{inner()} {inner()} {self.pick('+', '-', '*', 'MIN', 'MAX')}",
             lambda: f"{inner()} {inner()} {self.pick('+', '-', '/', '%', 'MIN', 'MAX')}",
             lambda: f"{inner()} {self.pick('TOLONG', 'TODOUBLE', 'ABS', 'DUP *', '@f')}",
+            lambda: f"{inner()} {self.pick('SQRT', 'FLOOR', 'TOSTRING TODOUBLE', '$i +')}",
             lambda: f"$list {self.pick(0, 1, -1, '$i 3 %', '$i 3 % 1 -')} GET",
             lambda: f"{self.truth(depth - 1)} <% {inner()} %> <% {inner()} %> IFTE",
         )

@@ -12,10 +12,11 @@
 
 #include "trace/trace.h"
 
-// With the usual `hot`, an instruction runs 512 times, which takes as long as compiling it.
+// With the usual `hot`, an instruction runs 512 times, which takes as long as compiling it. With
+// the least, which tests use, it hardly waits.
 INLINE bool native_is_due(const Vm *vm) {
     uint64_t hot = vm->settings.hot;
-    return vm->traces->native.heat > 2 * hot * hot * vm->traces->instruction_count;
+    return 8 * vm->traces->native.heat > hot * hot * hot * vm->traces->instruction_count;
 }
 
 // Gives every step that has a trace its `native`, if it can. No native code may be running.

@@ -170,15 +170,13 @@ bool write_extreme(Assembler *as, const Instruction *in) {
         return true;
     }
     Place a = real_of(as, in->a, F0), b = real_of(as, in->b, F1);
-    if (SLJIT_IS_MEM(a.mode)) {
-        move_real(as, F0, a);
-        a = F0;
-    }
-    require_plain_order(as, in, a, b);
-    Place result = real_register(as, in->result);
-    int takes_b = compare_reals(as, a, least ? SLJIT_F_GREATER : SLJIT_F_LESS, b);
-    sljit_emit_fselect(as->code, takes_b, result.mode, SPREAD(b), a.mode);
-    set_real(as, in->result, result);
+    move_real(as, F0, a);
+    int keeps_a = least ? SLJIT_ORDERED_LESS : SLJIT_ORDERED_GREATER;
+    Jump *kept = sljit_emit_fcmp(as->code, keeps_a, SPREAD(F0), SPREAD(b));
+    require_plain_order(as, in, F0, b);
+    move_real(as, F0, b);
+    land(as, kept);
+    set_real(as, in->result, F0);
     return true;
 }
 

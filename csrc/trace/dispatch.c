@@ -39,12 +39,15 @@ static Outcome observe(Vm *vm, Instruction *in) {
     return outcome;
 }
 
+// Where every instruction starts out. It is observed there for as long as there may be native code.
+enum { UNLINKED = OP_EXIT + 1 };
+
 #define DISPATCH() goto * in->label
 
 // Only this function can take the addresses of its labels, so given `table` it just reports them.
 __attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, const void *const **table) {
-#define X(name) &&name,
-    static const void *const labels[] = {OPCODES(X) && unlinked};
+#define X(name) [OP_##name] = &&name,
+    static const void *const labels[] = {[UNLINKED] = &&unlinked, OPCODES(X)};
 #undef X
     if (table) {
         *table = labels;
@@ -57,6 +60,9 @@ __attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, const void *
 follow_step:
     if (UNLIKELY(!(in = (*step)->trace))) {
         return true;
+    }
+    if (vm->traces->native.is_refused) {
+        DISPATCH();
     }
     if (UNLIKELY(native_is_due(vm))) {
         native_compile(vm);
@@ -134,6 +140,6 @@ void trace_link(Instruction *code, size_t size) {
     const void *const *labels;
     dispatch(NULL, NULL, &labels);
     for (size_t i = 0; i < size; i++) {
-        code[i].label = labels[OP_EXIT + 1];
+        code[i].label = labels[UNLINKED];
     }
 }

@@ -171,6 +171,46 @@ def test_what_is_kept_of_a_line_outlives_the_block_that_it_was_read_in(keep, rec
     assert [key for key, _ in records] == [str(number) for number in range(0, 20_000, 997)]
 
 
+@pytest.mark.parametrize("hot", [1, 16])
+@pytest.mark.parametrize("make", ["[ $i $old ]", "{ 'i' $i 'old' $old }"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "$new 'old' STORE",
+        "$new 'old' STORE NULL 'new' STORE",
+        "$kept $new +! DROP",
+        "$new IMMUTABLE 'new' STORE",
+        "$new TYPEOF 'MAP' == <% $new 'i' REMOVE DROP 1 'j' PUT %> <% $new 0 +! %> IFTE DROP",
+    ],
+)
+def test_a_container_is_filled_again_only_if_nothing_can_tell(make, use, hot, set_hot):
+    change = "<% $new 7 0 SET DROP %> <% CLEAR $kept $i +! DROP %> <% %> TRY"
+    turn = f"'i' STORE {make} 'new' STORE {change} $i 25 % 0 == <% {use} %> IFT"
+    itself = f"1 30 <% DROP {make.replace('$old', '$new')} 'new' STORE %> FOR"
+    program = f"[] 'kept' STORE 0 'old' STORE 1 100 <% {turn} %> FOR {itself}"
+    set_hot(0)
+    expected = outcome_of_program(program)
+    set_hot(hot)
+    assert outcome_of_program(program) == expected
+    assert expected[0] is None
+
+
+def test_native_code_does_not_change_an_immutable_list(set_hot):
+    set_hot(2)
+    turn = "'i' STORE $i 90 == <% $l IMMUTABLE 'l' STORE %> IFT $l $i 0 SET DROP"
+    stack = ws.Stack()
+    with pytest.raises(ws.WarpScriptError, match="IMMUTABLE"):
+        stack.exec(f"[ 0 ] 'l' STORE 1 100 <% {turn} %> FOR")
+    assert stack.variables["l"] == [89] and "native code" in stack._core.traces()
+
+
+def test_many_numbers_of_either_type_do_not_multiply_the_code():
+    """Each of the 40 operands forks it."""
+    total = " ".join(f"$l $i {n} + 41 % 2 % GET +" for n in range(40))
+    script = f"[ 1 1.0 ] 'l' STORE 0 1 5000 <% 'i' STORE {total} %> FOR"
+    assert ws.run(script) == [200_000.0]
+
+
 def test_a_default_is_made_again_once_its_variable_is_forgotten():
     script = "1 99 <% [ 1 ] 'x' CSTORE $x 2 +! DROP 90 == <% 'x' FORGET %> IFT %> FOR $x SIZE"
     assert ws.run(script) == [10]
@@ -202,9 +242,10 @@ def instructions(listing):
     return [line.split()[0] for line in listing.splitlines() if line.startswith(" ")]
 
 
-def test_the_random_programs_are_compiled(set_hot):
-    set_hot(1)
-    programs, compiled = Programs(random.Random(0)), Counter()
+@pytest.mark.parametrize("kind", [Programs, Calculations])
+def test_the_random_programs_are_compiled(kind, set_hot):
+    set_hot(2)
+    programs, compiled = kind(random.Random(0)), Counter()
     for _ in range(100):
         stack = ws.Stack()
         with suppress(ws.WarpScriptError):
