@@ -60,6 +60,11 @@ class BuildCore(build_ext):
         self.build_temp = str(Path(self.build_temp, MODE))
         self.force = True
 
+    def run(self):
+        super().run()
+        if not self.inplace:  # Python run in this folder imports the source, not what pip installed
+            self.copy_extensions_to_source()
+
     def build_extension(self, extension):
         extension.extra_compile_args += library_flags()
         extension.extra_objects = [str(pcre2_file("lib*/libpcre2-8.a"))]
