@@ -8,31 +8,58 @@ const char *type_name(Type type) {
     return names[type];
 }
 
-static void destroy_container(Heap *heap, Ring *container);
+// `level` is how many containers are being freed, one inside another.
+static void destroy_container(Heap *heap, Ring *container, int level);
 
-// As release, but it knows the heap, and frees a string with no call.
-INLINE void release_child(Heap *heap, Value child) {
-    if (!(child.tag & TAG_COUNTED) || --header_of(child.object)->references > 0) {
+// For code that may release more, which finds the level in the heap.
+INLINE void finalize_native(Heap *heap, Native *native, int level) {
+    uint8_t outer = heap->destroying;
+    heap->destroying = (uint8_t)level;
+    native->class->finalize(native);
+    heap->destroying = outer;
+}
+
+static void free_cache(Heap *heap, Cache *cache, int level) {
+    uint8_t outer = heap->destroying;
+    heap->destroying = (uint8_t)level;
+    cache->free(cache);
+    heap->destroying = outer;
+}
+
+INLINE void destroy(Heap *heap, void *object, Type type, int level) {
+    if (type >= TYPE_MAP) {
+        destroy_container(heap, object, level);
         return;
     }
-    if (type_of(child) <= TYPE_BYTES) {
-        heap_free_class(heap, header_of(child.object), header_of(child.object)->size_class);
-    } else if (type_of(child) >= TYPE_MAP) {
-        destroy_container(heap, child.object);
-    } else {
-        object_destroy(child.object);
+    if (type >= TYPE_GTS) {
+        finalize_native(heap, object, level);
+    }
+    heap_free_class(heap, header_of(object), header_of(object)->size_class);
+}
+
+INLINE void release_children(Heap *heap, const Value *values, size_t count, int level) {
+    enum { MOST_IN_THE_CACHE = 64 }; // a small container has most likely just been made
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(count > MOST_IN_THE_CACHE)) {
+            prefetch_ahead(values, i, count);
+        }
+        if ((values[i].tag & TAG_COUNTED) && --header_of(values[i].object)->references == 0) {
+            destroy(heap, values[i].object, type_of(values[i]), level);
+        }
     }
 }
 
-INLINE void free_container(Heap *heap, Ring *container) {
-    Children children = children_of(container);
-    enum { MOST_IN_THE_CACHE = 64 }; // a small container has most likely just been made
-    for (size_t i = 0; i < children.count; i++) {
-        if (UNLIKELY(children.count > MOST_IN_THE_CACHE)) {
-            prefetch_ahead(children.values, i, children.count);
-        }
-        release_child(heap, children.values[i]);
+// Past a few levels, containers wait in a queue, so that freeing a long chain does not recurse.
+static void destroy_container(Heap *heap, Ring *container, int level) {
+    enum { MOST_LEVELS = 8 };
+    ring_remove(container);
+    if (UNLIKELY(level == MOST_LEVELS)) {
+        container->next = heap->dying;
+        heap->dying = container;
+        return;
     }
+    Children children = children_of(container);
+    release_children(heap, children.values, children.count, level + 1);
     Header *header = header_of(container);
     if (header->type == TYPE_LIST || header->type == TYPE_VLIST) {
         const List *list = (List *)container;
@@ -45,41 +72,31 @@ INLINE void free_container(Heap *heap, Ring *container) {
             map_free_tables(heap, (Map *)container);
         }
     } else if (((Bundle *)container)->cache) {
-        ((Bundle *)container)->cache->free(((Bundle *)container)->cache);
+        free_cache(heap, ((Bundle *)container)->cache, level + 1);
     }
     heap_free_class(heap, header, header->size_class);
 }
 
-// Past a few levels, containers wait in a queue, so that freeing a long chain does not recurse.
-static void destroy_container(Heap *heap, Ring *container) {
-    enum { MOST_LEVELS = 8 };
-    ring_remove(container);
-    if (heap->destroying == MOST_LEVELS) {
-        container->next = heap->dying;
-        heap->dying = container;
-        return;
+COLD static void destroy_waiting(Heap *heap) {
+    while (heap->dying && heap->destroying == 0) {
+        Ring *container = heap->dying;
+        heap->dying = container->next;
+        ring_init(container);
+        destroy_container(heap, container, 0);
     }
-    heap->destroying++;
-    while (container) {
-        free_container(heap, container);
-        if (UNLIKELY(container = heap->dying)) {
-            heap->dying = container->next;
-        }
-    }
-    heap->destroying--;
 }
 
 void object_destroy(void *object) {
     Header *header = header_of(object);
     Heap *heap = heap_of(object);
-    if (header->type >= TYPE_MAP) {
-        destroy_container(heap, object);
+    if (header->type < TYPE_GTS) {
+        heap_free_class(heap, header, header->size_class);
         return;
     }
-    if (header->type >= TYPE_GTS) {
-        ((Native *)object)->class->finalize(object);
+    destroy(heap, object, header->type, heap->destroying);
+    if (UNLIKELY(heap->dying)) {
+        destroy_waiting(heap);
     }
-    heap_free_class(heap, header, header->size_class);
 }
 
 static void ring_move_all(Ring *from, Ring *to) {

@@ -220,7 +220,7 @@ bool map_append(Map *map, Value key, Value value) {
 INLINE bool put(Map *map, Value key, Value value, bool settle_key) {
     Value *place = is_absent(key) || is_absent(value) ? NULL : map_find_inline(map, key);
     if (!place) {
-        return map_append(map, settle_key ? copy_if_view(heap_of(map), key) : key, value);
+        return map_append_inline(map, settle_key ? copy_if_view(heap_of(map), key) : key, value);
     }
     assign(place, value);
     release(key);

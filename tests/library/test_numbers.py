@@ -1,6 +1,7 @@
 """Numbers to and from text, conversions, and chance."""
 
 import math
+import os
 import random
 import struct
 import uuid
@@ -170,6 +171,26 @@ def test_a_formula_refuses_a_list_that_holds_itself():
 def test_normal_bounds_are_quantiles():
     wanted = [NormalDist(3, 2).inv_cdf(i / 65536) for i in range(1, 65536)]
     assert ws.run("3 2 65536 NBOUNDS")[0] == pytest.approx(wanted, abs=1e-11)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_uuids_differ_even_across_a_fork():
+    stack, (reading, writing) = ws.Stack(), os.pipe()
+
+    def draw():
+        stack.exec("[ 1 40 <% DROP UUID %> FOR ]")
+        return stack.pop()
+
+    drawn = draw()
+    if (child := os.fork()) == 0:
+        os.write(writing, " ".join(draw()).encode())
+        os._exit(0)
+    os.waitpid(child, 0)
+    drawn += draw() + os.read(reading, 4096).decode().split()
+    os.close(reading)
+    os.close(writing)
+    assert len(set(drawn)) == 120
+    assert all(str(uuid.UUID(text, version=4)) == text for text in drawn)
 
 
 def test_unseeded_draws_differ_despite_a_seed():

@@ -1,4 +1,5 @@
 // Making maps, and reading and changing their entries.
+#include "library/numbers/uuid.h"
 #include "library/text/strings.h"
 #include "value/codec.h"
 #include "value/sort.h"
@@ -207,8 +208,5 @@ FUNCTION(map_id, "MAPID", "map:MAP -> STRING",
         !hash_texts(SECRETS[1], texts.map, &low)) {
         return false;
     }
-    LOCAL_BUFFER(id);
-    buffer_printf(&id, "%08x-%04x-%04x-%04x-%012" PRIx64, (uint32_t)(high >> 32),
-                  (uint16_t)(high >> 16), (uint16_t)high, (uint16_t)(low >> 48), low << 16 >> 16);
-    return push(vm, buffer_string(vm->heap, &id));
+    return push(vm, uuid_text(vm->heap, high, low));
 }

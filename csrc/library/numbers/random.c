@@ -1,5 +1,8 @@
 #include "library/numbers/random.h"
 
+#include "library/numbers/uuid.h"
+
+#include <pthread.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -60,15 +63,39 @@ DECLARE_FORM(draw_double, &BY_SYSTEM, REACH_STATE, "RAND RANDOM", "-> DOUBLE",
 DECLARE_FORM(draw_double, &BY_PRNG, REACH_STATE, "SRAND", "-> DOUBLE",
              "The next number of the sequence that PRNG seeded, at least 0 and less than 1.")
 
+// Words from the system, which are drawn many at a time, as each call of it is dear.
+typedef struct Entropy {
+    uint64_t words[32]; // the most that one call gives
+    size_t left;
+    unsigned forks; // when they were drawn: a child must not use its parent's
+} Entropy;
+
+static unsigned fork_count;
+
+static void count_fork(void) { fork_count++; }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+
+static Value entropy_new(Vm *vm, MAYBE_UNUSED Value key) {
+    return bytes_new(vm->heap, &(Entropy){0}, sizeof(Entropy));
+}
+
 STATEFUL_FUNCTION(draw_uuid, "UUID", "-> STRING", "A random UUID, of version 4.") {
-    uint16_t part[8];
-    if (!draw_from_system(vm, part, sizeof part)) {
+    Value kept = vm_remember(vm, long_value(0), entropy_new);
+    if (is_absent(kept)) {
         return false;
     }
-    LOCAL_BUFFER(text);
-    buffer_printf(&text, "%04x%04x-%04x-4%03x-%04x-%04x%04x%04x", part[0], part[1], part[2],
-                  part[3] >> 4, 0x8000 | part[4] >> 2, part[5], part[6], part[7]);
-    return push(vm, buffer_string(vm->heap, &text));
+    Entropy *entropy = kept.object;
+    if (entropy->left == 0 || entropy->forks != fork_count) {
+        if (!draw_from_system(vm, entropy->words, sizeof entropy->words)) {
+            return false;
+        }
+        entropy->left = COUNT_OF(entropy->words);
+        entropy->forks = fork_count;
+    }
+    const uint64_t *words = entropy->words + (entropy->left -= 2);
+    const uint64_t version = 0x4000, variant = 1ULL << 63;
+    return push(vm, uuid_text(vm->heap, (words[0] & ~0xF000ULL) | version, words[1] >> 2 | variant));
 }
 
 // Draws bytes as Java's nextBytes does. `form->data` names the service that makes a number of them.

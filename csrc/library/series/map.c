@@ -60,6 +60,11 @@ INLINE void slide(Window *window, Reaches reaches) {
     window->end = seek(window->series, window->end, reaches.to, true);
 }
 
+INLINE bool is_alone_at_tick(const Series *series, size_t index) {
+    const int64_t *tick = series->ticks + index;
+    return (index == 0 || tick[-1] != *tick) && (index + 1 == series->size || tick[1] != *tick);
+}
+
 // The number of windows among `count` ticks.
 static size_t window_count(const Mapping *mapping, size_t count) {
     return count == 0 ? 0 : MIN((count - 1) / mapping->step + 1, mapping->limit);
@@ -79,7 +84,12 @@ static bool map_points(Vm *vm, const Mapping *mapping, Window *window, Results *
         }
         window->focus = at;
         window->tick = series->ticks[at];
-        slide(window, reaches_at(mapping, series, window->tick, (int64_t)at, (int64_t)at));
+        if (window->is_instant && is_alone_at_tick(series, at)) {
+            window->start = at;
+            window->end = at + 1;
+        } else {
+            slide(window, reaches_at(mapping, series, window->tick, (int64_t)at, (int64_t)at));
+        }
         if (!aggregate_into(vm, &mapping->aggregator, window, results)) {
             return false;
         }

@@ -5,12 +5,12 @@
 #include "library/text/long_strings.h"
 #include "value/split.h"
 
-Value text_argument(Vm *vm, Value value) {
+Value other_as_text(Vm *vm, Value value) {
     if (is_null(value)) {
         vm_record_error(vm, "needs a value that can be written as text, not NULL");
         return ABSENT;
     }
-    return is_string(value) ? share(value) : readable_text(vm, value);
+    return readable_text(vm, value);
 }
 
 bool add_as_text(Vm *vm, Buffer *out, Value value) {
