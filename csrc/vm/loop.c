@@ -62,9 +62,9 @@ bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted) {
 
 bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted) {
     bool makes_map = is_map(list_or_map) || gather == GATHER_GROUPS;
-    OWNED Value gathered =
-        makes_map ? map_new(vm->heap, 0)
-                  : list_new(vm->heap, gather == GATHER_VALUES ? list_or_map.list->size : 2);
+    size_t size = is_map(list_or_map) ? list_or_map.map->size : list_or_map.list->size;
+    size_t capacity = gather == GATHER_VALUES && !makes_map ? size : MIN(size, MOST_UNINDEXED);
+    OWNED Value gathered = makes_map ? map_new(vm->heap, capacity) : list_new(vm->heap, capacity);
     if (is_absent(gathered) || !loop_enter(vm, &list_or_map, 1, counted)) {
         return false;
     }
