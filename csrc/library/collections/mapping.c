@@ -48,7 +48,8 @@ MACRO_RUNNING_FUNCTION(group_by, "GROUPBY", "list:LIST macro:MACRO -> LIST",
         return false;
     }
     FOR_ENTRIES (group, groups.map) {
-        if (!list_push(pairs.list, list_of(vm->heap, (Value[]){group->key, group->value}, 2))) {
+        if (!list_push_fresh(pairs.list,
+                             list_of(vm->heap, (Value[]){group->key, group->value}, 2))) {
             return false;
         }
     }

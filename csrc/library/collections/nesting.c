@@ -13,13 +13,18 @@ static bool flatten_into(Vm *vm, List *flat, const List *list, size_t depth) {
     for (size_t i = 0; ok && i < list->size; i++) {
         Value item = list->items[i];
         ok = is_list(item) ? flatten_into(vm, flat, item.list, depth + 1)
-                           : list_push(flat, share(item));
+                           : list_push_fresh(flat, share(item));
     }
     return ok;
 }
 
 static Value flattened(Vm *vm, const List *list) {
-    OWNED Value flat = list_new(vm->heap, list->size);
+    size_t size = list->size; // which is enough for two levels
+    for (size_t i = 0; i < list->size; i++) {
+        size += is_list(list->items[i]) ? list->items[i].list->size : 0;
+    }
+    enum { MOST_RESERVED = 1024 }; // as one long list may be there many times
+    OWNED Value flat = list_new(vm->heap, MAX(MIN(size, MOST_RESERVED), list->size));
     return !is_absent(flat) && flatten_into(vm, flat.list, list, 0) ? take(&flat) : ABSENT;
 }
 

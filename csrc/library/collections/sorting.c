@@ -67,7 +67,7 @@ static bool order_by_macro_keys(Sorting *sorting, uint32_t *order) {
     for (size_t i = 0; ok && i < sorting->items->size; i++) {
         prefetch_ahead(sorting->items->items, i, sorting->items->size);
         ok = push_item(sorting, i) && vm_call(vm, sorting->macro) &&
-             list_push(keys.list, pop(vm)) && require_one_type(vm, keys.list, i, KEY_TYPES);
+             list_push_fresh(keys.list, pop(vm)) && require_one_type(vm, keys.list, i, KEY_TYPES);
     }
     return ok && rank_scalars(sorting->vm->heap, keys.list->items, keys.list->size, order);
 }

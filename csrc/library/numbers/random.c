@@ -74,7 +74,9 @@ static unsigned fork_count;
 
 static void count_fork(void) { fork_count++; }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
 
 static Value entropy_new(Vm *vm, MAYBE_UNUSED Value key) {
     return bytes_new(vm->heap, &(Entropy){0}, sizeof(Entropy));
@@ -95,7 +97,8 @@ STATEFUL_FUNCTION(draw_uuid, "UUID", "-> STRING", "A random UUID, of version 4."
     }
     const uint64_t *words = entropy->words + (entropy->left -= 2);
     const uint64_t version = 0x4000, variant = 1ULL << 63;
-    return push(vm, uuid_text(vm->heap, (words[0] & ~0xF000ULL) | version, words[1] >> 2 | variant));
+    return push(vm,
+                uuid_text(vm->heap, (words[0] & ~0xF000ULL) | version, words[1] >> 2 | variant));
 }
 
 // Draws bytes as Java's nextBytes does. `form->data` names the service that makes a number of them.
