@@ -98,7 +98,7 @@ def main():
         help="jobs, scripts, idioms, or the name of one of them (default: all)",
     )
     parser.add_argument(
-        "--scale", type=float, default=1, help="of the inputs, which take 2 GB at 1"
+        "--scale", type=float, default=1, help="of the inputs, which take 2.6 GB at 1"
     )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--data", type=Path, default=DATA, help="where the inputs are kept")
