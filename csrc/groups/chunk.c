@@ -310,8 +310,9 @@ bool chunk_seal(Chunk *chunk) {
         places[run->key] = end;
         end = run->end;
     }
-    memset(rows, 0,
-           count * sizeof *rows); // which brings them to this core sooner than what follows
+    if (count > 0) { // this brings them to this core sooner than what follows
+        memset(rows, 0, count * sizeof *rows);
+    }
     for (uint32_t row = 0; row < count; row++) {
         rows[places[key_numbers[row]]++] = row;
     }
