@@ -86,11 +86,23 @@ static void give_back(Block *block) {
     *bin = block;
 }
 
+// The first touch of a huge page can take milliseconds, which other threads should not wait for.
+// This is for a place in a block that is in use, and the mutex is held.
+static void touch_unlocked(char *place) {
+    unlock();
+    *(volatile char *)place = 0;
+    lock();
+}
+
 // Returns the rest as a block that is in use, or NULL if there is none.
 static Block *split(Block *block, size_t size) {
     size_t excess = block->size - size;
     if (excess == 0) {
         return NULL;
+    }
+    char *end = (char *)block + size;
+    if (((uintptr_t)block ^ (uintptr_t)end) >= HUGE_PAGE_SIZE) {
+        touch_unlocked(end);
     }
     set_size(block, size);
     Block *rest = block_after(block);
@@ -113,6 +125,8 @@ static Block *add_region(void) {
         return NULL;
     }
     prefer_huge_pages(block, REGION_SIZE);
+    touch_unlocked((char *)block);
+    touch_unlocked((char *)block + WHOLE_REGION);
     set_size(block, WHOLE_REGION);
     return block;
 }
