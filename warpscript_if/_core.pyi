@@ -89,6 +89,9 @@ def functions() -> list[tuple[str, str, str]]: ...
 class Source:
     """Records for a Task. It is read once."""
 
+    def place(self, before: int, total: int, /) -> None:
+        """Among the bytes that one interpreter reads. Its series grow by how far it has got."""
+
     @property
     def covered(self) -> int:
         """The bytes of its split that it has passed."""

@@ -22,6 +22,8 @@ typedef struct Source {
     Record rejected;
     bool may_wait; // the next read could wait for a pipe, so what is ready should go out first
     _Atomic int64_t covered; // bytes of its split that it has passed, for a progress bar
+    // The bytes that its interpreter has had from other sources, and will have in all. Or zeros.
+    int64_t before, total;
 } Source;
 
 // Where a reader's bytes come from.

@@ -35,6 +35,10 @@ bool task_read(Task *task, Source *source) {
     bool ok = source->read(source, task->vm, task->records, &count);
     task->failed = is_absent(source->rejected.key) ? NULL : &source->rejected;
     task->count = ok ? count : 0;
+    if (source->total > 0) {
+        double had = (double)(source->before + source->covered);
+        task->vm->heap->progress = MIN(had / (double)source->total, 1);
+    }
     return ok && (count > 0 || vm_copy_out_views(task->vm));
 }
 

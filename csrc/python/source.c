@@ -40,11 +40,23 @@ static PyObject *get_covered(PyObject *self, MAYBE_UNUSED void *unused) {
     return PyLong_FromLongLong(((SourceObject *)self)->source->covered);
 }
 
+static PyObject *place(PyObject *self, PyObject *args) {
+    Source *source = ((SourceObject *)self)->source;
+    long long before, total;
+    if (!PyArg_ParseTuple(args, "LL", &before, &total)) {
+        return NULL;
+    }
+    source->before = before;
+    source->total = total;
+    Py_RETURN_NONE;
+}
+
 PyTypeObject SourceType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "warpscript_if._core.Source",
     .tp_basicsize = sizeof(SourceObject),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_dealloc = source_free,
+    .tp_methods = (PyMethodDef[]){{"place", place, METH_VARARGS, NULL}, {0}},
     .tp_getset = (PyGetSetDef[]){{.name = "covered", .get = get_covered},
                                  {.name = "origin", .get = get_origin},
                                  {0}},

@@ -147,12 +147,15 @@ class FormatInput(Input):
         return self._format.kept_types() or self._seen
 
     def _open(self, splits: Sequence[Any], control: Control) -> Sources:
+        before, total = 0, sum(split.length for split in splits if isinstance(split, FileSplit))
         for split in splits:
             with closing(self._format.open_sources(split, control)) as sources:
                 for source, path in sources:
                     if source.origin:
                         self._seen.note(source.origin.rows.schema)
+                    source.place(before, total)
                     yield source, path
+                    before += source.covered
 
     def whole(self) -> Split:
         return partial(self._open, self._format.get_splits())
