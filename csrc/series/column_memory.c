@@ -86,14 +86,6 @@ static void give_back(Block *block) {
     *bin = block;
 }
 
-// The first touch of a huge page can take milliseconds, which other threads should not wait for.
-// This is for a place in a block that is in use, and the mutex is held.
-static void touch_unlocked(char *place) {
-    unlock();
-    *(volatile char *)place = 0;
-    lock();
-}
-
 // Returns the rest as a block that is in use, or NULL if there is none.
 static Block *split(Block *block, size_t size) {
     size_t excess = block->size - size;
@@ -102,7 +94,9 @@ static Block *split(Block *block, size_t size) {
     }
     char *end = (char *)block + size;
     if (((uintptr_t)block ^ (uintptr_t)end) >= HUGE_PAGE_SIZE) {
-        touch_unlocked(end);
+        unlock(); // as a fresh page can take milliseconds, and the block is this thread's
+        touch_first_page(end, excess);
+        lock();
     }
     set_size(block, size);
     Block *rest = block_after(block);
@@ -118,17 +112,17 @@ static void shorten(Block *block, size_t size) {
     }
 }
 
+// The mutex is left meanwhile.
 static Block *add_region(void) {
+    unlock();
     Block *block =
         mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) {
-        return NULL;
+    if (block != MAP_FAILED) {
+        prefer_huge_pages(block, REGION_SIZE);
+        set_size(block, WHOLE_REGION);
     }
-    prefer_huge_pages(block, REGION_SIZE);
-    touch_unlocked((char *)block);
-    touch_unlocked((char *)block + WHOLE_REGION);
-    set_size(block, WHOLE_REGION);
-    return block;
+    lock();
+    return block == MAP_FAILED ? NULL : block;
 }
 
 static Block *find_block(size_t size) {

@@ -1,5 +1,9 @@
 // Faulting memory in 4 KiB at a time costs a large job more than filling it does, so large blocks
 // ask for huge pages. Where the system has none to give, nothing changes.
+//
+// They can also cost six times as much as small ones: a hypervisor takes back the free ones first,
+// and a kernel may have to move small pages to make one. So first touches are timed, and while they
+// are slow, blocks have small pages.
 #pragma once
 
 #include "value/support.h"
@@ -8,15 +12,18 @@
 
 enum { HUGE_PAGE_SIZE = 2 << 20 };
 
-INLINE void prefer_huge_pages(MAYBE_UNUSED void *memory, MAYBE_UNUSED size_t size) {
-#ifdef MADV_HUGEPAGE
-    // From the start of the page, or the mapping would be cut in two and realloc could not move it.
-    size_t offset = (uintptr_t)memory % 4096;
+// These three are for memory that no other thread is using. They leave its contents as they are.
+
+void choose_pages(char *memory, size_t size);
+
+INLINE void prefer_huge_pages(void *memory, size_t size) {
     if (memory && size >= HUGE_PAGE_SIZE) {
-        madvise((char *)memory - offset, size + offset, MADV_HUGEPAGE);
+        choose_pages(memory, size);
     }
-#endif
 }
+
+// Touches the first byte. If that is slow, the rest has small pages after all.
+void touch_first_page(char *memory, size_t size);
 
 // As `allocate`, for memory that is about to be written from end to end.
 INLINE void *allocate_to_fill(size_t count, size_t item_size) {
@@ -26,10 +33,4 @@ INLINE void *allocate_to_fill(size_t count, size_t item_size) {
 }
 
 // Gives the system back the huge pages that lie wholly within some memory, whose contents are lost.
-INLINE void discard_huge_pages(void *memory, size_t size) {
-    size_t skipped = -(uintptr_t)memory % HUGE_PAGE_SIZE;
-    if (size >= skipped + HUGE_PAGE_SIZE) {
-        size_t whole = (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE;
-        madvise((char *)memory + skipped, whole, MADV_DONTNEED);
-    }
-}
+void discard_huge_pages(void *memory, size_t size);
