@@ -57,6 +57,7 @@ nav:
       - groups.md
       - splits.md
       - errors.md
+      - debugging.md
       - state.md
       - classic.md
       - command.md
@@ -69,6 +70,7 @@ nav:
       - schemas.md
   - The language:
       - series.md
+      - frames.md
       - aggregators.md
       - dates.md
       - geo.md

@@ -27,6 +27,8 @@ def on_files(files, config):
 
 def on_page_markdown(markdown, **_):
     markdown = OUTWARD_LINK.sub(r"\1\2", markdown)
+    # GitHub needs a bar in a table's code escaped, and MkDocs would show the backslash.
+    markdown = re.sub(r"(?m)^\|.*", lambda row: row[0].replace("\\|", "|"), markdown)
     markdown = markdown.replace("<!-- the options of jobs -->", job_options())
     return markdown.replace("<!-- the options of write -->", write_options())
 

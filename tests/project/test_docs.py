@@ -4,7 +4,8 @@ A page's blocks run in order, as one program, in an empty folder with a copy of 
 after a block's opening fence says what is done with it:
 
 python    Is run. It sees the names that earlier blocks defined.
-output    Is what the python block before it must print on standard output.
+output    Is what the python block before it must print on standard output. Without one, that
+          block must print nothing.
 console   Each line that starts with "$ " is run by the shell, and must print the lines below it, on
           standard output and error together. A command goes on past a line that ends in "\\".
 any word, followed by title="NAME"
@@ -39,7 +40,7 @@ SEPARATOR = "\x1e"
 class Example(NamedTuple):
     line: int
     code: str
-    output: str | None = None
+    output: str = ""
 
 
 def examples_of(page):
@@ -99,8 +100,7 @@ def test_the_examples_print_what_is_shown(page, tmp_path):
     wrong = [
         f"{name_of(page)}:{example.line} prints\n{printed}"
         for example, printed in zip(examples, done.stdout.split(SEPARATOR)[:-1], strict=True)
-        if example.output is not None
-        and not matches(trimmed(example.output), trimmed(printed), doctest.ELLIPSIS)
+        if not matches(trimmed(example.output), trimmed(printed), doctest.ELLIPSIS)
     ]
     if wrong:
         pytest.fail("\n".join(wrong), pytrace=False)

@@ -145,7 +145,7 @@ def to_arrow(series: StoreSource, *, wide: bool = False, dates: str | None = Non
     """A pyarrow Table of the points of a series, of several, or of those that a job emits.
 
     The column ts holds the ticks; if `dates` gives their unit, "ms", "us" or "ns", as timestamps in
-    UTC. For the other columns, see docs/notebooks.md.
+    UTC. For the other columns, see docs/frames.md.
     """
     listed = _listed(series, dates)
     table = _wide(listed) if wide else pa.table(_long(listed, ("class", "labels", "attributes")))
