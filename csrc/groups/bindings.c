@@ -71,7 +71,7 @@ bool bindings_are_plain(const Bindings *bindings, const Chunk *chunk) {
         return true;
     }
     bool are_plain = !bindings->is_map_needed &&
-                     !(bindings->key_slot_count && chunk->has_packed_keys) &&
+                     !(bindings->key_slot_count && chunk->numbering.has_packed) &&
                      (!bindings->key_cell || chunk->columns[bindings->key_cell].tag == CELL_IS_KEY);
     for (size_t i = 0; i < bindings->count; i++) {
         are_plain &= !chunk->columns[bindings->columns[i]].has_unusual;

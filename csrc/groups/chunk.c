@@ -6,8 +6,7 @@ bool chunk_init(Chunk *chunk, size_t lane_count, bool is_portable) {
     *chunk = (Chunk){.lane_count = lane_count,
                      .is_portable = is_portable,
                      .lane_ends = calloc(lane_count, sizeof *chunk->lane_ends)};
-    group_table_init(&chunk->keys, 0);
-    return chunk->lane_ends && group_table_reserve(&chunk->keys, 1);
+    return numbering_init(&chunk->numbering) && chunk->lane_ends;
 }
 
 static void free_columns(Chunk *chunk) {
@@ -21,7 +20,7 @@ static void free_columns(Chunk *chunk) {
 void chunk_finalize(Chunk *chunk) {
     free_columns(chunk);
     buffer_free(&chunk->bytes);
-    group_table_finalize(&chunk->keys);
+    numbering_finalize(&chunk->numbering);
     free(chunk->key_numbers);
     free(chunk->rows);
     buffer_free(&chunk->runs);
@@ -31,11 +30,10 @@ void chunk_finalize(Chunk *chunk) {
 
 void chunk_clear(Chunk *chunk) {
     chunk->count = chunk->bytes.size = 0;
-    chunk->has_packed_keys = false;
     for (size_t i = 0; i < chunk->width; i++) {
         chunk->columns[i].has_unusual = false;
     }
-    group_table_clear(&chunk->keys);
+    numbering_clear(&chunk->numbering);
     memset(chunk->lane_ends, 0, chunk->lane_count * sizeof *chunk->lane_ends);
 }
 
@@ -46,7 +44,8 @@ size_t chunk_size(const Chunk *chunk) {
         words += tag == CELLS_DIFFER ? 2 : tag != CELL_IS_KEY && tag != CELLS_COUNT_UP;
     }
     return chunk->count * words * sizeof(uint64_t) + chunk->bytes.size +
-           chunk->keys.count * (chunk->keys.stride + sizeof(KeyRun)) + chunk->keys.long_key_bytes;
+           chunk_key_count(chunk) * (sizeof(Group) + sizeof(KeyRun)) +
+           chunk->numbering.keys.long_key_bytes;
 }
 
 // Reading in order is the quickest way to bring memory from another core.
@@ -86,44 +85,6 @@ bool chunk_reserve(Chunk *chunk, size_t width, size_t more) {
     }
     chunk->capacity = ok ? capacity : chunk->capacity;
     return ok;
-}
-
-bool chunk_number_key(Chunk *chunk, const GroupKey *key, uint32_t *number) {
-    GroupTable *keys = &chunk->keys;
-    uint32_t hash = (uint32_t)key_hash_of(key);
-    if (UNLIKELY(keys->count == keys->capacity) && !group_table_reserve(keys, 1)) {
-        return false;
-    }
-    uint32_t *slot = group_table_slot(keys, key, hash);
-    if (!*slot && !group_table_add(keys, slot, key, hash, 0)) {
-        return false;
-    }
-    chunk->has_packed_keys |= key_is_packed(key);
-    *number = (*slot & keys->mask) - 1;
-    return true;
-}
-
-// Most keys are in the first slot that they try. That is looked at with no branch, so that the work
-// on many keys overlaps, and the others are left for afterwards.
-bool chunk_number_short_keys(Chunk *chunk, const GroupKey *keys, size_t count, uint32_t *numbers) {
-    const GroupTable table = chunk->keys;
-    uint64_t missed = 0;
-    for (size_t i = 0; table.count > 0 && i < count; i++) {
-        uint32_t slot = table.slots[short_key_hash(&keys[i]) & table.mask] & table.mask;
-        numbers[i] = slot - (slot > 0);
-    }
-    for (size_t i = count; i-- > 0;) {
-        const Group *groups = (const Group *)table.groups; // which have no frames
-        missed = missed << 1 |
-                 (table.count == 0 || !short_keys_equal(&keys[i], &groups[numbers[i]].key));
-    }
-    for (; missed; missed &= missed - 1) {
-        int i = __builtin_ctzll(missed);
-        if (!chunk_number_key(chunk, &keys[i], &numbers[i])) {
-            return false;
-        }
-    }
-    return true;
 }
 
 // Gives each of the cells before `row` a tag and a payload of its own.
@@ -275,7 +236,7 @@ static size_t list_keys_by_lane(Chunk *chunk, const uint32_t *sizes, uint32_t *l
                                 KeyRun *runs) {
     uint32_t *places = chunk->lane_ends, count = 0;
     memset(places, 0, chunk->lane_count * sizeof *places);
-    for (size_t key = 0; key < chunk->keys.count; key++) {
+    for (size_t key = 0; key < chunk_key_count(chunk); key++) {
         lanes[key] = lane_of_key(chunk, chunk_key(chunk, key));
         places[lanes[key]] += sizes[key] > 0;
     }
@@ -283,7 +244,7 @@ static size_t list_keys_by_lane(Chunk *chunk, const uint32_t *sizes, uint32_t *l
         count += places[lane];
         places[lane] = count - places[lane];
     }
-    for (uint32_t key = 0; key < chunk->keys.count; key++) {
+    for (uint32_t key = 0; key < chunk_key_count(chunk); key++) {
         if (LIKELY(sizes[key] > 0)) {
             runs[places[lanes[key]]++].key = key;
         }
@@ -292,7 +253,7 @@ static size_t list_keys_by_lane(Chunk *chunk, const uint32_t *sizes, uint32_t *l
 }
 
 bool chunk_seal(Chunk *chunk) {
-    size_t key_count = chunk->keys.count, count = chunk->count;
+    size_t key_count = chunk_key_count(chunk), count = chunk->count;
     KeyRun *runs = (KeyRun *)buffer_room(&chunk->runs, key_count * sizeof *runs);
     uint32_t *sizes = (uint32_t *)buffer_room(&chunk->scratch, 2 * key_count * sizeof *sizes);
     if (!runs || !sizes) {

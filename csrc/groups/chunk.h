@@ -4,8 +4,7 @@
 // Once it is full, a chunk is sealed. That lists its rows key by key, in a lane for each shard.
 #pragma once
 
-#include "groups/table.h"
-#include "job/columns.h"
+#include "groups/numbering.h"
 
 // A stored cell is a scalar, or else a view of a STRING, or of any other value packed as BYTES.
 // These tags are not those of values.
@@ -33,8 +32,8 @@ typedef struct Chunk {
     size_t count, capacity, width;
     ChunkColumn *columns;
     Buffer bytes;
-    GroupTable keys; // which are numbered in first-seen order
-    bool has_packed_keys;
+    // If it forgets, a key may have several numbers. The rows of each come after those of the last.
+    Numbering numbering;
     uint32_t *key_numbers; // of each row
 
     size_t lane_count;
@@ -59,13 +58,6 @@ size_t chunk_size(const Chunk *chunk);
 // Makes room for more rows. They all have the same width, until the chunk is cleared.
 MUST_CHECK bool chunk_reserve(Chunk *chunk, size_t width, size_t more);
 
-enum { KEYS_AT_A_TIME = 64 };
-
-// These add a key if it is new. The second takes that many at most, none of them long.
-MUST_CHECK bool chunk_number_key(Chunk *chunk, const GroupKey *key, uint32_t *number);
-MUST_CHECK bool chunk_number_short_keys(Chunk *chunk, const GroupKey *keys, size_t count,
-                                        uint32_t *numbers);
-
 // These set a cell of the next row: to one as it is stored, and to any value.
 MUST_CHECK bool chunk_put_stored(Chunk *chunk, size_t column, Value stored);
 MUST_CHECK bool chunk_put(Chunk *chunk, Vm *vm, size_t column, Value value);
@@ -80,8 +72,10 @@ MUST_CHECK bool chunk_seal(Chunk *chunk);
 
 // Reading
 
+INLINE size_t chunk_key_count(const Chunk *chunk) { return chunk->numbering.keys.count; }
+
 INLINE const GroupKey *chunk_key(const Chunk *chunk, size_t number) {
-    return &group_at(&chunk->keys, number)->key;
+    return numbered_key(&chunk->numbering, number);
 }
 
 INLINE const GroupKey *row_key(const Chunk *chunk, size_t row) {

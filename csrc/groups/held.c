@@ -63,6 +63,7 @@ bool held_give(Held *held, Vm *vm, Culprit *culprit) {
         failure_clear(&vm->failure);
         vm->failure = held->failure;
         held->failure = (Failure){0};
+        held->culprit.group = NULL;
     }
     held->given++;
     look_ahead(held);

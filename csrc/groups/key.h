@@ -94,8 +94,17 @@ INLINE bool short_keys_equal(const GroupKey *a, const GroupKey *b) {
              (a->words[2] ^ b->words[2]));
 }
 
+// They have as many bytes, and at least eight.
+INLINE bool long_texts_equal(Text a, const char *b) {
+    uint64_t differences = load64(a.bytes + a.size - 8) ^ load64(b + a.size - 8);
+    for (size_t at = 0; at + 8 < a.size; at += 8) {
+        differences |= load64(a.bytes + at) ^ load64(b + at);
+    }
+    return !differences;
+}
+
 INLINE bool keys_equal(const GroupKey *a, const GroupKey *b) {
     return UNLIKELY(key_is_long(a)) ? a->words[1] == b->words[1] && a->words[2] == b->words[2] &&
-                                          text_equal(key_text(a), key_text(b))
+                                          long_texts_equal(key_text(a), b->bytes)
                                     : short_keys_equal(a, b);
 }

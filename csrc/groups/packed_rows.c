@@ -57,7 +57,7 @@ bool chunk_add_packed(Chunk *chunk, const PackedRow *row, size_t width) {
         key_from_text(&key, text, key_form(&key) & KEY_IS_PACKED);
     }
     bool ok = chunk_reserve(chunk, width, 1) &&
-              chunk_number_key(chunk, &key, &chunk->key_numbers[chunk->count]);
+              number_key(&chunk->numbering, &key, &chunk->key_numbers[chunk->count]);
     for (size_t column = 0; ok && column < width; column++) {
         Value cell = column < row->width ? row->cells[column] : NULL_VALUE;
         if (cell.tag & TAG_VIEW) {

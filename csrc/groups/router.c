@@ -7,6 +7,15 @@ static const size_t NO_CELL = SIZE_MAX;
 
 static size_t count_of(Value list) { return list.list->size; }
 
+static bool prepare_for_columns(Router *router) {
+    size_t keys = count_of(router->route.key_columns), count = keys > 1 ? 2 * keys - 1 : 0;
+    bool ok = (router->numberings = allocate(count, sizeof *router->numberings));
+    while (ok && router->numbering_count < count) {
+        ok = numbering_init(&router->numberings[router->numbering_count++]);
+    }
+    return ok && column_block_init(&router->block, (size_t)router->route.width);
+}
+
 bool router_start(Router *router, Task *task, Vm *vm, Route route, Value *reason) {
     size_t stored = count_of(route.stored), keys = count_of(route.key_columns);
     *router = (Router){
@@ -27,8 +36,7 @@ bool router_start(Router *router, Task *task, Vm *vm, Route route, Value *reason
         }
         router->unset[i] = share(router->stored[i]->value);
     }
-    if (route.width >= 0 && is_null(route.code) && stored == 0 &&
-        !column_block_init(&router->block, (size_t)route.width)) {
+    if (route.width >= 0 && is_null(route.code) && stored == 0 && !prepare_for_columns(router)) {
         return false;
     }
     *reason = NULL_VALUE;
@@ -51,7 +59,11 @@ void router_finalize(Router *router) {
     free(router->cells);
     buffer_free(&router->packed_key);
     column_block_finalize(&router->block);
-    buffer_free(&router->entry_keys);
+    buffer_free(&router->numbers_by_index);
+    for (size_t i = 0; i < router->numbering_count; i++) {
+        numbering_finalize(&router->numberings[i]);
+    }
+    free(router->numberings);
 }
 
 // A record at a time
@@ -105,22 +117,17 @@ static bool run_code(Router *router, const Record *record) {
            fail(vm, "group must leave one value, the key, but it left %zu", vm_depth(vm));
 }
 
-// Whether a key gives back just that value: equal decimals, or NaNs, may be told apart.
-INLINE bool is_kept_by_key(Value value) {
-    return is_string(value) || (type_of(value) <= TYPE_LONG && !is_absent(value));
-}
-
-static bool number_key(Router *router, Chunk *chunk, const Value *values, size_t count,
-                       uint32_t *number) {
+static bool number_values(Router *router, Chunk *chunk, const Value *values, size_t count,
+                          uint32_t *number) {
     GroupKey key;
     return key_from_values(router->task->vm, &key, values, count, &router->packed_key) &&
-           chunk_number_key(chunk, &key, number);
+           number_key(&chunk->numbering, &key, number);
 }
 
 // `key_cell` is the one that the key was made of, or else NO_CELL.
 static bool add_row(Router *router, Chunk *chunk, const Value *key, size_t count, size_t key_cell) {
     bool ok = chunk_reserve(chunk, router->cell_count, 1) &&
-              number_key(router, chunk, key, count, &chunk->key_numbers[chunk->count]);
+              number_values(router, chunk, key, count, &chunk->key_numbers[chunk->count]);
     for (size_t i = 0; ok && i < router->cell_count; i++) {
         const Value *cell = &router->cells[i];
         ok = i == key_cell && is_kept_by_key(*cell) ? chunk_put_keys(chunk, i, 1)
@@ -165,100 +172,102 @@ static bool route_records(Router *router, Chunk *chunk) {
 
 // A column at a time
 
-// These set the key numbers of a block's rows. `*are_kept` is cleared unless is_kept_by_key holds
-// for all.
+static const SourceColumn *key_column(const Router *router, size_t index) {
+    return &router->block.columns[router->route.key_columns.list->items[index].integer];
+}
 
-static bool number_by_dictionary(Router *router, Chunk *chunk, const SourceColumn *column) {
-    Buffer *known = &router->entry_keys;
-    size_t size = column->dictionary_size * sizeof(uint32_t);
-    if (known->size == 0) {
-        if (!buffer_room(known, size)) {
-            return false;
-        }
-        memset(known->bytes, 0xFF, known->size = size);
+// For rows whose keys are the same where their indices are. Those are below `size`.
+static bool number_by_indices(Router *router, Chunk *chunk, const uint32_t *indices, size_t size) {
+    Buffer *known = &router->numbers_by_index;
+    known->size = chunk->numbering.forgets ? 0 : known->size;
+    size_t more = size * sizeof(uint32_t) - known->size,
+           width = count_of(router->route.key_columns);
+    char *room = buffer_room(known, more);
+    if (!room) {
+        return false;
     }
-    uint32_t *entry_keys = (uint32_t *)known->bytes, *numbers = chunk->key_numbers + chunk->count;
-    const uint32_t *indices = column->indices;
-    for (size_t i = 0, count = router->block.count; i < count; i++) {
-        uint32_t *number = &entry_keys[indices[i]];
-        if (UNLIKELY(*number == UINT32_MAX) &&
-            !number_key(router, chunk, &column->values[indices[i]], 1, number)) {
-            return false;
+    memset(room, 0xFF, more);
+    known->size += more;
+    uint32_t *by_index = (uint32_t *)known->bytes, *numbers = chunk->key_numbers + chunk->count;
+    for (size_t row = 0, count = router->block.count; row < count; row++) {
+        uint32_t *number = &by_index[indices[row]];
+        if (UNLIKELY(*number == UINT32_MAX)) {
+            for (size_t i = 0; i < width; i++) {
+                router->key_values[i] = source_cell(key_column(router, i), row);
+            }
+            if (!number_values(router, chunk, router->key_values, width, number)) {
+                return false;
+            }
         }
-        numbers[i] = *number;
+        numbers[row] = *number;
     }
     return true;
 }
 
-// Makes the keys of cells for as long as they are LONGs or short strings, and returns how many.
-static size_t make_short_keys(const SourceColumn *column, size_t first, size_t count,
-                              GroupKey *keys) {
-    if (column->payloads) {
-        for (size_t i = 0; column->tag == TYPE_LONG && i < count; i++) {
-            key_from_scalar(&keys[i], long_value(source_cell(column, first + i).integer));
-        }
-        return column->tag == TYPE_LONG ? count : 0;
-    }
-    size_t made = 0, stride = column->stride;
-    for (const Value *cell = column->values + first * stride; made < count; cell += stride) {
-        if (LIKELY(is_string(*cell) && size_of(*cell) <= SHORT_KEY_SIZE)) {
-            key_from_text(&keys[made++], text_of(*cell), 0);
-        } else if (is_long(*cell)) {
-            key_from_scalar(&keys[made++], long_value(cell->integer));
-        } else {
-            break;
-        }
-    }
-    return made;
+// The numbers of one of the key's columns, where they are not in the column itself.
+static const uint32_t *index_column(Router *router, size_t index, uint32_t *numbers) {
+    const SourceColumn *column = key_column(router, index);
+    bool are_kept;
+    return column->indices ? column->indices
+           : number_cells(&router->numberings[2 * index], router->task->vm, column,
+                          router->block.count, numbers, &are_kept)
+               ? numbers
+               : NULL;
 }
 
-static bool number_by_column(Router *router, Chunk *chunk, const SourceColumn *column,
-                             bool *are_kept) {
+// Making a key of several columns is slow, so it is done only for each new mixture of them. Those
+// are found by numbering each column, and then the pairs of its numbers and those of all before it.
+static bool number_by_mixtures(Router *router, Chunk *chunk) {
+    uint32_t mixtures[MOST_BLOCK_ROWS], room[MOST_BLOCK_ROWS];
+    size_t count = router->block.count, width = count_of(router->route.key_columns);
+    const uint32_t *before = index_column(router, 0, mixtures);
+    for (size_t i = 1; before && i < width; i++, before = mixtures) {
+        const uint32_t *numbers = index_column(router, i, room);
+        // A dictionary's indices are not the numbers that its column would get without them.
+        uint64_t kinds =
+            (key_column(router, 0)->indices ? 1 : 0) + (key_column(router, i)->indices ? 2 : 0);
+        for (size_t first = 0; first < count; first += KEYS_AT_A_TIME) {
+            GroupKey pairs[KEYS_AT_A_TIME];
+            size_t some = MIN(count - first, KEYS_AT_A_TIME);
+            for (size_t j = 0; numbers && j < some; j++) {
+                pairs[j] = (GroupKey){{before[first + j], numbers[first + j], kinds}};
+            }
+            if (!numbers ||
+                !number_keys(&router->numberings[2 * i - 1], pairs, some, mixtures + first)) {
+                return false;
+            }
+        }
+    }
+    return before &&
+           number_by_indices(router, chunk, mixtures, router->numberings[2 * width - 3].keys.count);
+}
+
+// `*is_kept` says whether the key is one column, and gives back all its cells.
+static bool number_block(Router *router, Chunk *chunk, bool *is_kept) {
+    enum { MOST_REMEMBERED = 1 << 15 }; // keys, whose table then fills the second-level cache
+    size_t width = count_of(router->route.key_columns), count = router->block.count;
     uint32_t *numbers = chunk->key_numbers + chunk->count;
-    bool ok = true;
-    for (size_t row = 0, count = router->block.count; ok && row < count;) {
-        GroupKey keys[KEYS_AT_A_TIME];
-        size_t made = make_short_keys(column, row, MIN(count - row, KEYS_AT_A_TIME), keys);
-        if (made > 0) {
-            ok = chunk_number_short_keys(chunk, keys, made, &numbers[row]);
-            row += made;
-        } else {
-            Value cell = source_cell(column, row);
-            *are_kept &= is_kept_by_key(cell);
-            ok = number_key(router, chunk, &cell, 1, &numbers[row++]);
-        }
+    if (!(*is_kept = width == 1)) {
+        memset(numbers, 0, count * sizeof *numbers);
+        return width > 1 ? number_by_mixtures(router, chunk)
+                         : number_by_indices(router, chunk, numbers, 1);
     }
-    return ok;
-}
-
-static bool number_by_columns(Router *router, Chunk *chunk, bool *are_kept) {
-    const List *places = router->route.key_columns.list;
-    const SourceColumn *columns = router->block.columns;
-    if (places->size == 1) {
-        const SourceColumn *column = &columns[places->items[0].integer];
-        return column->indices ? number_by_dictionary(router, chunk, column)
-                               : number_by_column(router, chunk, column, are_kept);
+    const SourceColumn *column = key_column(router, 0);
+    if (column->indices) {
+        return number_by_indices(router, chunk, column->indices, column->dictionary_size);
     }
-    bool ok = true;
-    for (size_t row = 0; ok && row < router->block.count; row++) {
-        for (size_t i = 0; i < places->size; i++) {
-            router->key_values[i] = source_cell(&columns[places->items[i].integer], row);
-        }
-        ok = number_key(router, chunk, router->key_values, places->size,
-                        &chunk->key_numbers[chunk->count + row]);
-    }
-    *are_kept = false;
-    return ok;
+    chunk->numbering.forgets |= chunk_key_count(chunk) > MAX(MOST_REMEMBERED, chunk->count / 2);
+    return number_cells(&chunk->numbering, router->task->vm, column, count, numbers, is_kept);
 }
 
 static bool route_block(Router *router, Chunk *chunk) {
     const ColumnBlock *block = &router->block;
-    bool are_kept = true;
+    bool is_kept;
     bool ok = chunk_reserve(chunk, router->cell_count, block->count) &&
-              number_by_columns(router, chunk, &are_kept) &&
+              number_block(router, chunk, &is_kept) &&
               chunk_put_numbers(chunk, 0, block->first_key, block->count);
     for (size_t i = 0; ok && i < block->width; i++) {
-        ok = are_kept && (int64_t)i == router->route.key_columns.list->items[0].integer
+        ok = is_kept && (int64_t)i == router->route.key_columns.list->items[0].integer
                  ? chunk_put_keys(chunk, 1 + i, block->count)
                  : chunk_put_column(chunk, router->task->vm, 1 + i, &block->columns[i],
                                     block->count);
@@ -289,7 +298,10 @@ static Outcome route_some(Router *router, Source *source, Chunk *chunk) {
 Outcome router_run(Router *router, Source *source, Chunk *chunk) {
     Vm *vm = router->task->vm;
     router->task->failed = NULL;
-    router->entry_keys.size = 0;
+    router->numbers_by_index.size = 0;
+    for (size_t i = 0; i < router->numbering_count; i++) {
+        numbering_clear(&router->numberings[i]);
+    }
     if (!vm_poll(vm)) {
         return OUTCOME_SOURCE_FAILED;
     }

@@ -22,9 +22,13 @@ typedef struct Router {
     Value *cells, *key_values, *unset; // the last has what `stored` hold before any record
     size_t cell_count;
     Buffer packed_key;
-    ColumnBlock block; // for a table whose key is among its columns
+
+    // For a table whose key is among its columns.
+    ColumnBlock block;
     Buffer
-        entry_keys; // the chunk's number for each entry of a column's dictionary, once it has one
+        numbers_by_index;  // the chunk's, for each entry of a dictionary or each mixture of columns
+    Numbering *numberings; // by turns of a column and of the mixtures that end with the next one
+    size_t numbering_count;
 } Router;
 
 // Borrows the route. `*reason` is as for frame_layout_init. The router starts as all zeros.

@@ -164,15 +164,20 @@ INLINE void prefetch_groups(const GroupTable *table, const uint32_t *hashes, siz
     }
     for (size_t i = 0; i < count; i++) {
         uint32_t slot = table->slots[hashes[i] & table->mask];
-        __builtin_prefetch(slot ? (const char *)group_in(table, slot) : table->groups, 1);
+        const char *group = slot ? (const char *)group_in(table, slot) : table->groups;
+        __builtin_prefetch(group, 1);
+        __builtin_prefetch(group + table->stride - 1, 1);
     }
 }
 
 static bool reserve_groups(Shard *shard, size_t more) {
     GroupTable *table = &shard->table;
     size_t current = shard->current ? group_index(table, shard->current) : 0;
+    const Group **held = &shard->held.culprit.group;
+    size_t failed = *held ? group_index(table, *held) : 0;
     bool has_room = group_table_reserve(table, more);
     shard->current = shard->current ? group_at(table, current) : NULL;
+    *held = *held ? group_at(table, failed) : NULL;
     return has_room;
 }
 
@@ -184,6 +189,9 @@ static bool look_up_runs(Shard *shard, const KeyRun *runs, size_t count) {
     }
     uint32_t hashes[GATHERED_ROWS], *groups = (uint32_t *)shard->lane_groups.bytes;
     for (size_t i = 0; i < count; i++) {
+        if (runs + i + GATHERED_ROWS < lane->runs_end) { // which another core wrote
+            __builtin_prefetch(chunk_key(lane->chunk, runs[i + GATHERED_ROWS].key));
+        }
         hashes[i] = (uint32_t)key_hash_of(chunk_key(lane->chunk, runs[i].key));
     }
     if (is_large(table)) {
@@ -201,16 +209,18 @@ static bool look_up_runs(Shard *shard, const KeyRun *runs, size_t count) {
     return true;
 }
 
+// Key by key, only as many as will still be in the cache when their rows are run.
 static bool look_up_lane(Shard *shard) {
     const Lane *lane = &shard->lane;
-    for (const KeyRun *runs = lane->runs; runs < lane->runs_end;) {
+    do {
+        const KeyRun *runs = shard->unknown_runs;
         size_t count = MIN((size_t)(lane->runs_end - runs), GATHERED_ROWS);
-        if (!look_up_runs(shard, runs, count)) {
+        if (count > 0 && !look_up_runs(shard, runs, count)) {
             return false;
         }
-        runs += count;
-    }
-    shard->known = SIZE_MAX;
+        shard->unknown_runs += count;
+        shard->known = shard->unknown_runs == lane->runs_end ? SIZE_MAX : runs[count - 1].end;
+    } while (!lane->run && shard->known != SIZE_MAX);
     return true;
 }
 
@@ -225,7 +235,8 @@ static void gather_rows(Shard *shard) {
     const uint32_t *rows = lane->rows + lane->next;
     size_t count = MIN(lane->end - lane->next, GATHERED_ROWS);
     bindings_gather(&shard->bindings, lane->chunk, rows, count);
-    if (is_large(&shard->table) && shard->known == SIZE_MAX && shard->last == lane->end) {
+    if (!lane->run && is_large(&shard->table) && shard->known == SIZE_MAX &&
+        shard->last == lane->end) {
         for (size_t i = 0; i < count; i++) {
             const char *group =
                 (const char *)group_of_key(shard, lane->chunk->key_numbers[rows[i]]);
@@ -517,10 +528,11 @@ bool shard_take_lane(Shard *shard, const Chunk *chunk, size_t lane, uint64_t bas
     shard->emits_often = shard->lane_emitted * OFTEN > shard->lane_rows;
     lane_open(&shard->lane, chunk, lane, base);
     shard->lane_rows = shard->lane.end - shard->lane.next;
+    shard->unknown_runs = shard->lane.runs;
     shard->last = shard->lane.end;
     shard->known = shard->gathered = shard->lane_emitted = 0;
     shard->is_careful = !bindings_are_plain(&shard->bindings, chunk);
-    return buffer_room(&shard->lane_groups, chunk->keys.count * sizeof(uint32_t));
+    return buffer_room(&shard->lane_groups, chunk_key_count(chunk) * sizeof(uint32_t));
 }
 
 void shard_drop_lane(Shard *shard) {
@@ -535,6 +547,7 @@ bool shard_go_in_order(Shard *shard) {
     bool ok = lane_put_in_order(&shard->lane);
     shard->last = shard->lane.end;
     shard->gathered = 0;
+    shard->known = shard->known == SIZE_MAX ? SIZE_MAX : 0;
     return ok;
 }
 

@@ -37,6 +37,7 @@ typedef struct Shard {
     // Places in the lane: it stops at `last`, it knows the groups before `known`, and it has
     // gathered the cells from `first_gathered` to `gathered`.
     size_t last, known, first_gathered, gathered;
+    const KeyRun *unknown_runs;
     Buffer lane_groups; // for each key of the chunk, its group's index in the table
     bool is_careful;    // the rows of a run must be handed to the loop one at a time
     bool emits_often;   // in the lane before, so that it is not worth running this one key by key

@@ -13,13 +13,39 @@ void group_release(const GroupTable *table, Group *group) {
     group->has_begun = false;
 }
 
-static void remove_groups(GroupTable *table) {
-    for (size_t i = 0; (table->width > 0 || table->long_key_bytes > 0) && i < table->count; i++) {
-        Group *group = group_at(table, i);
-        group_release(table, group);
-        if (key_is_long(&group->key)) {
-            free((char *)group->key.bytes);
+typedef struct KeyBlock {
+    struct KeyBlock *earlier;
+    size_t size, capacity;
+    char bytes[];
+} KeyBlock;
+
+// Points a long key at a copy of its bytes.
+static bool keep_bytes(GroupTable *table, GroupKey *key) {
+    enum { LARGEST_BLOCK = 1 << 20 };
+    Text text = key_text(key);
+    KeyBlock *block = table->blocks;
+    if (!block || text.size > block->capacity - block->size) {
+        size_t capacity = text.size + MIN(table->long_key_bytes, LARGEST_BLOCK);
+        if (!(block = malloc(sizeof *block + capacity + READ_SLACK))) {
+            return false;
         }
+        *block = (KeyBlock){table->blocks, 0, capacity};
+        table->blocks = block;
+    }
+    key->bytes = memcpy(block->bytes + block->size, text.bytes, text.size);
+    block->size += text.size;
+    table->long_key_bytes += text.size;
+    return true;
+}
+
+static void remove_groups(GroupTable *table) {
+    for (size_t i = 0; table->width > 0 && i < table->count; i++) {
+        group_release(table, group_at(table, i));
+    }
+    while (table->blocks) {
+        KeyBlock *block = table->blocks;
+        table->blocks = block->earlier;
+        free(block);
     }
     table->count = table->long_key_bytes = 0;
 }
@@ -64,6 +90,20 @@ static void index_groups(GroupTable *table) {
     }
 }
 
+static bool make_room(GroupTable *table, size_t room) {
+    if (room <= table->room) {
+        return true;
+    }
+    size_t size = room * table->stride + READ_SLACK;
+    char *groups = room <= UINT32_MAX ? realloc(table->groups, size) : NULL;
+    if (groups) {
+        prefer_huge_pages(groups, size);
+        table->groups = groups;
+        table->room = room;
+    }
+    return groups;
+}
+
 bool group_table_reserve(GroupTable *table, size_t more) {
     if (table->count + more <= table->capacity) {
         return true;
@@ -72,12 +112,9 @@ bool group_table_reserve(GroupTable *table, size_t more) {
     while (most_groups(slot_count) < table->count + more) {
         slot_count *= 2;
     }
-    char *groups =
-        slot_count <= UINT32_MAX
-            ? reallocate(table->groups, most_groups(slot_count) * table->stride + READ_SLACK, 1)
-            : NULL;
-    uint32_t *slots = groups ? calloc(slot_count, sizeof *slots) : NULL;
-    table->groups = groups ? groups : table->groups;
+    uint32_t *slots = slot_count <= UINT32_MAX && make_room(table, most_groups(slot_count))
+                          ? calloc(slot_count, sizeof *slots)
+                          : NULL;
     if (!slots) {
         return false;
     }
@@ -85,7 +122,6 @@ bool group_table_reserve(GroupTable *table, size_t more) {
     table->slots = slots;
     table->mask = (uint32_t)slot_count - 1;
     table->capacity = most_groups(slot_count);
-    prefer_huge_pages(groups, table->capacity * table->stride + READ_SLACK);
     prefer_huge_pages(slots, slot_count * sizeof *slots);
     index_groups(table);
     return true;
@@ -100,18 +136,27 @@ bool group_table_add(GroupTable *table, uint32_t *slot, const GroupKey *key, uin
                      uint64_t first) {
     Group *group = group_at(table, table->count);
     *group = (Group){.key = *key, .first = first & INT64_MAX};
-    if (key_is_long(key)) {
-        Text text = key_text(key);
-        char *bytes = malloc(text.size + READ_SLACK);
-        if (!bytes) {
-            return false;
-        }
-        group->key.bytes = memcpy(bytes, text.bytes, text.size);
-        table->long_key_bytes += text.size + READ_SLACK;
+    if (key_is_long(key) && !keep_bytes(table, &group->key)) {
+        return false;
     }
     for (size_t i = 0; i < table->width; i++) {
         group->frame[i] = ABSENT;
     }
     *slot = (hash & ~table->mask) | (uint32_t)++table->count;
+    return true;
+}
+
+bool group_table_append(GroupTable *table, const GroupKey *keys, size_t count) {
+    if (table->count + count > table->room && !make_room(table, 2 * (table->count + count))) {
+        return false;
+    }
+    Group *groups = group_at(table, table->count);
+    for (size_t i = 0; i < count; i++) {
+        groups[i].key = keys[i];
+        if (key_is_long(&keys[i]) && !keep_bytes(table, &groups[i].key)) {
+            return false;
+        }
+    }
+    table->count += count;
     return true;
 }

@@ -4,7 +4,7 @@
 #include "groups/key.h"
 
 typedef struct Group {
-    GroupKey key;        // a long one owns its bytes
+    GroupKey key;        // the table has the bytes of a long one
     uint64_t first : 63; // the position of its first record
     uint64_t has_begun : 1;
     Value frame[]; // see frame.h
@@ -12,10 +12,12 @@ typedef struct Group {
 
 typedef struct GroupTable {
     char *groups;
-    size_t count, capacity;
-    size_t width, stride; // of a frame in values, and of a group in bytes
+    size_t count, capacity; // the latter is that of the index
+    size_t room;            // for groups, which is at least as much
+    size_t width, stride;   // of a frame in values, and of a group in bytes
     // As in a MAP: the bits of `mask` hold a group's index plus one, and the rest its hash.
     uint32_t *slots, mask;
+    struct KeyBlock *blocks; // of long keys, the latest first
     size_t long_key_bytes;
 } GroupTable;
 
@@ -59,6 +61,10 @@ INLINE Group *group_in(const GroupTable *table, uint32_t slot) {
 // Fills an empty slot with a group that has not begun, for which there is room.
 MUST_CHECK bool group_table_add(GroupTable *table, uint32_t *slot, const GroupKey *key,
                                 uint32_t hash, uint64_t first);
+
+// Adds groups that have no frames, and leaves them out of the index, which is then of no use until
+// the table is cleared.
+MUST_CHECK bool group_table_append(GroupTable *table, const GroupKey *keys, size_t count);
 
 // Empties a group's frame.
 void group_release(const GroupTable *table, Group *group);

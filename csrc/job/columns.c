@@ -1,9 +1,9 @@
 #include "job/columns.h"
 
-enum { MOST_ROWS = 1 << 10, MOST_CELLS = 1 << 14 };
+enum { MOST_CELLS = 1 << 14 };
 
 bool column_block_init(ColumnBlock *block, size_t width) {
-    block->most = MIN(MOST_CELLS / (width + 1) + 1, (size_t)MOST_ROWS);
+    block->most = MIN(MOST_CELLS / (width + 1) + 1, (size_t)MOST_BLOCK_ROWS);
     block->columns = calloc(width + 1, sizeof *block->columns);
     block->rooms = allocate(width * block->most, sizeof *block->rooms);
     block->width = block->columns ? width : 0;

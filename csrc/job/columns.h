@@ -3,6 +3,8 @@
 
 #include "job/source.h"
 
+enum { MOST_BLOCK_ROWS = 1 << 10 };
+
 typedef struct SourceColumn {
     // The source sets either these, for scalars of one type,
     uint64_t tag;

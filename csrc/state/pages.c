@@ -76,7 +76,7 @@ bool page_deal(Vm *vm, Text page, Chunk *chunk) {
         GroupKey key;
         if (!saved_group_read(vm, &reader, &saved) ||
             !key_from_values(vm, &key, &saved.key, 1, &scratch) || !chunk_reserve(chunk, 1, 1) ||
-            !chunk_number_key(chunk, &key, &chunk->key_numbers[chunk->count]) ||
+            !number_key(&chunk->numbering, &key, &chunk->key_numbers[chunk->count]) ||
             !chunk_put_stored(chunk, 0, string_view(saved.bytes.bytes, saved.bytes.size, false))) {
             return false;
         }

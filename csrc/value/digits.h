@@ -2,6 +2,7 @@
 // after it. False means only that the text needs parse_long or parse_double.
 #pragma once
 
+#include "value/number.h"
 #include "value/string.h"
 
 // The number whose eight digits are the bytes of a word. Each multiplication joins neighbours: the
@@ -70,15 +71,15 @@ INLINE size_t word_find(uint64_t word, char mark) {
     return found ? (size_t)__builtin_ctzll(found) / 8 : 8;
 }
 
-// Up to 15 digits, at most 7 of them before an optional point. The digits and the power of ten are
-// then both exact as doubles, so that one division rounds correctly: Clinger's fast path.
+// Up to 19 digits, at most 7 of them before an optional point. With up to 15, they and the power of
+// ten are both exact as doubles, so that one division rounds correctly: Clinger's fast path.
 INLINE bool parse_plain_decimal(const char *text, size_t size, char mark, double *number) {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     bool negative = skip_minus(&text, &size);
     uint64_t word = load64(text), digits, rest = 0;
     size_t point = MIN(word_find(word, mark), size), count = size - (point < size);
-    if (point > 7 || count - 1 >= 15) {
+    if (point > 7 || count - 1 >= 19) {
         return false;
     }
     // Close the gap that the point leaves.
@@ -86,14 +87,15 @@ INLINE bool parse_plain_decimal(const char *text, size_t size, char mark, double
     if (!word_digits(word, MIN(count, 8), &digits)) {
         return false;
     }
-    double whole = (double)(int64_t)digits;
     if (count > 8) {
-        if (!word_digits(load64(text + 9), count - 8, &rest)) {
+        if (!text_digits(text + 9, count - 8, &rest)) {
             return false;
         }
-        whole = whole * powers[count - 8] + (double)(int64_t)rest;
+        digits = digits * (uint64_t)(int64_t)powers[count - 8] + rest;
     }
-    *number = (negative ? -whole : whole) / powers[count - point];
+    double magnitude = count <= 15 ? (double)(int64_t)digits / powers[count - point]
+                                   : decimal_to_double((Decimal){digits, (int)point - (int)count});
+    *number = negative ? -magnitude : magnitude;
     return true;
 }
 

@@ -23,10 +23,14 @@ def outcome(records):
 def test_decimals_of_any_length_are_read_as_python_does(read, mark):
     chance = random.Random(1)
 
-    def digits(least):
-        return "".join(chance.choices("0123456789", k=chance.randrange(least, 6)))
+    def digits(most):
+        return "".join(chance.choices("0123456789", k=chance.randint(1, most)))
 
-    texts = [f"{chance.choice(['', '-'])}{int(digits(1))}.{digits(1)}" for _ in range(5000)]
+    texts = [
+        f"{chance.choice(['', '-'])}{int(digits(whole))}.{digits(fraction)}"
+        for whole, fraction in [(3, 3), (5, 5), (9, 20)]
+        for _ in range(3000)
+    ]
     texts += ["-0.0", "99999999", "-9999999", ".5", "-.5", "5.", "7", "1e3", "0.000001"]
     content = "n;x\n" + "".join(f"1;{text.replace('.', mark)}\n" for text in texts)
     same(read.column("x", content), [float(text) for text in texts])

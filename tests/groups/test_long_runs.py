@@ -68,3 +68,14 @@ def test_a_bad_entry_of_a_dictionary_fails_only_the_rows_that_have_it():
     table = pa.table({"k": pa.DictionaryArray.from_arrays(pa.array([0] * 9, "int32"), entries)})
     job = ws.Job("", end="[ $k NULL ]")
     assert list(ws.wrap(table, job, group_by="k")) == [("a", None)]
+
+
+@pytest.mark.parametrize("pattern", ["{}", "a key that is too long for three words: {}"])
+def test_keys_that_seldom_come_again_keep_their_rows_in_order(pattern):
+    numbers = random.Random(5).choices(range(150_000), k=120_000)
+    table = pa.table({"k": list(map(pattern.format, numbers)), "v": range(len(numbers))})
+    job = ws.Job("$h 31 * $v + 1000003 % 'h' STORE", begin="0 'h' STORE", end="[ $k $h ]")
+    hashes = {}
+    for v, k in enumerate(table["k"].to_pylist()):
+        hashes[k] = (hashes.get(k, 0) * 31 + v) % 1000003
+    assert list(ws.wrap(table, job, group_by="k", split_size=len(table))) == list(hashes.items())

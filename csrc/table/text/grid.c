@@ -1,102 +1,13 @@
-// Rows are cut by an index of the separators and line breaks, which is made 64 bytes at a time, as
-// in Langdale and Lemire's "Parsing Gigabytes of JSON per Second".
 #include "table/text/grid.h"
 
 #include "value/wide_vectors.h"
 
-// The index
+// Cutting
 
-// Offsets in a window, which starts where a row does.
-typedef struct Index {
-    size_t start; // of the window, in the input's bytes
-    bool has_quotes, has_escapes;
-    size_t next, end;                             // of the stops; the last is a line break
-    size_t rows_left;                             // line breaks among those
-    uint16_t stops[1 + WINDOW_SIZE + SCAN_WIDTH]; // from 1: the bytes that end fields
-} Index;
-
-typedef uint16_t Offsets __attribute__((vector_size(8 * sizeof(uint16_t))));
-
-// For each byte, the places of its bits that are set, and how many those are.
-static Offsets bit_places[256];
-static uint8_t bit_counts[256];
-
-__attribute__((constructor)) static void make_bit_tables(void) {
-    for (int byte = 0; byte < 256; byte++) {
-        for (int bits = byte; bits; bits &= bits - 1) {
-            bit_places[byte][bit_counts[byte]++] = (uint16_t)__builtin_ctz((unsigned)bits);
-        }
-    }
-}
-
-// Eight at a time, and so some that mean nothing. No branch depends on the text.
-INLINE uint16_t *add_offsets(uint16_t *out, size_t base, uint64_t bits) {
-    Offsets bases = (Offsets){0} + (uint16_t)base;
-    for (int i = 0; i < 8; i++, bits >>= 8, bases += 8) {
-        Offsets offsets = bit_places[(uint8_t)bits] + bases;
-        memcpy(out, &offsets, sizeof offsets);
-        out += bit_counts[(uint8_t)bits];
-    }
-    return out;
-}
-
-// Each bit becomes the parity of those up to it.
-INLINE uint64_t prefix_xor(uint64_t bits) {
-    for (int shift = 1; shift < 64; shift *= 2) {
-        bits ^= bits << shift;
-    }
-    return bits;
-}
-
-// Counting quotes tells what is inside them only while each stands at an edge of a field or beside
-// another. The index ends where one does not, and at a line break inside quotes.
-INLINE void find_stops(const Syntax *syntax, Text window, Index *index, bool has_quotes) {
-    uint64_t inside = 0, after_edge = 1, after_closing = 0, after_break = 0, escapes = 0, odd = 0;
-    uint16_t *next_stop = index->stops + 1;
-    size_t break_count = 0;
-    const char separator = syntax->separator;
-    for (size_t at = 0; at < window.size && !odd; at += SCAN_WIDTH) {
-        const char *bytes = window.bytes + at;
-        uint64_t breaks = scan_all_either(bytes, '\n', '\r');
-        uint64_t stops = scan_all(bytes, separator) | breaks;
-        uint64_t valid = first_bits(window.size - at);
-        if (has_quotes) {
-            uint64_t quotes = scan_all(bytes, '"'), edges = stops | quotes;
-            inside = prefix_xor(quotes) ^ (uint64_t)((int64_t)inside >> 63);
-            uint64_t opening = quotes & inside, closing = quotes & ~inside;
-            uint64_t follows_closing = closing << 1 | after_closing;
-            odd = (opening & ~(edges << 1 | after_edge)) | (follows_closing & ~edges) |
-                  (breaks & inside) | (syntax->has_backslashes ? scan_all(bytes, '\\') : 0);
-            escapes |= opening & follows_closing;
-            after_edge = edges >> 63;
-            after_closing = closing >> 63;
-            valid &= ~inside & ((odd & -odd) - 1);
-        }
-        valid &= ~(breaks & (breaks << 1 | after_break)); // CRLF, and empty lines
-        after_break = breaks >> 63;
-        next_stop = add_offsets(next_stop, at, stops & valid);
-        break_count += (size_t)__builtin_popcountll(breaks & valid);
-    }
-    index->next = 1;
-    index->end = (size_t)(next_stop - index->stops);
-    index->rows_left = break_count;
-    index->has_escapes = escapes;
-}
-
-WIDE_VECTORS static void make_index(Parser *parser, Index *index) {
-    Text window = read_buffer_unread(&parser->input);
-    window.size = MIN(window.size, WINDOW_SIZE);
+static void make_index(Parser *parser, Index *index) {
     index->start = parser->input.used;
-    index->has_quotes = memchr(window.bytes, '"', window.size);
-    if (index->has_quotes) {
-        find_stops(&parser->layout->syntax, window, index, true);
-    } else {
-        find_stops(&parser->layout->syntax, window, index, false);
-    }
-    while (index->end > 1 && !is_line_break(window.bytes[index->stops[index->end - 1]])) {
-        index->end--;
-    }
-    parser->index_end = index->end > 1 ? index->start + index->stops[index->end - 1] : 0;
+    index_window(index, &parser->layout->syntax, read_buffer_unread(&parser->input));
+    parser->index_end = index->rows_left > 0 ? index->start + index->stops[index->end - 1] : 0;
 }
 
 // Past the rows that were taken some other way.
@@ -106,8 +17,6 @@ static void catch_up(const Parser *parser, Index *index) {
         index->rows_left -= is_line_break(window[index->stops[index->next++]]);
     }
 }
-
-// Grids
 
 INLINE bool is_plain_start(char byte, char separator) {
     return ((unsigned char)byte > '"') & (byte != separator);

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "table/text/csv_fields.h"
-
-enum { WINDOW_SIZE = 8 << 10 }; // its text, index and values stay in the first-level cache
+#include "table/text/index.h"
 
 typedef struct Grid {
     size_t count;

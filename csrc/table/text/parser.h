@@ -52,7 +52,7 @@ typedef struct Parser {
     Buffer rows, cells;  // the caller empties these
     uint64_t objects;    // of JSON, that it has begun to parse
     Buffer fields;       // scratch, for CSV
-    struct Index *index; // see grid.c
+    struct Index *index; // of CSV, or NULL
     size_t index_end;    // it serves while fewer of the input's bytes than this are used
 } Parser;
 
