@@ -3,6 +3,7 @@
 #include "shuffle/pack.h"
 #include "table/output/table.h"
 #include "value/codec.h"
+#include "value/scan.h"
 
 static const char STRING_MARK[] = "\\S", PACKED_MARK[] = "\\P", NULL_FIELD[] = "\\N";
 
@@ -72,11 +73,41 @@ INLINE bool add_typed_field(Vm *vm, Buffer *out, Value value, bool as_key) {
     return buffer_add_tsv_field(vm, out, value);
 }
 
+// A short word or a digit, as most fields of a mapper are, with its tab. False for anything else.
+INLINE bool add_plain_field(Buffer *out, Value value, bool typed) {
+    enum { MOST_SIZE = 2 * VECTOR_WIDTH };
+    char *room = buffer_room(out, MOST_SIZE + 1);
+    size_t size = 1;
+    if (room && is_long(value) && (uint64_t)value.integer < 10) {
+        *room = (char)('0' + value.integer);
+    } else if (room && is_string(value) && is_ascii(value) &&
+               (size = size_of(value)) <= MOST_SIZE) {
+        uint64_t escaped = 0;
+        for (size_t at = 0; at < MOST_SIZE; at += VECTOR_WIDTH) {
+            const char *bytes = value.bytes + at;
+            escaped |= (scan_controls(bytes) | scan_vector(bytes, '\\')) << at;
+        }
+        if (escaped % ((uint64_t)1 << size) != 0 ||
+            (typed && !is_absent(spelled_scalar(text_of(value))))) {
+            return false;
+        }
+        memcpy(room, value.bytes, MOST_SIZE);
+    } else {
+        return false;
+    }
+    room[size] = '\t';
+    out->size += size + 1;
+    return true;
+}
+
 // Each field is followed by a tab.
 INLINE bool add_fields(Vm *vm, Buffer *out, Value value, bool typed, bool is_key) {
     bool spread = type_of(value) == TYPE_LIST && (!typed || (!is_key && value.list->size > 1));
     const Value *items = spread ? value.list->items : &value;
     for (size_t i = 0; i < (spread ? value.list->size : 1); i++) {
+        if (LIKELY(add_plain_field(out, items[i], typed))) {
+            continue;
+        }
         if (!(typed ? add_typed_field(vm, out, items[i], is_key)
                     : buffer_add_tsv_field(vm, out, items[i]))) {
             return false;
@@ -87,16 +118,21 @@ INLINE bool add_fields(Vm *vm, Buffer *out, Value value, bool typed, bool is_key
 }
 
 bool batch_to_lines(Vm *vm, const Batch *batch, bool typed, Buffer *text, size_t *done) {
-    for (*done = 0; *done < batch_size(batch); ++*done) {
-        Record record = batch_record(batch, *done);
+    enum { USUAL_LINE_SIZE = 24 };
+    size_t count = batch_size(batch);
+    buffer_room(text, count * USUAL_LINE_SIZE);
+    for (size_t i = 0; i < count; i++) {
+        Record record = batch_record(batch, i);
         size_t start = text->size;
         if (!add_fields(vm, text, record.key, typed, true) ||
             !add_fields(vm, text, record.value, typed, false)) {
+            *done = i;
             return false;
         }
         text->size -= text->size > start; // the last tab
         buffer_add_byte(text, '\n');
     }
+    *done = count;
     return !text->failed;
 }
 

@@ -663,3 +663,11 @@ spark.stop()
     assert parts(done, "ended") == ["end\t1"]
     assert "TOLONG" in done.stderr.partition("Spark failed")[2]
     assert [*Path().glob("failed/*")] == []
+
+
+def test_a_character_is_escaped_wherever_it_stands_in_a_short_field():
+    texts = ["x" * size + end for size in range(36) for end in ("", "\t", "\\", "\n!", "é")]
+    each = "$value JSON-> 7 2 ->LIST"
+    shown = call(*STREAM, "--map", "--each", each, text="\n".join(map(json.dumps, texts))).stdout
+    escapes = str.maketrans({"\t": "\\t", "\\": "\\\\", "\n": "\\n"})
+    assert shown == "".join(f"{text.translate(escapes)}\t7\n" for text in texts)
