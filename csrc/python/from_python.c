@@ -1,6 +1,7 @@
 #include "python/binding.h"
 
 #include "value/decimal.h"
+#include "value/matrix.h"
 
 static Value convert(Heap *heap, PyObject *object, int depth);
 
@@ -75,6 +76,20 @@ static Value short_decimal_from_python(Heap *heap, PyObject *decimal) {
                : NULL_VALUE;
 }
 
+// An array of doubles, row by row.
+static Value matrix_from_python(Heap *heap, Type type, PyObject *array) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(array, &view, PyBUF_ND) < 0) {
+        return ABSENT;
+    }
+    size_t rows = (size_t)view.shape[0], columns = view.ndim > 1 ? (size_t)view.shape[1] : 1;
+    Value matrix = is_small_side(rows) && is_small_side(columns)
+                       ? small_matrix_new(heap, type, rows, columns, view.buf)
+                       : foreign_new(heap, type, array);
+    PyBuffer_Release(&view);
+    return matrix;
+}
+
 // Python sorts out the rarer types, and answers with a type's name, or None, and what to convert.
 static Value other_from_python(Heap *heap, PyObject *object, int depth) {
     PyObject *classify = HOST("classify"), *content;
@@ -90,6 +105,9 @@ static Value other_from_python(Heap *heap, PyObject *object, int depth) {
     if (type == TYPE_ABSENT || type == TYPE_VLIST) {
         return type == TYPE_VLIST ? list_from_python(heap, content, type, convert, depth)
                                   : convert(heap, content, depth);
+    }
+    if (type == TYPE_MATRIX || type == TYPE_VECTOR) {
+        return matrix_from_python(heap, type, content);
     }
     if (type == TYPE_BIGDECIMAL) {
         decimal_class = Py_TYPE(content);

@@ -41,11 +41,15 @@ FUNCTION_BODY(call_python) {
 }
 
 static const Shortcut *shortcut_named(const char *name) {
-    const Shortcut *shortcut = DECIMAL_SHORTCUTS;
-    while (shortcut->name && strcmp(shortcut->name, name) != 0) {
-        shortcut++;
+    const Shortcut *const families[] = {DECIMAL_SHORTCUTS, MATRIX_SHORTCUTS};
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        for (const Shortcut *shortcut = families[i]; shortcut->name; shortcut++) {
+            if (strcmp(shortcut->name, name) == 0) {
+                return shortcut;
+            }
+        }
     }
-    return shortcut->name ? shortcut : NULL;
+    return NULL;
 }
 
 PyObject *declare_function(MAYBE_UNUSED PyObject *module, PyObject *args) {

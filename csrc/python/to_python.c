@@ -2,6 +2,7 @@
 
 #include "series/series.h"
 #include "value/decimal.h"
+#include "value/matrix.h"
 
 typedef struct Converter {
     PyObject *converted; // by address, the containers that are held more than once; made on demand
@@ -136,6 +137,15 @@ static PyObject *decimal_to_python(ShortDecimal number) {
     return text ? instance_of(HOST("Decimal"), text) : NULL;
 }
 
+static PyObject *matrix_to_python(Value value) {
+    const SmallMatrix *matrix = value.object;
+    PyObject *make = HOST("array_of");
+    return make ? PyObject_CallFunction(make, "y#nn", matrix->cells,
+                                        cell_count(matrix) * sizeof(double), matrix->rows,
+                                        type_of(value) == TYPE_VECTOR ? 0 : matrix->columns)
+                : NULL;
+}
+
 static PyObject *convert(Converter *converter, Value value) {
     switch (type_of(value)) {
     case TYPE_ABSENT:
@@ -161,6 +171,9 @@ static PyObject *convert(Converter *converter, Value value) {
     case TYPE_ENCODER:
         return handle_new((PyTypeObject *)HOST("Encoder"), value);
     default:
+        if (small_matrix_in(value)) {
+            return matrix_to_python(value);
+        }
         if (short_decimal_in(value)) {
             return decimal_to_python(*short_decimal_in(value));
         }

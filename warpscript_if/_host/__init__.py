@@ -21,7 +21,7 @@ _NAMES = {
     "_host.library": (
         "explain_unknown_variable function_names is_unsupported load_functions refuse_function"
     ),
-    "_host.objects": "classify equality_key",
+    "_host.objects": "array_of classify equality_key",
     "_host.services.charsets": "charset_table decode_text encode_text",
     "_host.services.codecs": "deflate gunzip gzip gzip_quickly inflate",
     "_host.services.console": "log_message print_line",

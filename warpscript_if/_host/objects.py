@@ -20,6 +20,13 @@ def equality_key(value: Any) -> object:
     return id(value)
 
 
+def array_of(cells: bytes, rows: int, columns: int) -> Any:
+    """For C, which holds small matrices itself. A vector has no columns."""
+    import numpy as np
+
+    return np.frombuffer(cells).reshape((rows, columns) if columns else rows).copy()
+
+
 def classify(value: Any) -> tuple[str | None, object]:
     """For C, which converts only the common types: a WarpScript type, or None, and its content."""
     if isinstance(value, list):
@@ -42,5 +49,5 @@ def classify(value: Any) -> tuple[str | None, object]:
         and value.dtype.kind in "iuf"
     ):
         import_module("warpscript_if._host.functions.matrices")  # which adds forms to + and its kin
-        return "VECTOR" if value.ndim == 1 else "MATRIX", value.astype("float64")
+        return "VECTOR" if value.ndim == 1 else "MATRIX", value.astype("float64", order="C")
     raise ConversionError(f"WarpScript has no type for a Python {type(value).__name__}")

@@ -3,6 +3,7 @@
 #include "library/json/guesses.h"
 #include "library/json/scanning.h"
 #include "library/library.h"
+#include "library/numbers/decimals.h"
 #include "value/digits.h"
 
 enum { FIRST_MAP_CAPACITY = 8, FIRST_LIST_CAPACITY = 4 };
@@ -167,8 +168,7 @@ static Value convert_unusual_number(Vm *vm, const char *text, size_t size, bool 
     if (parse_long(text, size, 10, &integer)) {
         return long_value(integer);
     }
-    OWNED Value digits = string_new(vm->heap, text, size);
-    return is_absent(digits) ? ABSENT : vm_call_host(vm, "decimal_from_text", &digits, 1);
+    return big_decimal_from_text(vm, (Text){text, size});
 }
 
 static const char *read_any_number(const Reader *reader, const char *start, Value *number) {

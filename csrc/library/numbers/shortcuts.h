@@ -14,4 +14,4 @@ typedef struct Shortcut {
 } Shortcut;
 
 // Each ends at one that has no name.
-extern const Shortcut DECIMAL_SHORTCUTS[];
+extern const Shortcut DECIMAL_SHORTCUTS[], MATRIX_SHORTCUTS[];

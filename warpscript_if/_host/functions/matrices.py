@@ -1,4 +1,7 @@
-"""MATRIX and VECTOR, which are NumPy arrays that nothing changes, and fitting by least squares."""
+"""MATRIX and VECTOR, which are NumPy arrays that nothing changes, and fitting by least squares.
+
+The core holds the small ones itself: see csrc/value/matrix.h.
+"""
 
 from __future__ import annotations
 
@@ -34,7 +37,7 @@ def _square(matrix: Array) -> Array:
     return matrix
 
 
-@builtin("->MAT", "rows:LIST|VECTOR -> MATRIX")
+@builtin("->MAT", "rows:LIST|VECTOR -> MATRIX", shortcut="->MAT")
 def to_matrix(rows: list[Any] | Array) -> Array:
     """The matrix of a list of rows, or the one column of a vector."""
     import numpy as np
@@ -48,7 +51,7 @@ def to_matrix(rows: list[Any] | Array) -> Array:
     return np.array(rows, float)
 
 
-@builtin("->VEC", "numbers:LIST|MATRIX -> VECTOR")
+@builtin("->VEC", "numbers:LIST|MATRIX -> VECTOR", shortcut="->VEC")
 def to_vector(numbers: list[Any] | Array) -> Array:
     """The vector of a list of numbers, or of a matrix with one column."""
     import numpy as np
@@ -61,26 +64,26 @@ def to_vector(numbers: list[Any] | Array) -> Array:
     return numbers[:, 0]
 
 
-@builtin("MAT->", "matrix:MATRIX -> LIST")
-@builtin("VEC->", "vector:VECTOR -> LIST")
+@builtin("MAT->", "matrix:MATRIX -> LIST", shortcut="MAT->")
+@builtin("VEC->", "vector:VECTOR -> LIST", shortcut="MAT->")
 def to_list(array: Array) -> Any:
     """The numbers of a vector, or the rows of a matrix, as a list."""
     return array.tolist()
 
 
-@builtin("TRANSPOSE", "matrix:MATRIX -> MATRIX")
+@builtin("TRANSPOSE", "matrix:MATRIX -> MATRIX", shortcut="TRANSPOSE")
 def transpose(matrix: Array) -> Array:
     """The matrix whose rows are the columns of another."""
     return matrix.T
 
 
-@builtin("TR", "matrix:MATRIX -> DOUBLE")
+@builtin("TR", "matrix:MATRIX -> DOUBLE", shortcut="TR")
 def trace(matrix: Array) -> float:
     """The sum of the diagonal of a square matrix."""
     return float(sum(_square(matrix).diagonal().tolist()))
 
 
-@builtin("DET", "matrix:MATRIX -> DOUBLE")
+@builtin("DET", "matrix:MATRIX -> DOUBLE", shortcut="DET")
 def determinant(matrix: Array) -> float:
     """The determinant of a square matrix."""
     import numpy as np
@@ -89,7 +92,7 @@ def determinant(matrix: Array) -> float:
         return float(np.linalg.det(_square(matrix)))
 
 
-@builtin("INV", "matrix:MATRIX -> MATRIX")
+@builtin("INV", "matrix:MATRIX -> MATRIX", shortcut="INV")
 def inverse(matrix: Array) -> Array:
     """The inverse of a square matrix."""
     import numpy as np
@@ -119,7 +122,7 @@ def _declare_operator(
 
     apply.__doc__ = summary
     for form in forms:
-        builtin(name, form)(apply)
+        builtin(name, form, shortcut=operation.__name__)(apply)
 
 
 _ALIKE = ("a:MATRIX b:MATRIX -> MATRIX", "a:VECTOR b:VECTOR -> VECTOR")
@@ -158,5 +161,9 @@ def fit_polynomial(series: GTS, degree: int, by_bucket: bool = False) -> Any:
         scaled = np.polynomial.polyutils.mapdomain(x, domain, [-1, 1])
         powers = np.polynomial.polynomial.polyvander(scaled, min(degree, len(x) - 1))
         fitted = np.linalg.lstsq(powers, series.values, rcond=None)[0]
-        coefficients = np.polynomial.Polynomial(fitted, domain).convert().coef
-    return np.pad(coefficients, (0, degree + 1 - len(coefficients))).tolist()
+        # Back to ticks by Horner's rule, which NumPy's Polynomial takes ten times as long over.
+        line, coefficients = np.polynomial.polyutils.mapparms(domain, [-1, 1]), fitted[-1:]
+        for lower in fitted[-2::-1]:
+            coefficients = np.convolve(coefficients, line)
+            coefficients[0] += lower
+    return coefficients.tolist() + [0.0] * (degree + 1 - len(coefficients))
