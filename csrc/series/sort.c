@@ -50,10 +50,15 @@ static bool reverse(Series *series) {
 
 typedef enum Outcome { OUTCOME_SORTED, OUTCOME_TOO_DEEP, OUTCOME_STOPPED } Outcome;
 
-// Hoare's quicksort about the middle item. It gives up past `depth` levels.
-static Outcome quicksort(Heap *heap, Ranked *items, ptrdiff_t low, ptrdiff_t high, int depth) {
-    if (low >= high || depth == 0) {
-        return low >= high ? OUTCOME_SORTED : OUTCOME_TOO_DEEP;
+// Hoare's quicksort about the middle item, but only of the ranges that will hold tied points: there
+// are `tied_before` such points before each place. It gives up past `depth` levels.
+static Outcome quicksort(Heap *heap, Ranked *items, const uint32_t *tied_before, ptrdiff_t low,
+                         ptrdiff_t high, int depth) {
+    if (low >= high || tied_before[low] == tied_before[high + 1]) {
+        return OUTCOME_SORTED;
+    }
+    if (depth == 0) {
+        return OUTCOME_TOO_DEEP;
     }
     if (!heap_may_go_on(heap, (size_t)(high - low))) {
         return OUTCOME_STOPPED;
@@ -71,8 +76,8 @@ static Outcome quicksort(Heap *heap, Ranked *items, ptrdiff_t low, ptrdiff_t hig
             items[right--] = held;
         }
     }
-    Outcome first = quicksort(heap, items, low, right, depth - 1);
-    return first == OUTCOME_SORTED ? quicksort(heap, items, left, high, depth - 1) : first;
+    Outcome first = quicksort(heap, items, tied_before, low, right, depth - 1);
+    return first == OUTCOME_SORTED ? quicksort(heap, items, tied_before, left, high, depth - 1) : first;
 }
 
 // Warp 10 sorts by quicksort, and scripts see how that leaves the points of one tick: DEDUP keeps
@@ -87,14 +92,22 @@ static bool break_ties(Heap *heap, const int64_t *ticks, size_t size, bool desce
     if (distinct >= size) {
         return true;
     }
-    SCRATCH Ranked *items = allocate(size, sizeof *items);
-    for (size_t i = 0; items && i < size; i++) {
+    SCRATCH Ranked *items = allocate_to_fill(size, sizeof *items);
+    SCRATCH uint32_t *tied_before = allocate_to_fill(size + 1, sizeof *tied_before);
+    if (!items || !tied_before) {
+        return false;
+    }
+    tied_before[0] = 0;
+    bool ties_previous = false;
+    for (size_t i = 0; i < size; i++) {
+        bool ties_next = i + 1 < size && ticks[order[i]] == ticks[order[i + 1]];
+        tied_before[i + 1] = tied_before[i] + (ties_previous | ties_next);
+        ties_previous = ties_next;
         items[i] = ranked(ticks, i, descending);
     }
-    Outcome outcome =
-        items ? quicksort(heap, items, 0, (ptrdiff_t)size - 1, MOST_LEVELS) : OUTCOME_STOPPED;
+    Outcome outcome = quicksort(heap, items, tied_before, 0, (ptrdiff_t)size - 1, MOST_LEVELS);
     for (size_t i = 0; outcome == OUTCOME_SORTED && i < size; i++) {
-        order[i] = items[i].index;
+        order[i] = tied_before[i] < tied_before[i + 1] ? items[i].index : order[i];
     }
     return outcome != OUTCOME_STOPPED;
 }
