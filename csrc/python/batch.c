@@ -1,6 +1,8 @@
 // Batches of records: as Python iterates over them.
 #include "python/source.h"
 
+#include "series/series.h"
+
 // The records of one batch, and then of those that a generator gives.
 typedef struct Pairs {
     PyObject_HEAD
@@ -86,7 +88,8 @@ static PyObject *pairs_next(PyObject *self) {
         PyTuple_SET_ITEM(pair, 0, Py_NewRef(key));
         PyTuple_SET_ITEM(pair, 1, Py_NewRef(value));
         // It can be in no cycle, and a list of millions is costly to search.
-        if (type_of(record.key) <= TYPE_BYTES && type_of(record.value) <= TYPE_BYTES) {
+        if (type_of(record.key) <= TYPE_BYTES &&
+            (type_of(record.value) <= TYPE_BYTES || is_series(record.value))) {
             PyObject_GC_UnTrack(pair);
         }
     }

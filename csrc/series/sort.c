@@ -77,7 +77,8 @@ static Outcome quicksort(Heap *heap, Ranked *items, const uint32_t *tied_before,
         }
     }
     Outcome first = quicksort(heap, items, tied_before, low, right, depth - 1);
-    return first == OUTCOME_SORTED ? quicksort(heap, items, tied_before, left, high, depth - 1) : first;
+    return first == OUTCOME_SORTED ? quicksort(heap, items, tied_before, left, high, depth - 1)
+                                   : first;
 }
 
 // Warp 10 sorts by quicksort, and scripts see how that leaves the points of one tick: DEDUP keeps

@@ -37,6 +37,33 @@ def test_keys_sort_stably(shape):
         assert ws.run(script, keys.tolist()) == [np.argsort(keys, kind="stable").tolist()]
 
 
+def hoare(ticks):
+    """The order that quicksort about the middle item gives."""
+    order, ranges = list(range(len(ticks))), [(0, len(ticks) - 1)]
+    while ranges:
+        left, right = low, high = ranges.pop()
+        pivot = ticks[order[(low + high) // 2]]
+        while left <= right:
+            if ticks[order[left]] < pivot:
+                left += 1
+            elif ticks[order[right]] > pivot:
+                right -= 1
+            else:
+                order[left], order[right] = order[right], order[left]
+                left, right = left + 1, right - 1
+        ranges += [(a, b) for a, b in [(low, right), (left, high)] if a < b]
+    return order
+
+
+def test_a_single_tie_ends_as_a_whole_quicksort_leaves_it():
+    draw = np.random.default_rng(0)
+    for _ in range(200):
+        ticks = 2 * draw.permutation(300)
+        pair = draw.choice(300, 2, replace=False)
+        ticks[pair] = 301
+        assert ws.run("SORT", ws.GTS("g", ticks, np.arange(300)))[0].values.tolist() == hoare(ticks)
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("sort", ["SORT", "RSORT"])
 def test_points_follow_their_ticks_and_a_copy_stays_as_it_was(shape, sort):
