@@ -347,7 +347,7 @@ def survey_text_table(
 ) -> tuple[bytes, tuple[int, int, int], int, bool, list[tuple[str, bytes, str | None]]]:
     """See csrc/table/text/survey.h."""
 
-def find_repeated_hours(environment: Environment, passage: Passage, /) -> bytes: ...
+def find_repeated_hours(environment: Environment, passage: Passage, /) -> tuple[bytes, int]: ...
 def open_text_table(passage: Passage, first_row: int, as_lists: bool, /) -> Source:
     """See csrc/table/text/reader.h."""
 

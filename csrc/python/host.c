@@ -197,7 +197,18 @@ void session_leave(Session *session) {
     session->busy = false;
 }
 
+// ISA-L's CRC-32 leaves the upper halves of the vector registers in use. Until they are cleared,
+// each SSE instruction on that thread waits on them, and CSV takes 1.7 times as long to parse.
+static void clear_wide_registers(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx")) {
+        __asm__ volatile("vzeroupper");
+    }
+#endif
+}
+
 void session_begin_run(Session *session, bool keeps_gil) {
+    clear_wide_registers();
     session->keeps_gil = keeps_gil;
     session->first_poll_time = 0;
     if (!keeps_gil) {

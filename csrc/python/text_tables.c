@@ -211,11 +211,13 @@ PyObject *find_repeated_hours_of_column(MAYBE_UNUSED PyObject *module, PyObject 
         return NULL;
     }
     OWNED_BUFFER Buffer stretches = {0};
+    int64_t open_row;
     PyThreadState *thread = PyEval_SaveThread();
-    bool ok = find_repeated_hours(parser, session.vm, &stretches);
+    bool ok = find_repeated_hours(parser, session.vm, &stretches, &open_row);
     PyEval_RestoreThread(thread);
     parser_free(parser);
-    return ok ? buffer_to_python(&stretches) : raise_bad_input(session.vm);
+    return ok ? Py_BuildValue("NL", buffer_to_python(&stretches), (long long)open_row)
+              : raise_bad_input(session.vm);
 }
 
 // The reader

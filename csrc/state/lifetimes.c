@@ -214,9 +214,18 @@ Outcome lifetimes_run(Lifetimes *lifetimes, Output *output) {
     return shard_run(shard, output); // which lets go of the lane, even if its last row failed
 }
 
+static bool is_in_first_seen_order(const GroupTable *table) {
+    for (size_t i = 1; i < table->count; i++) {
+        if (group_at(table, i - 1)->first > group_at(table, i)->first) {
+            return false;
+        }
+    }
+    return true;
+}
+
 Outcome lifetimes_end_all(Lifetimes *lifetimes, Output *output) {
     Shard *shard = lifetimes->shard;
-    if (!lifetimes->is_sorted && shard->table.count > 0) {
+    if (!lifetimes->is_sorted && !is_in_first_seen_order(&shard->table)) {
         if (!shard_park(shard)) {
             return OUTCOME_SOURCE_FAILED;
         }

@@ -5,7 +5,9 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -161,6 +163,20 @@ def test_a_changed_macro_is_a_changed_job(log, call):
         values(job, macros="macros")
     assert values(job, macros="macros", accept_changes=True) == [2]
     assert values(job, macros="macros") == []
+
+
+@pytest.mark.parametrize("minutes", [60, 20])
+@pytest.mark.parametrize("step", [1, 3])
+def test_rows_wait_until_an_hour_that_comes_twice_is_over(log, minutes, step):
+    start, zone = datetime(2024, 10, 26, 22, tzinfo=timezone.utc), ZoneInfo("Europe/Paris")
+    times = [start + timedelta(minutes=n) for n in range(0, 360, minutes)]
+    lines = [f"{time.astimezone(zone):%Y-%m-%d %H:%M},1\n" for time in times]
+    log.write_text("t,v\n")
+    got = []
+    for first in range(0, len(lines), step):
+        append(log, "".join(lines[first : first + step]))
+        got += values(ws.Job("[ $key $t ]"), format="csv", timezone="Europe/Paris")
+    assert got == [int(time.timestamp()) * 10**6 for time in times]
 
 
 def test_types_are_those_of_the_first_run(log):

@@ -103,7 +103,7 @@ static void note_batch(Search *search, const Parser *parser, Vm *vm, int64_t fir
     failure_clear(&vm->failure); // of a bad escape, which the reader will come to
 }
 
-bool find_repeated_hours(Parser *parser, Vm *vm, Buffer *stretches) {
+bool find_repeated_hours(Parser *parser, Vm *vm, Buffer *stretches, int64_t *open_row) {
     Search search = {.stretches = stretches};
     int64_t rows = 0;
     while (!parser->is_done) {
@@ -115,6 +115,7 @@ bool find_repeated_hours(Parser *parser, Vm *vm, Buffer *stretches) {
         rows += (int64_t)parser_row_count(parser);
     }
     advance(&search, (Reading){.first_row = rows});
+    *open_row = search.earlier.is_repeated ? search.run.first.first_row : -1;
     advance(&search, (Reading){0});
     return !stretches->failed;
 }

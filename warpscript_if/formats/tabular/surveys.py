@@ -122,7 +122,7 @@ def _search_piece(texts: Texts, index: int, whole: Piece, control: Control) -> b
     file, layout, start, end, _, _, sample = whole
     layout = layout._replace(columns=(layout.columns[index],), other_keys=OtherKeys.IGNORED)
     with naming(file.path), texts.stream(file, start, end, control, sample) as stream:
-        return _core.find_repeated_hours(ENVIRONMENT, Passage(stream, layout, 0, end))
+        return _core.find_repeated_hours(ENVIRONMENT, Passage(stream, layout, 0, end))[0]
 
 
 def _on_each(

@@ -55,7 +55,7 @@ def _checked(
     split: Split, end: int, checksum: RunningChecksum, path: str, control: Control
 ) -> Sources:
     with naming(path):
-        checksum.up_to(end)
+        checksum.keep_ahead_of(end)
     yield from split(control)
 
 
@@ -77,7 +77,8 @@ class Backlog(NamedTuple):
     ) -> Sources:
         split, end = bulk.splits[-1]
         yield from _checked(split, end, checksum, work.content.path, control)
-        taken = bulk.taken.further(work.content, end, checksum.up_to(end))
+        with naming(work.content.path):
+            taken = bulk.taken.further(work.content, end, checksum.result())
         yield from self._in_blocks([work._replace(taken=taken)], control)
 
     def _in_bulk(self, work: Work, size: int) -> list[Split]:
@@ -85,7 +86,7 @@ class Backlog(NamedTuple):
         is_worth_it = content.is_plain and work.size > _LEAST_BULK
         if not (bulk := is_worth_it and self.cutter.bulk(content, taken, is_closed, size)):
             return []
-        checksum = content.checksum_from(taken.offset, taken.checksum)
+        checksum = content.checksum(taken.offset, taken.checksum, bulk.splits[-1][1])
         return [
             *(partial(_checked, *each, checksum, content.path) for each in bulk.splits[:-1]),
             partial(self._after_bulk, work, bulk, checksum),

@@ -9,7 +9,8 @@ from typing import Protocol
 
 from warpscript_if._io.compression import DEFLATE
 
-_READ_SIZE = 512 << 10  # which stays in the cache between the two passes
+_READ_SIZE = 1 << 20  # which stays in the cache between the two passes
+_LEAD = 8 << 20
 
 
 class _Crc32(Protocol):
@@ -20,20 +21,32 @@ crc32: _Crc32 = DEFLATE.library.crc32
 
 
 class RunningChecksum:
-    """Of a file up to `offset`. Any thread that is about to read further may move it on."""
+    """Of a file up to `end`, given its value up to `offset`. Any thread may move it on."""
 
-    def __init__(self, open_file: Callable[[], io.RawIOBase], offset: int, value: int) -> None:
-        self._open_file, self.offset, self._value = open_file, offset, value
+    def __init__(
+        self, open_file: Callable[[], io.RawIOBase], offset: int, value: int, end: int
+    ) -> None:
+        self._open_file, self._offset, self._value, self._end = open_file, offset, value, end
         self._lock = threading.Lock()
 
-    def up_to(self, end: int) -> int:
-        """Its value, which is for less if the file is shorter, or for more if it was past `end`."""
+    def _advance(self, end: int) -> None:
+        room = memoryview(bytearray(min(end - self._offset, _READ_SIZE)))
+        with self._open_file() as file:
+            file.seek(self._offset)
+            while self._offset < end and (size := file.readinto(room[: end - self._offset])):
+                self._value = crc32(room[:size], self._value)
+                self._offset += size
+
+    def keep_ahead_of(self, offset: int) -> None:
+        """Where a reader is going, so that the disk is read once. It waits for no other thread."""
+        if self._offset < offset and self._lock.acquire(blocking=False):
+            try:
+                self._advance(min(max(offset, self._offset) + _LEAD, self._end))
+            finally:
+                self._lock.release()
+
+    def result(self) -> int:
+        """Of less, if the file is shorter."""
         with self._lock:
-            if self.offset < end:
-                room = memoryview(bytearray(min(end - self.offset, _READ_SIZE)))
-                with self._open_file() as file:
-                    file.seek(self.offset)
-                    while self.offset < end and (size := file.readinto(room[: end - self.offset])):
-                        self._value = crc32(room[:size], self._value)
-                        self.offset += size
+            self._advance(self._end)
             return self._value

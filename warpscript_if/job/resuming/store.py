@@ -133,6 +133,8 @@ class Store:
             _put_root(self._database, self.root)
             self._database.execute("COMMIT")
             self._database.execute("BEGIN")
+        with explained("use the state in", self.folder):
+            sync(os.path.dirname(self.folder))  # as the folder itself may be new
 
 
 def _connect(path: str) -> sqlite3.Connection:
@@ -163,8 +165,6 @@ def _create(folder: str) -> None:
         raise InputError(f"cannot make the state in {folder}: {error}") from error
     sync(f"{folder}/{_DRAFT}")
     os.rename(f"{folder}/{_DRAFT}", f"{folder}/{_DATABASE}")
-    sync(folder)
-    sync(os.path.dirname(folder))
 
 
 def has_store(folder: str) -> bool:

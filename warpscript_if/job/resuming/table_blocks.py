@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import struct
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
@@ -14,7 +16,7 @@ from warpscript_if._io.storage import File
 from warpscript_if._io.streams import CHUNK_SIZE, naming
 from warpscript_if._io.versions import FilePath, Version, partition_of, sample_of, version_of
 from warpscript_if.errors import InputError
-from warpscript_if.formats.tabular.file_sets import PART_SIZE, check_start, is_fixed_zone
+from warpscript_if.formats.tabular.file_sets import check_start, is_fixed_zone
 from warpscript_if.formats.tabular.layouts import (
     CellType,
     Column,
@@ -26,6 +28,7 @@ from warpscript_if.formats.tabular.layouts import (
     Syntax,
 )
 from warpscript_if.formats.tabular.surveys import ENVIRONMENT, Findings, Outline, Part
+from warpscript_if.formats.tabular.tables import cut_at
 from warpscript_if.formats.tabular.text_tables import TextTableInputFormat
 from warpscript_if.formats.tabular.texts import SAMPLE_SIZE, Sample
 from warpscript_if.job.resuming.blocks import (
@@ -47,6 +50,7 @@ _KEPT = {
     CellType.BOOLEAN: "bool",
     CellType.STRING: "string",
 }
+_THREE_WORDS = struct.Struct("<3q")  # a Stretch, or a Part
 _SPELLING = ("type", "decimal", "order", "pattern")
 
 
@@ -68,9 +72,35 @@ def _may_repeat_hours(layout: Layout) -> bool:
     return has_times and not is_fixed_zone(layout.zone)
 
 
-def _survey(data: bytes, offset: int, line: int, layout: Layout) -> Findings:
+def _survey(
+    data: bytes, offset: int, line: int, layout: Layout, part_size: int = UNLIMITED
+) -> Findings:
     passage = Passage(stream_of(data, offset), layout, line, UNLIMITED)
-    return Findings(*_core.survey_text_table(ENVIRONMENT, passage, UNLIMITED, False))
+    return Findings(*_core.survey_text_table(ENVIRONMENT, passage, part_size, False))
+
+
+def _with_repeated_hours(
+    layout: Layout, data: bytes, offset: int, first_row: int
+) -> tuple[Layout, int]:
+    """And how many of the bytes are not in an hour that later rows may go on with."""
+    columns, size = list(layout.columns), len(data)
+    for index, column in enumerate(columns if _may_repeat_hours(layout) else ()):
+        if column.type != CellType.TIMESTAMP:
+            continue
+        alone = layout._replace(columns=(column,), other_keys=OtherKeys.IGNORED)
+        passage = Passage(stream_of(data, offset), alone, 0, UNLIMITED)
+        found, open_row = _core.find_repeated_hours(ENVIRONMENT, passage)
+        stretches = (
+            _THREE_WORDS.pack(first_row + start, first_row + end, is_second)
+            for start, end, is_second in _THREE_WORDS.iter_unpack(found)
+        )
+        columns[index] = column._replace(stretches=b"".join(stretches))
+        if open_row >= 0:
+            rows = _survey(data, offset, 0, alone, part_size=1).parts
+            size = min(
+                size, _THREE_WORDS.unpack_from(rows, open_row * _THREE_WORDS.size)[0] - offset
+            )
+    return layout._replace(columns=tuple(columns)), size
 
 
 def _whole_lines_of(content: Content) -> File:
@@ -209,17 +239,6 @@ class TableCutter(Cutter):
             return layout
         return self._format_for([content.file]).with_folders(layout, path)
 
-    def _with_repeated_hours(self, layout: Layout, data: bytes, offset: int) -> Layout:
-        columns = list(layout.columns)
-        for index, column in enumerate(columns):
-            if layout.zone and column.type == CellType.TIMESTAMP:
-                alone = layout._replace(columns=(column,), other_keys=OtherKeys.IGNORED)
-                passage = Passage(stream_of(data, offset), alone, 0, UNLIMITED)
-                columns[index] = column._replace(
-                    stretches=_core.find_repeated_hours(ENVIRONMENT, passage)
-                )
-        return layout._replace(columns=tuple(columns))
-
     def _whole_rows(
         self, rows: bytes, offset: int, line: int, syntax: Syntax, is_last: bool
     ) -> tuple[bytes, Syntax, Findings]:
@@ -274,11 +293,12 @@ class TableCutter(Cutter):
         syntax, (used, spare, _) = outline.whole.layout.syntax, self.selection
         source = self._format if used is None else self._format.select(used, spare)
         read = partial(source.open_parts, outline.whole.file, layout._replace(syntax=syntax))
-        cuts = [*range(0, len(edges) - 1, max(size // PART_SIZE, 1)), len(edges) - 1]
+        cuts = cut_at(outline.whole.file, offsets := [each.offset for each in edges[:-1]], size)
+        places = [*(bisect_left(offsets, split.start) for split in cuts), len(offsets)]
         return Bulk(
             [
                 (partial(read, edges[low : high + 1]), edges[high].offset)
-                for low, high in pairwise(cuts)
+                for low, high in pairwise(places)
             ],
             marked._replace(rows=edges[-1].row, line=edges[-1].line, head=(syntax, head.names)),
         )
@@ -294,12 +314,10 @@ class TableCutter(Cutter):
         if not rows:
             return None
         layout = self._layout(content, head._replace(syntax=syntax))
-        passage = Passage(
-            stream_of(rows, offset),
-            self._with_repeated_hours(layout, rows, offset),
-            head.line,
-            UNLIMITED,
-        )
+        layout, size = _with_repeated_hours(layout, rows, offset, taken.rows)
+        if size < len(rows) and not is_last:
+            return self.block(content, taken, data[: head.offset + size], False)
+        passage = Passage(stream_of(rows, offset), layout, head.line, UNLIMITED)
         _, count, line = findings.end
         after = taken.after(data[: head.offset + len(rows)], head.offset)
         opener = partial(

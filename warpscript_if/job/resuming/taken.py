@@ -143,9 +143,9 @@ class Content:
                 data += more
         return data[:size]
 
-    def checksum_from(self, offset: int, value: int) -> RunningChecksum:
+    def checksum(self, offset: int, value: int, end: int) -> RunningChecksum:
         """For one that is not compressed."""
-        return RunningChecksum(partial(self._storage.open, self.file.path), offset, value)
+        return RunningChecksum(partial(self._storage.open, self.file.path), offset, value, end)
 
     @property
     def start(self) -> bytes:
@@ -176,7 +176,7 @@ class Content:
             return not taken.last or self.has(taken.last)
         if self.is_plain:
             with naming(self.path):
-                checksum = self.checksum_from(0, 0).up_to(taken.offset)
+                checksum = self.checksum(0, 0, taken.offset).result()
             return self.file.size >= taken.offset and checksum == taken.checksum
         left, checksum = taken.offset, 0
         with closing(self.chunks()) as chunks:
