@@ -44,21 +44,15 @@ static Value readable(PyObject *self, Text text) {
 
 static PyObject *keeper_new(PyTypeObject *type, PyObject *args, MAYBE_UNUSED PyObject *keywords) {
     PyObject *task;
-    int saves;
     REFERENCE PyObject *self =
-        PyArg_ParseTuple(args, "O!p", &TaskType, &task, &saves) ? type->tp_alloc(type, 0) : NULL;
+        PyArg_ParseTuple(args, "O!", &TaskType, &task) ? type->tp_alloc(type, 0) : NULL;
     if (!self) {
         return NULL;
     }
     ((KeeperObject *)self)->task = Py_NewRef(task);
-    Shard *shard = shard_in(task);
-    if (!begin_work(self)) {
-        return NULL;
-    }
-    if (shard) {
-        shard->layout.lends_nothing = saves;
-    }
-    return end_work(self, memory_init(&keeper_of(self)->memory, session_of(self)->vm))
+    bool is_shard = shard_in(task);
+    return begin_work(self) && end_work(self, memory_init(&keeper_of(self)->memory,
+                                                          session_of(self)->vm, is_shard))
                ? Py_NewRef(self)
                : NULL;
 }
@@ -120,10 +114,9 @@ static PyObject *start_groups(PyObject *self, PyObject *args) {
         keeper->lifetimes.shard || (size_t)cell >= shard->bindings.width) {
         return PyErr_Format(PyExc_RuntimeError, "the groups start once, before any row");
     }
-    if (!(keeper->kept.sorter = sorter_new(budget))) {
+    if (!keeper_start(keeper, shard, budget)) {
         return PyErr_NoMemory();
     }
-    keeper->memory.layout = &shard->layout;
     lifetimes_init(&keeper->lifetimes, shard, idle, (size_t)cell, now);
     Py_RETURN_NONE;
 }

@@ -5,6 +5,13 @@
 
 enum { LANE_BYTES = 64 << 10 };
 
+bool keeper_start(Keeper *keeper, Shard *shard, Budget budget) {
+    size_t others = shard->table.width - shard->layout.width;
+    bool ok = memory_use_frames(&keeper->memory, &shard->layout);
+    group_table_init(&shard->table, shard->layout.width + others);
+    return ok && (keeper->kept.sorter = sorter_new(budget));
+}
+
 void keeper_finalize(Keeper *keeper) {
     keeper_close_backlog(keeper);
     shelf_finalize(&keeper->kept);

@@ -18,6 +18,8 @@ typedef struct Keeper {
     Buffer group; // the item_group of the one in the shard
 } Keeper;
 
+// Between memory_init and lifetimes_init. The budget is that of the groups that are kept.
+MUST_CHECK bool keeper_start(Keeper *keeper, Shard *shard, Budget budget);
 void keeper_finalize(Keeper *keeper);
 
 // Gives the shard a page's groups, before any row of theirs.

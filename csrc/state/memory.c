@@ -1,6 +1,8 @@
 #include "state/memory.h"
 
 #include "shuffle/pack.h"
+#include "value/children.h"
+#include "value/lending.h"
 
 // What stands in place of a name, for all but variables and registers. Saved state holds these
 // numbers, so none may ever change its meaning.
@@ -53,18 +55,55 @@ static Value sign_of(Vm *vm, Value value) {
     return NULL_VALUE;
 }
 
-bool memory_init(Memory *memory, Vm *vm) {
-    *memory = (Memory){.vm = vm, .params = map_new(vm->heap, 0)};
-    bool ok = !is_absent(memory->params);
-    size_t position = 0;
-    for (const Variable *variable; ok && (variable = vm_next_variable(vm, &position));) {
-        ok = is_absent(variable->value) || is_conf(variable) ||
-             map_put(memory->params.map, share(variable->name), sign_of(vm, variable->value));
+static bool note_owner(Map *owners, Value value, Value name) {
+    if (!is_container(value) || map_find(owners, long_value(value.integer))) {
+        return true;
+    }
+    Children children = children_of(value.object);
+    bool ok = map_put(owners, long_value(value.integer), share(name));
+    for (size_t i = 0; ok && i < children.count; i++) {
+        ok = note_owner(owners, children.values[i], name);
     }
     return ok;
 }
 
-void memory_finalize(Memory *memory) { release(take(&memory->params)); }
+static bool note_param(const Memory *memory, const Variable *variable, bool has_groups) {
+    Value name = variable->name, value = variable->value;
+    bool will_be_lent = has_groups && is_container(value) && is_lendable(value);
+    return (!will_be_lent || note_owner(memory->owners.map, value, name)) &&
+           map_put(memory->params.map, share(name),
+                   will_be_lent ? share(value) : sign_of(memory->vm, value));
+}
+
+bool memory_init(Memory *memory, Vm *vm, bool has_groups) {
+    *memory = (Memory){.vm = vm, .params = map_new(vm->heap, 0), .owners = map_new(vm->heap, 0)};
+    bool ok = !is_absent(memory->params) && !is_absent(memory->owners);
+    size_t position = 0;
+    for (const Variable *variable; ok && (variable = vm_next_variable(vm, &position));) {
+        ok = is_absent(variable->value) || is_conf(variable) ||
+             note_param(memory, variable, has_groups);
+    }
+    return ok;
+}
+
+void memory_finalize(Memory *memory) {
+    release(take(&memory->params));
+    release(take(&memory->owners));
+}
+
+bool memory_use_frames(Memory *memory, FrameLayout *layout) {
+    memory->layout = layout;
+    for (size_t i = 0; !layout->is_whole && i < layout->use.count; i++) {
+        Variable *variable = layout->use.variables[i];
+        if (layout->use.changed >> i & 1 && is_lent(variable->value)) {
+            if (!list_push(layout->start.list, take(&variable->value))) {
+                return false;
+            }
+            layout->carried[layout->width++] = variable;
+        }
+    }
+    return true;
+}
 
 // Saving
 
@@ -76,16 +115,8 @@ static bool is_same_sign(Value a, Value b) {
                                        : is_null(a) || a.integer == b.integer;
 }
 
-static bool save_variable(const Memory *memory, Packer *packer, const Variable *variable) {
+static bool pack_variable(Packer *packer, const Variable *variable) {
     Value name = variable->name;
-    const Value *first = map_find(memory->params.map, name);
-    if (is_conf(variable) || is_absent(variable->value)) {
-        return !first || (pack(packer, long_value(SAVED_FORGOTTEN)) && pack(packer, name));
-    }
-    OWNED Value sign = first ? sign_of(memory->vm, variable->value) : NULL_VALUE;
-    if (is_absent(sign) || (first && is_same_sign(*first, sign))) {
-        return !is_absent(sign);
-    }
     if (LIKELY(pack(packer, name) && pack(packer, variable->value))) {
         return true;
     }
@@ -96,7 +127,54 @@ static bool save_variable(const Memory *memory, Packer *packer, const Variable *
         buffer_printf(&subject, "the register %" PRId64, name.integer);
     }
     buffer_add_byte(&subject, 0);
-    return !subject.failed && blame_for_refusal(memory->vm, subject.bytes);
+    return !subject.failed && blame_for_refusal(packer->vm, subject.bytes);
+}
+
+// One that still holds a lent param is left for save_lent.
+static bool save_variable(const Memory *memory, Packer *packer, const Variable *variable) {
+    const Value *first = map_find(memory->params.map, variable->name);
+    if (is_conf(variable) || is_absent(variable->value)) {
+        return !first ||
+               (pack(packer, long_value(SAVED_FORGOTTEN)) && pack(packer, variable->name));
+    }
+    if (!first) {
+        return pack_variable(packer, variable);
+    }
+    OWNED Value sign =
+        is_container(*first) ? share(variable->value) : sign_of(memory->vm, variable->value);
+    return !is_absent(sign) && (is_same_sign(*first, sign) || pack_variable(packer, variable));
+}
+
+static bool note_touched(const Memory *memory, Map *names, int64_t address) {
+    const Value *name = map_find(memory->owners.map, long_value(address));
+    return !name || set_add(names, share(*name));
+}
+
+// The lent params that the group has changed, or that share a part with what has been packed.
+static bool save_lent(const Memory *memory, Packer *packer) {
+    Vm *vm = memory->vm;
+    if (memory->owners.map->size == 0) {
+        return true;
+    }
+    OWNED Value names = set_new(vm->heap, 0);
+    bool ok = !is_absent(names);
+    for (size_t i = 0; ok && !is_absent(vm->claims) && i < vm->claims.list->size; i += 2) {
+        ok = note_touched(memory, names.map, vm->claims.list->items[i].integer);
+    }
+    for (size_t seen = 0, saved = 0; ok; saved++) {
+        for (; ok && is_map(packer->seen) && seen < packer->seen.map->size; seen++) {
+            ok = note_touched(memory, names.map, packer->seen.map->entries[seen].key.integer);
+        }
+        if (!ok || saved == names.map->size) {
+            break;
+        }
+        Value name = names.map->entries[saved].key;
+        const Variable *variable = vm_variable(vm, name);
+        ok = variable && (!frame_carries(memory->layout, variable) ||
+                          !is_same_sign(*map_find(memory->params.map, name), variable->value) ||
+                          pack_variable(packer, variable));
+    }
+    return ok;
 }
 
 static bool save_map(Packer *packer, int what, Value map) {
@@ -139,7 +217,7 @@ bool memory_save(const Memory *memory, Buffer *out) {
         for (size_t i = 0; ok && i < memory->layout->width; i++) {
             ok = save_variable(memory, &packer, memory->layout->carried[i]);
         }
-        return ok;
+        return ok && save_lent(memory, &packer);
     }
     size_t position = 0;
     for (const Variable *variable; ok && (variable = vm_next_variable(vm, &position));) {
@@ -148,9 +226,11 @@ bool memory_save(const Memory *memory, Buffer *out) {
     for (size_t i = 0; ok && i < vm->registers_used; i++) {
         ok = is_null(vm->registers[i].value) || save_variable(memory, &packer, &vm->registers[i]);
     }
-    return ok && ((save_map(&packer, SAVED_DEFINITIONS, vm->definitions) &&
-                   save_map(&packer, SAVED_IMPORTS, vm->imports) && save_settings(&packer)) ||
-                  blame_for_refusal(vm, "a definition or a setting"));
+    return ok &&
+           ((save_map(&packer, SAVED_DEFINITIONS, vm->definitions) &&
+             save_map(&packer, SAVED_IMPORTS, vm->imports) && save_settings(&packer)) ||
+            blame_for_refusal(vm, "a definition or a setting")) &&
+           save_lent(memory, &packer);
 }
 
 // Restoring

@@ -11,11 +11,18 @@ typedef struct Memory {
     // A MAP from the name of each param to a sign of its first value. One that still has that value
     // is not saved, so a token stays out of the state, and a large table costs it nothing.
     Value params;
+    // For groups, a param that is lent to them is its own sign, so that none has to copy or pack
+    // it. This is then a MAP from the address of each container in those to the param's name.
+    Value owners;
 } Memory;
 
 // The variables that are defined now are the params.
-MUST_CHECK bool memory_init(Memory *memory, Vm *vm);
+MUST_CHECK bool memory_init(Memory *memory, Vm *vm, bool has_groups);
 void memory_finalize(Memory *memory);
+
+// For groups, before the first. Their frames gain the params that the script may change, as a group
+// that was saved with one has a copy of its own.
+MUST_CHECK bool memory_use_frames(Memory *memory, FrameLayout *layout);
 
 // A value that cannot be packed is refused by its variable's name.
 MUST_CHECK bool memory_save(const Memory *memory, Buffer *out);

@@ -78,6 +78,22 @@ CASES = {
         EVERYTHING,
         {"format": "csv", "group_by": "k", "params": {"seen": {}}},
     ),
+    **{
+        f"{name} in {frames} frames": (
+            csv_text,
+            ws.Job(
+                f"{code} [ $key [ $t2 ->JSON $row ->JSON ] ]", begin=f"{{}} 'row' STORE {begin}"
+            ),
+            {"format": "csv", "group_by": "k", "params": {"t2": {"a": {}, "b": {}}, "u": [[]]}},
+        )
+        for frames, begin in [("narrow", ""), ("whole", "1 PRNG")]
+        for name, code in {
+            "a changed param": "$v 9 < <% $t2 'a' GET $v 'x' PUT DROP %> IFT",
+            "a shared param": "$row $v 'x' PUT DROP $v 9 < <% $t2 'b' GET 'row' STORE %> IFT",
+            "linked params": "$v 9 < <% $t2 $u 0 GET 'c' PUT DROP %> IFT $u 0 GET $v +! DROP",
+            "a replaced param": "$v 9 < <% { 'z' $t2 SIZE } 't2' STORE %> IFT $t2 $v 'x' PUT DROP",
+        }.items()
+    },
     "adds": (
         csv_text,
         ws.Job("$s $v + 's' STORE", begin="0 's' STORE", adds=["s"]),
@@ -177,6 +193,15 @@ def test_rows_wait_until_an_hour_that_comes_twice_is_over(log, minutes, step):
         append(log, "".join(lines[first : first + step]))
         got += values(ws.Job("[ $key $t ]"), format="csv", timezone="Europe/Paris")
     assert got == [int(time.timestamp()) * 10**6 for time in times]
+
+
+@pytest.mark.parametrize("begin", ["", "1 PRNG"])
+def test_groups_neither_copy_nor_save_a_table_that_they_only_read(log, begin):
+    job = ws.Job("$m $table $v GET 'w' GET $v PUT DROP", begin=f"{{}} 'm' STORE {begin}")
+    log.write_text("k,v\n" + "".join(f"{n},{n}\n" for n in range(3000)))
+    table = {n: {"w": n, "note": "hunter2"} for n in range(5000)}
+    values(job, format="csv", group_by="k", params={"table": table}, memory="16MB")
+    assert b"hunter2" not in Path("state/state.sqlite").read_bytes()
 
 
 def test_types_are_those_of_the_first_run(log):

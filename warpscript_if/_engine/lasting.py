@@ -60,7 +60,7 @@ class _Keeping:
         self._keepers: dict[_core.Task, _core.Keeper] = {}
 
     def restore(self, task: _core.Task) -> None:
-        self._keepers[task] = keeper = _core.Keeper(task, True)
+        self._keepers[task] = keeper = _core.Keeper(task)
         if self._variables is not None:
             keeper.restore(self._variables)
 
@@ -167,7 +167,7 @@ class LastingGroupRunner(GroupRunner):
     def _prepared(self, task: _Task) -> _Task:
         super()._prepared(task)
         if isinstance(task, _core.Shard) and self._keepers is not None:
-            self._keepers[task] = _core.Keeper(task, self.saved is not None)
+            self._keepers[task] = _core.Keeper(task)
         return task
 
     def _time_cell(self) -> int:

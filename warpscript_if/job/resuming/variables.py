@@ -52,6 +52,7 @@ class SavedVariables:
         self.position: int = root.get("position", 0)
         self.now: int = root.get("now", BEFORE_ALL_TIME)
         self.variables = store.page(_UNGROUPED, root["variables"]) if "variables" in root else None
+        self._earlier_variables = self.variables
         self._directory = bytearray(
             store.page(_DIRECTORY, root["directory"])
             if "directory" in root
@@ -128,6 +129,6 @@ class SavedVariables:
         )
 
     def save_ungrouped(self) -> None:
-        if self.variables is not None:
+        if self.variables is not None and self.variables != self._earlier_variables:
             self._store.put_pages([(_UNGROUPED, self.variables)])
             self._store.root["variables"] = crc32(self.variables)
