@@ -120,3 +120,10 @@ def test_what_came_through_a_pipe_is_kept(flags, status):
         job.terminate()
         assert job.wait() == status
     assert pairs_in(Path("out.jsonl"))[-2:] == [("line", 20_000), ("end", 20_000)]
+
+
+def test_a_live_job_never_reads_its_own_output():
+    append("logs/log", "a\n")
+    with pytest.raises(ws.Error, match="would replace the input"):
+        ws.read("logs/*", follow=True, state="state").write("logs/out/", "jsonl")
+    assert pairs_in(*Path("logs/out").glob("part-*")) == [(0, "a")]

@@ -204,6 +204,15 @@ def test_groups_neither_copy_nor_save_a_table_that_they_only_read(log, begin):
     assert b"hunter2" not in Path("state/state.sqlite").read_bytes()
 
 
+@pytest.mark.parametrize("state", ["in/state", "out/_state"])
+def test_the_state_may_lie_among_the_input_or_the_output(log, state):
+    Path("in").mkdir()
+    for line in "ab":
+        append("in/log", f"{line}\n")
+        ws.read("in/*", state=state).write("out/")
+    assert [path.read_text() for path in sorted(Path("out").glob("part-*"))] == ["0\ta\n", "2\tb\n"]
+
+
 def test_types_are_those_of_the_first_run(log):
     log.write_text("code,x\nA1,1.5\n")
     values(format="csv")

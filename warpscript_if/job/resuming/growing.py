@@ -61,6 +61,12 @@ def _listing(folder: str) -> set[tuple[str, int]]:
     return set()
 
 
+def _outside(folder: str, files: Sequence[File]) -> list[File]:
+    holders = {os.path.dirname(file.path) for file in files}
+    within = {each for each in holders if os.path.realpath(each) == folder}
+    return [file for file in files if os.path.dirname(file.path) not in within]
+
+
 def _may_be_half_written(match: Match) -> bool:
     """A compressed file cannot be read until it is whole."""
     content = match.content
@@ -94,6 +100,7 @@ class FileTail(Tail):
             {number: Taken(**each) for number, each in store.files().items()} if store else {}
         )
         self._changed: set[int] = set()
+        self._state = store and store.folder
         table = store.root.setdefault("table", {}) if store else {}
         files = self._steadily(partial(self._find, named))
         name = options.get("format") or format_by_suffix(file.path for file in files)
@@ -126,6 +133,8 @@ class FileTail(Tail):
             if error.code != "no_match" or not (self.follows or self.known):
                 raise
             files = [file for path in named if len(named) > 1 for file in self._find([path])]
+        if self._state:
+            files = _outside(self._state, files)
         if pipe := next((file for file in files if not version_of(file.path)), None):
             raise InputError(
                 f"{pipe.path} cannot be resumed, as it is a pipe or another stream: with state=, "
@@ -172,6 +181,8 @@ class FileTail(Tail):
         started, self._seen = time.thread_time(), _stamps(self._polled)
         self._is_last_look = bool(self._stop_by) or not self.follows
         matcher, matches = self._steadily(partial(self._match, is_first))
+        if self.refuse_own:
+            self.refuse_own(self.paths)
         for number, taken in matcher.unclaimed.items():
             if taken.waiting and not taken.is_gone:
                 _log.warning("%s is gone, and its unfinished last line was never read", taken.path)

@@ -39,14 +39,19 @@ class PartFolder:
             for stale in self._folder.glob(f".{job}-*.draft"):
                 shutil.rmtree(stale)
             if self._root.get("output") != str(self._folder):
-                self._refuse_others(job)
+                self._refuse_others(job, Path(store.folder))
         self._root["output"] = str(self._folder)
 
-    def _refuse_others(self, job: str) -> None:
+    def _refuse_others(self, job: str, state: Path) -> None:
         own = re.compile(rf"part-\d+-{job}\..*|[._].*")
         for path in self._folder.rglob("*"):
             is_hidden = path.relative_to(self._folder).parts[0].startswith(".")
-            if path.is_file() and not is_hidden and not own.fullmatch(path.name):
+            if (
+                path.is_file()
+                and not is_hidden
+                and path.parent != state
+                and not own.fullmatch(path.name)
+            ):
                 raise OutputExistsError(
                     f"the folder {self._folder} holds {path.name}, which is not from this state, "
                     "and a job that has state= replaces nothing: name a new folder"

@@ -94,6 +94,7 @@ class OngoingRecords(Records):
         folder = _folder_at(os.fspath(cast(Path, path))) if is_path and self.has_state else None
         with running(self._order) as run:
             is_stream = not (server or is_path)
+            run.write_to(None if server else cast("Path | BinaryIO", path))
             if not (is_stream and format in _HELD_BACK):
                 _commit_as_it_goes(run)
             if folder:

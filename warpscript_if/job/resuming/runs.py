@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from copy import copy
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from warpscript_if._engine.environment import listed_folders
 from warpscript_if._engine.groups import GroupRunner
 from warpscript_if._engine.lasting import resumed
-from warpscript_if._engine.options import ReadOptions, StateOptions, declared
+from warpscript_if._engine.options import Path, ReadOptions, StateOptions, declared
 from warpscript_if._engine.rejects import Rejects
 from warpscript_if._engine.threads import Batches, Control
 from warpscript_if._io.remote_files import explained
@@ -27,6 +27,7 @@ from warpscript_if.job.resuming.identity import identity_of, refuse_changes, wit
 from warpscript_if.job.resuming.store import Store, blank, has_store, held, viewed
 from warpscript_if.job.resuming.tails import Tail
 from warpscript_if.job.resuming.variables import SavedVariables
+from warpscript_if.output.overlaps import refuse_overlaps
 
 COMMIT_SECONDS = 1.0
 
@@ -78,10 +79,17 @@ class Run:
             refuse_changes(root.get("job", identity), identity, store.folder, accepts)
             root["job"] = identity
         self.tail = order.open_tail(store)
+        self.write_to(None)
         self.has_emitted = False
         """Since the last commit."""
         self._is_ready = False
         """To commit: all that the sources gave has been emitted, and the variables are saved."""
+
+    def write_to(self, output: Path | BinaryIO | None) -> None:
+        """A live job would otherwise come to read its own output, for ever."""
+        self.tail.refuse_own = partial(
+            refuse_overlaps, output=output, rejects=self.order.rejects.path
+        )
 
     def plan(self) -> Plan:
         order, own = self.order, declared(StateOptions)

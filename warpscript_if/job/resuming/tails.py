@@ -29,6 +29,8 @@ class Tail:
         self.is_over = False
         self.commit_seconds: float | None = None
         """How often the sources end so that a commit can be made."""
+        self.refuse_own: Callable[[Sequence[str]], None] | None = None
+        """Fails if the input's paths have come to include what the job writes."""
         self._stop_by: float | None = None
         self._is_last_look = not self.follows
 
