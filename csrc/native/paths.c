@@ -189,6 +189,7 @@ static Instruction *compile_instruction(Paths *paths, Instruction *in) {
     as->in = in;
     paths->budget--;
     review(as->vm, &in->profile);
+    trace_observe(in);
     if (in->opcode == OP_EXIT) {
         return take_exit(paths, in->exit, OUTCOME_EXIT);
     }

@@ -28,7 +28,6 @@ static void note_type(Instruction *in, Role role, const Value *slot) {
 
 // Runs an instruction, and notes what it meets for native code to bet on.
 static Outcome observe(Vm *vm, Instruction *in) {
-    vm->traces->native.heat++;
     in->profile.is_news |= !in->profile.has_run;
     in->profile.has_run = true;
     note_type(in, ROLE_A, in->a);
@@ -39,7 +38,7 @@ static Outcome observe(Vm *vm, Instruction *in) {
     return outcome;
 }
 
-// Where every instruction starts out. It is observed there for as long as there may be native code.
+// Where every instruction starts out. It is observed there for its first few runs.
 enum { UNLINKED = OP_EXIT + 1 };
 
 #define DISPATCH() goto * in->label
@@ -68,19 +67,25 @@ follow_step:
         native_compile(vm);
     }
     if (!(*step)->native) {
-        DISPATCH();
+        goto heat_up;
     }
     outcome = vm->traces->native.run(vm, (*step)->native, &in);
     if (outcome != OUTCOME_MISSED) {
         goto stopped;
     }
     in->profile.misses++;
+    in->label = labels[UNLINKED];
+heat_up:
+    vm->traces->native.heat += in->rest;
     DISPATCH();
 
 unlinked:
-    if (in->opcode >= OP_JUMP || vm->traces->native.is_refused) {
+    if (in->opcode >= OP_JUMP) {
         in->label = labels[in->opcode];
         DISPATCH();
+    }
+    if (++in->profile.runs >= 4 * vm->settings.hot) {
+        in->label = labels[in->opcode];
     }
     if ((outcome = observe(vm, in)) != OUTCOME_DONE) {
         goto stopped;
@@ -126,7 +131,7 @@ stopped:
     }
     if (exit->trace) {
         in = exit->trace;
-        DISPATCH();
+        goto heat_up;
     }
     if (++exit->hits == vm->settings.hot / 2 + 1) {
         trace_extend(vm, exit);
@@ -136,10 +141,9 @@ stopped:
 
 bool trace_run(Vm *vm, Step **step) { return dispatch(vm, step, NULL); }
 
-void trace_link(Instruction *code, size_t size) {
+void trace_observe(Instruction *in) {
     const void *const *labels;
     dispatch(NULL, NULL, &labels);
-    for (size_t i = 0; i < size; i++) {
-        code[i].label = labels[UNLINKED];
-    }
+    in->label = labels[UNLINKED];
+    in->profile.runs = 0;
 }

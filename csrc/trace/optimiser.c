@@ -572,7 +572,10 @@ static Instruction *trace_from(Tracer *tracer, Step *step, bool arriving) {
         tracer->attempts = 0;
         step = next;
     }
-    trace_link(tracer->code, tracer->size);
+    for (size_t i = 0; i < tracer->size; i++) {
+        tracer->code[i].rest = (uint32_t)(tracer->size - 1 - i);
+        trace_observe(&tracer->code[i]);
+    }
     tracer->vm->traces->instruction_count += tracer->size;
     return tracer->failed ? NULL : keep(tracer, tracer->code, tracer->size * sizeof(Instruction));
 }

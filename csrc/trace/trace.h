@@ -136,15 +136,16 @@ typedef struct Profile {
     bool is_erratic; // native code has missed too often, and now calls the handler
     // Since native code was last made.
     bool is_news;
-    uint32_t misses;
+    uint32_t runs, misses;
 } Profile;
 
 typedef struct Instruction {
-    const void *label; // in the dispatch loop: see trace_link
+    const void *label; // in the dispatch loop: see trace_observe
     uint8_t opcode;
     uint8_t count;
     bool expected;  // the outcome of a test; for OP_MAKE_MAP, that no key can be repeated
     uint32_t entry; // of OP_MAP_GET_FIELD, which changes it
+    uint32_t rest;  // instructions that are left before the one that ends the trace
     Value *result;
     const Value *a, *b, *c;
     union {
@@ -186,7 +187,7 @@ INLINE bool is_call(const Instruction *in) {
 typedef struct NativeCode {
     // Runs from a step's `native` until an instruction has an outcome that it has no code for.
     Outcome (*run)(Vm *vm, uintptr_t entry, Instruction **stopped_at);
-    uint64_t heat; // instructions that have run outside it since it was made
+    uint64_t heat; // about how many instructions have run outside it since it was made
     int64_t ops;   // the interpreter's, when it was made
     bool is_refused;
 } NativeCode;
@@ -225,8 +226,8 @@ bool trace_run(Vm *vm, Step **step);
 // Leaves things as if a call had failed on the stack, which was `depth` bytes deep before it.
 COLD void trace_fail_call(Vm *vm, const Instruction *in, const Value *args, size_t depth);
 
-// Makes instructions ready to run.
-void trace_link(Instruction *code, size_t size);
+// Makes an instruction ready to run, and has it note what it meets in its next few runs.
+void trace_observe(Instruction *in);
 
 // Adds every trace to `text`, an instruction on a line.
 void traces_list(const Vm *vm, Buffer *text);
