@@ -175,6 +175,10 @@ HANDLER(LIST_SET) {
     return item && may_change(*in->a) && give(item, copy_if_view(vm->heap, share(load(in->c))));
 }
 
+HANDLER(LIST_ADD) {
+    return is_list(*in->a) && may_change(*in->a) && list_push(in->a->list, share(load(in->b)));
+}
+
 HANDLER(LIST_SIZE) { return is_list(*in->a) && set_result(in, long_value(in->a->list->size)); }
 
 // Splitting

@@ -405,6 +405,15 @@ static Step *size(Tracer *tracer, int opcode) {
     return seen(tracer, 1) == TYPE_LIST ? replace_with(tracer, opcode, 1) : NULL;
 }
 
+static Step *append(Tracer *tracer, int opcode) {
+    if (seen(tracer, 2) != TYPE_LIST) {
+        return NULL;
+    }
+    emit_on(tracer, opcode, 2);
+    tracer->depth--;
+    return tracer->step + 1;
+}
+
 // PUT in a map, and SET in a list.
 static Step *put(Tracer *tracer, int opcode) {
     bool applies = opcode == OP_MAP_PUT
@@ -520,6 +529,7 @@ static const Rule rules[] = {
     {"CONTAINSKEY", contains_key, OP_CONTAINS_KEY},
     {"PUT", put, OP_MAP_PUT},
     {"SET", put, OP_LIST_SET},
+    {"+!", append, OP_LIST_ADD},
     {"SIZE", size, OP_LIST_SIZE},
     {"ADDVALUE", add_value, 0},
 };

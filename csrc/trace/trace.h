@@ -62,6 +62,7 @@
     X(SPLIT_TO_LIST)                                                                               \
     X(LIST_GET)                                                                                    \
     X(LIST_SET) /* list a, index b, item c */                                                      \
+    X(LIST_ADD)                                                                                    \
     X(LIST_SIZE)                                                                                   \
     X(MAP_GET)                                                                                     \
     X(MAP_GET_AGAIN) /* the key is likely to be the one last found */                              \

@@ -204,6 +204,19 @@ def test_native_code_does_not_change_an_immutable_list(set_hot):
     assert stack.variables["l"] == [89] and "native code" in stack._core.traces()
 
 
+@pytest.mark.parametrize(
+    ("turn", "total"),
+    [
+        ("[ [ 1 2 ] [ 3 4 ] ] 'm' STORE $m 1 GET DUP 0 GET SWAP 1 GET +", 700),
+        ("[ [ [ 5 ] ] ] 'm' STORE $m 0 GET 0 GET 0 GET", 500),
+        ("[ 1 ] 'm' STORE $m 0 GET $m 5 +! 1 GET + $m 0 REMOVE DROP 0 GET +", 1100),
+    ],
+)
+def test_a_list_is_looked_at_again_once_it_may_have_changed(turn, total, set_hot):
+    set_hot(2)
+    assert ws.run(f"0 1 100 <% DROP {turn} + %> FOR") == [total]
+
+
 def test_many_numbers_of_either_type_do_not_multiply_the_code():
     """Each of the 40 operands forks it."""
     total = " ".join(f"$l $i {n} + 41 % 2 % GET +" for n in range(40))
