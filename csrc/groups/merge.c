@@ -5,35 +5,55 @@ static uint64_t next_position(const Emitted *part) {
     return batch->given < batch_size(batch) ? part->positions[batch->given] : UINT64_MAX;
 }
 
-// The part whose record comes first, and the position of the next record of any other.
-static const Emitted *earliest(const Emitted *parts, size_t count, uint64_t *second) {
-    const Emitted *first = parts;
-    *second = UINT64_MAX;
-    for (const Emitted *part = parts + 1; part < parts + count; part++) {
-        *second = MIN(*second, MAX(next_position(part), next_position(first)));
-        first = next_position(part) < next_position(first) ? part : first;
+// Where a part has got to.
+typedef struct Cursor {
+    uint64_t next; // position
+    const uint64_t *position, *end;
+    Value *record;
+} Cursor;
+
+// Which part comes next cannot be foreseen, so it is chosen with no branch.
+static Value *merge_cursors(Value *out, Cursor *cursors, size_t count, uint64_t last) {
+    for (;; out += 2) {
+        size_t first = 0;
+        uint64_t least = cursors->next;
+        for (size_t i = 1; i < count; i++) {
+            size_t is_less = cursors[i].next < least;
+            first ^= (first ^ i) & -is_less;
+            least = MIN(least, cursors[i].next);
+        }
+        if (least > last) {
+            return out;
+        }
+        Cursor *cursor = &cursors[first];
+        out[0] = take(&cursor->record[0]);
+        out[1] = take(&cursor->record[1]);
+        cursor->record += 2;
+        cursor->next = LIKELY(++cursor->position < cursor->end) ? *cursor->position : UINT64_MAX;
     }
-    return first;
 }
 
 bool merge_emitted(Batch *merged, const Emitted *parts, size_t count, uint64_t last) {
+    SCRATCH Cursor *cursors = allocate(count, sizeof *cursors);
     size_t most = 0;
-    for (const Emitted *part = parts; part < parts + count; part++) {
-        most += batch_size(part->batch) - part->batch->given;
-        merged->heap.holds_code |= part->batch->heap.holds_code;
-        merged->heap.copied_outside += heap_weight(&part->batch->heap);
+    for (size_t i = 0; cursors && i < count; i++) {
+        Batch *batch = parts[i].batch;
+        const uint64_t *positions = parts[i].positions;
+        cursors[i] =
+            (Cursor){next_position(&parts[i]), positions + batch->given,
+                     positions + batch_size(batch), batch->items->items + 2 * batch->given};
+        most += batch_size(batch) - batch->given;
+        merged->heap.holds_code |= batch->heap.holds_code;
+        merged->heap.copied_outside += heap_weight(&batch->heap);
     }
     List *items = merged->items;
-    if (!list_reserve(items, items->size + 2 * most)) {
+    if (!cursors || !list_reserve(items, items->size + 2 * most)) {
         return false;
     }
-    uint64_t second;
-    for (const Emitted *part; next_position(part = earliest(parts, count, &second)) <= last;) {
-        do {
-            Value *record = &part->batch->items->items[2 * part->batch->given++];
-            items->items[items->size++] = take(&record[0]);
-            items->items[items->size++] = take(&record[1]);
-        } while (next_position(part) <= MIN(second, last));
+    items->size =
+        (uint32_t)(merge_cursors(items->items + items->size, cursors, count, last) - items->items);
+    for (size_t i = 0; i < count; i++) {
+        parts[i].batch->given = (size_t)(cursors[i].position - parts[i].positions);
     }
     return true;
 }

@@ -79,8 +79,10 @@ bool shard_start(Shard *shard, Vm *vm, GroupScript script, Value *reason) {
         return false;
     }
     bindings_choose(bindings, &shard->layout, script.names);
-    shard->feed.rows =
-        (RowFeed){.cells = bindings->gathered, .width = bindings->count, .slots = bindings->slots};
+    shard->feed.rows = (RowFeed){.stops_often = true,
+                                 .cells = bindings->gathered,
+                                 .width = bindings->count,
+                                 .slots = bindings->slots};
     shard->has_own_macros = !is_known || (script.is_copied && shard->layout.is_whole);
     group_table_init(&shard->table, frame_size(&shard->layout) + (shard->has_own_macros ? 2 : 0));
     scale_init(&shard->scale, vm);

@@ -20,6 +20,7 @@ static void release_records(Task *task) {
 
 void task_finalize(Task *task) {
     release_records(task);
+    table_rows_finalize(&task->table);
     release(take(&task->loop));
     release(take(&task->script));
     release(take(&task->adds.fields));
@@ -43,14 +44,19 @@ bool task_read(Task *task, Source *source) {
 }
 
 // Calls a macro that emits into `output`. What a failed call leaves on the stack is dropped.
-static bool call_with_output(Task *task, Batch *output, bool (*call)(Task *task)) {
+static bool call_with_feed(Task *task, Feed *feed, Batch *output, bool (*call)(Task *task)) {
     Vm *vm = task->vm;
-    task->feed.output = output->items;
-    vm->feed = &task->feed;
+    feed->output = output->items;
+    feed->row = task->feed.row;
+    vm->feed = feed;
     bool ok = call(task);
     vm->feed = NULL;
     vm_drop(vm, vm_depth(vm));
     return ok;
+}
+
+static bool call_with_output(Task *task, Batch *output, bool (*call)(Task *task)) {
+    return call_with_feed(task, &task->feed, output, call);
 }
 
 static bool emit_values(Vm *vm) {
@@ -120,6 +126,42 @@ static bool call_on_records(Task *task) {
     return ok;
 }
 
+static Outcome run_on_records(Task *task, Source *source, Batch *output) {
+    if (!task_read(task, source)) {
+        return OUTCOME_SOURCE_FAILED;
+    }
+    if (task->count == 0) {
+        return OUTCOME_EXHAUSTED;
+    }
+    if (!call_with_output(task, output, call_on_records)) {
+        task->failed = task->feed.next > task->records ? task->feed.next - 1 : NULL;
+        return OUTCOME_SCRIPT_FAILED;
+    }
+    return OUTCOME_MORE;
+}
+
+static bool call_on_rows(Task *task) { return table_rows_run(&task->table, task->vm); }
+
+static Outcome run_on_rows(Task *task, Source *source, Batch *output) {
+    TableRows *table = &task->table;
+    release_records(task);
+    if (!table_rows_read(table, task->vm, source)) {
+        return OUTCOME_SOURCE_FAILED;
+    }
+    if (!table_rows_are_left(table)) {
+        return run_on_records(task, source, output);
+    }
+    if (call_with_feed(task, &table->feed, output, call_on_rows)) {
+        return OUTCOME_MORE;
+    }
+    if (table->feed.rows.next > 0) {
+        task->records[task->count++] = table_rows_latest(table, task->vm->heap);
+        task->failed = is_absent(task->records->value) ? NULL : task->records;
+        task->feed.next++;
+    }
+    return OUTCOME_SCRIPT_FAILED;
+}
+
 Outcome task_run(Task *task, Source *source, Batch *output) {
     Vm *vm = task->vm;
     task->failed = NULL;
@@ -127,16 +169,13 @@ Outcome task_run(Task *task, Source *source, Batch *output) {
         return OUTCOME_SOURCE_FAILED;
     }
     int64_t started = vm->last_poll_time;
+    task->feed.output = output->items;
     do {
-        if (!task_read(task, source)) {
-            return OUTCOME_SOURCE_FAILED;
-        }
-        if (task->count == 0) {
-            return OUTCOME_EXHAUSTED;
-        }
-        if (!call_with_output(task, output, call_on_records)) {
-            task->failed = task->feed.next > task->records ? task->feed.next - 1 : NULL;
-            return OUTCOME_SCRIPT_FAILED;
+        bool takes_rows =
+            !is_absent(task->table.loop) && source->read_columns && !task_has_records_left(task);
+        Outcome outcome = (takes_rows ? run_on_rows : run_on_records)(task, source, output);
+        if (outcome != OUTCOME_MORE) {
+            return outcome;
         }
     } while (batch_size(output) == 0 ||
              !(feed_is_full(&task->feed) || source->may_wait ||

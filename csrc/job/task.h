@@ -3,6 +3,7 @@
 
 #include "job/adds.h"
 #include "job/batch.h"
+#include "job/table_rows.h"
 
 enum { RECORDS_AT_A_TIME = 256 }; // they stay in the first-level cache between reader and script
 enum { LONGEST_DELAY_NANOSECONDS = 50000000 }; // before a record that is ready goes out
@@ -23,6 +24,7 @@ typedef struct Task {
     Value script, loop;
     Feed feed;
     Adds adds;
+    TableRows table;      // in place of records, where the job and the source allow
     const Record *failed; // the record that the script or the source failed on, until the next run
     size_t count;
     Record records[RECORDS_AT_A_TIME];

@@ -58,8 +58,8 @@ EXCLUSIVE_METHOD(task_start_method) {
 
 EXCLUSIVE_METHOD(task_wire_each) {
     PyObject *names;
-    int has_row_map;
-    if (!PyArg_ParseTuple(args, "Op", &names, &has_row_map)) {
+    int has_row_map, needs_key;
+    if (!PyArg_ParseTuple(args, "Opp", &names, &has_row_map, &needs_key)) {
         return NULL;
     }
     OWNED Value columns = from_python(vm->heap, names);
@@ -71,8 +71,13 @@ EXCLUSIVE_METHOD(task_wire_each) {
     }
     RecordVariables variables = {task_of(vm)->task.convention == CONVENTION_PAIRS, columns,
                                  has_row_map};
-    return none_or_failure(vm, !is_absent(each) && !is_absent(end) &&
-                                   push(vm, wire_each(vm->heap, each, end, variables)));
+    TableRows *table = &task_of(vm)->task.table;
+    bool takes_rows = is_list(columns) && variables.has_key && !has_row_map &&
+                      !vm->settings.observe && !table->block.columns;
+    return none_or_failure(
+        vm, !is_absent(each) && !is_absent(end) &&
+                (!takes_rows || table_rows_start(table, vm, each, columns, needs_key)) &&
+                push(vm, wire_each(vm->heap, each, end, variables)));
 }
 
 EXCLUSIVE_METHOD(task_add_columns) {

@@ -37,10 +37,9 @@ INLINE bool emit_copied(Vm *vm, Value key, Value value) {
     }
     output->items[output->size++] = take(&key_copy);
     output->items[output->size++] = take(&value_copied);
-    feed->rows.end = feed->rows.next;
-    if (feed_is_full(feed)) {
-        feed->end = feed->next;
-    }
+    bool is_full = feed_is_full(feed);
+    feed->end = is_full ? feed->next : feed->end;
+    feed->rows.end = is_full || feed->rows.stops_often ? feed->rows.next : feed->rows.end;
     return true;
 }
 
@@ -120,10 +119,14 @@ COLD static bool fail_for_levels(Vm *vm, size_t count) {
             vm_classify(vm, "not_empty", NULL_VALUE));
 }
 
+INLINE Value current_key(Feed *feed) {
+    return feed->cell ? feed->cell(feed, -1) : share(feed->next[-1].key);
+}
+
 // Without `added`, they are on the stack.
 static bool emit_any_row(Vm *vm, const Value *const *added) {
     Feed *feed = vm->feed;
-    OWNED Value key = feed->cell ? feed->cell(feed, -1) : share(feed->next[-1].key);
+    OWNED Value key = current_key(feed);
     const List *picks = feed->row->picks.list;
     Value spread = feed->row->spread;
     return emit_copied(vm, key,
@@ -139,19 +142,21 @@ bool feed_emit_row(Vm *vm, const Value *const *added) {
     const RowShape *row = feed->row;
     const Value nothing = NULL_VALUE;
     List *output = feed->output;
-    if (!is_boolean(row->spread) || feed->cell || output->capacity - output->size < 2) {
+    if (!is_boolean(row->spread) || output->capacity - output->size < 2) {
         return emit_any_row(vm, added);
     }
-    const Value *key = &feed->next[-1].key,
-                *cell = row->spread.integer ? added[~row->picks.list->items[0].integer] : &nothing;
-    if (UNLIKELY(key->tag >= TYPE_MARK || cell->tag >= TYPE_MARK)) {
+    OWNED Value key = current_key(feed);
+    const Value *cell = row->spread.integer ? added[~row->picks.list->items[0].integer] : &nothing;
+    if (UNLIKELY(!is_long(key) || cell->tag >= TYPE_MARK)) {
         return emit_any_row(vm, added);
     }
     Value *place = output->items + output->size;
-    place[0] = *key;
+    __builtin_prefetch(place + 64, 1);
+    place[0] = long_value(key.integer);
     place[1].tag = cell->tag;
     place[1].integer = cell->integer;
     output->size += 2;
+    feed->rows.end = feed->rows.stops_often ? feed->rows.next : feed->rows.end;
     return true;
 }
 

@@ -30,9 +30,10 @@ INLINE bool is_same_mark(Value value, Value mark) {
     return value.tag == mark.tag && value.integer == mark.integer;
 }
 
-// Rows whose cells go straight to variables. All that `cells` has are scalars and views.
+// Rows whose cells go straight to variables. Each is handed over as its row is taken.
 typedef struct RowFeed {
-    size_t next, end;   // `end` is drawn back to `next` when anything is emitted
+    size_t next, end;   // `end` is drawn back to `next` when the output is full
+    bool stops_often;   // and with this, whenever anything is emitted
     const Value *cells; // `width` for each row
     size_t width;
     Value *const

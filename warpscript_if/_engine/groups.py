@@ -119,7 +119,7 @@ class GroupRunner(Runner):
             with self._advising("group"):
                 code.push(router)
             Script("").push(router)
-            router.wire_each(names, self.variables.has_row_map)
+            router.wire_each(names, self.variables.has_row_map, True)
         keys = self._places(self.grouping.columns)
         route = _Route(-1 if names is None else len(names), keys, self.grouping.stored)
         return router, router.start_routing(route)

@@ -145,7 +145,7 @@ class Runner:
             self._add_columns(task)
             columns, spare = self.variables.columns, self.variables.spare
             names = None if columns is None else [*columns, *[None] * len(spare)]
-            task.wire_each(names, self.variables.has_row_map)
+            task.wire_each(names, self.variables.has_row_map, "key" in self.variables.used)
         elif self._script.part == "reduce":
             task.wire_reduce()
         return emitted
