@@ -172,7 +172,9 @@ class Task(Stack):
         """Takes the pairs that are on the stack."""
     def start(self) -> None:
         """Takes the macro that is alone on the stack as the script."""
-    def wire_each(self, columns: list[str | None] | None, has_row_map: bool, needs_key: bool, /) -> None:
+    def wire_each(
+        self, columns: list[str | None] | None, has_row_map: bool, needs_key: bool, /
+    ) -> None:
         """Replaces the macros of `each` and `end` with the script: see csrc/job/parts.h."""
     def add_columns(self, adds: tuple[Any, ...], /) -> None:
         """Comes before the parts are wired: see csrc/job/adds.h."""

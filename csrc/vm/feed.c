@@ -35,6 +35,7 @@ INLINE bool emit_copied(Vm *vm, Value key, Value value) {
         return heap->too_deep &&
                fail(vm, "the script emitted a value nested more than %d deep", MAX_NESTING);
     }
+    __builtin_prefetch(output->items + output->size + 64, 1);
     output->items[output->size++] = take(&key_copy);
     output->items[output->size++] = take(&value_copied);
     bool is_full = feed_is_full(feed);

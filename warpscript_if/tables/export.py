@@ -104,10 +104,32 @@ class Rows:
     def record_batch(self, batch: _core.Batch, schema: Any) -> Any:
         return record_batch_of(self.table(batch), schema)
 
+    def _all_built(self) -> tuple[Any, Iterator[Any]]:
+        """All of them. Those like the first are built at once, so their memory is reused."""
+        first = self._survey(0)
+        early, kinds = self._schema_of(self._by_name(first)), [each.types for each in first]
+        parts, notes = [], []
+        for batch in self:
+            notes.append(_core.survey_table(self.table(batch)))
+            columns = [Contents([note]) for note in notes[-1]]
+            is_alike = all(
+                each.is_flat and len(kind) < 2 and each.types <= kind
+                for each, kind in zip(columns, kinds, strict=True)
+            )
+            parts.append(self.record_batch(batch, early) if is_alike else batch)
+        schema = self._schema_of(
+            self._by_name(list(map(Contents, zip(*notes, strict=True))) or first)
+        )
+        return schema, (
+            self.record_batch(part, schema)
+            if isinstance(part, _core.Batch)
+            else cast_batch(part, schema)
+            for part in parts
+        )
+
     def to_arrow(self) -> Any:
-        schema = self.schema or self._schema_of(self._by_name(self._survey()))
-        parts = [self.record_batch(batch, schema) for batch in self]
-        return require("pyarrow", "arrow").Table.from_batches(parts, schema)
+        schema, batches = self._all_built() if self.schema is None else self.stream()
+        return require("pyarrow", "arrow").Table.from_batches(batches, schema)
 
     def stream(self, *, wrap_series: bool = False) -> tuple[Any, Generator[Any, None, None]]:
         """A schema, which unless it was given is that of the first batches, and record batches."""
@@ -168,6 +190,25 @@ class Rows:
         for name in schema.names:
             frame[name] = pandas_column(table[name])
         return pd.DataFrame({name: frame[name] for name in columns}, copy=False)
+
+
+def cast_batch(rows: Any, schema: Any) -> Any:
+    if rows.schema == schema:
+        return rows
+    columns = list(map(_cast_column, rows.columns, schema))
+    return require("pyarrow", "arrow").record_batch(columns, schema=schema)
+
+
+def _cast_column(column: Any, field: Any) -> Any:
+    pa = require("pyarrow", "arrow")
+    try:
+        is_void = column.null_count == len(column)
+        return pa.nulls(len(column), field.type) if is_void else column.cast(field.type)
+    except pa.ArrowException as error:
+        raise ConversionError(
+            f"the column {field.name} is {field.type}, which cannot hold some rows' "
+            f"{column.type}: {error}; give it another type with schema="
+        ) from None
 
 
 def pandas_column(column: Any) -> Any:

@@ -12,8 +12,7 @@ from warpscript_if._engine.environment import Environment
 from warpscript_if._engine.runner import unchanged
 from warpscript_if._engine.threads import Batches, Control
 from warpscript_if._support.extras import require
-from warpscript_if.errors import ConversionError
-from warpscript_if.tables.export import Rows, pandas_column
+from warpscript_if.tables.export import Rows, cast_batch, pandas_column
 from warpscript_if.tables.frames import Origin, rows_of
 from warpscript_if.tables.inference import Contents, marks_of
 from warpscript_if.tables.kept_types import (
@@ -141,37 +140,14 @@ class SlicedRows(Rows):
         def joined() -> Generator[Any, None, None]:
             for rest in own:
                 while len(rest):
-                    rows = _cast(self._slices.popleft(), passed)
+                    rows = cast_batch(self._slices.popleft(), passed)
                     yield self._joined(rest.slice(0, len(rows)), rows)
                     rest = rest.slice(len(rows))
 
         return self._joined(no_rows(own_schema).rows, no_rows(passed).rows).schema, joined()
 
-    def _own_batches(self) -> tuple[Any, Iterator[Any]]:
-        """All of them. Those like the first are built at once, so their memory is reused."""
-        first = self._survey(0)
-        early, kinds = self._schema_of(self._by_name(first)), [each.types for each in first]
-        parts, notes = [], []
-        for batch in self:
-            notes.append(_core.survey_table(self.table(batch)))
-            columns = [Contents([note]) for note in notes[-1]]
-            is_alike = all(
-                each.is_flat and len(kind) < 2 and each.types <= kind
-                for each, kind in zip(columns, kinds, strict=True)
-            )
-            parts.append(self.record_batch(batch, early) if is_alike else batch)
-        schema = self._schema_of(
-            self._by_name(list(map(Contents, zip(*notes, strict=True))) or first)
-        )
-        return schema, (
-            self.record_batch(part, schema)
-            if isinstance(part, _core.Batch)
-            else _cast(part, schema)
-            for part in parts
-        )
-
     def to_arrow(self) -> Any:
-        schema, batches = self._all_joined(*self._own_batches())
+        schema, batches = self._all_joined(*self._all_built())
         return require("pyarrow", "arrow").Table.from_batches(batches, schema)
 
     def stream(self, *, wrap_series: bool = False) -> tuple[Any, Generator[Any, None, None]]:
@@ -180,12 +156,12 @@ class SlicedRows(Rows):
     def to_pandas(self) -> Any:
         pa, layout = require("pyarrow", "pandas"), self._whole_layout
         if all(each.types and each.is_flat for each in self._survey(0)):
-            own = pa.Table.from_batches(*reversed(self._own_batches()))
+            own = pa.Table.from_batches(*reversed(self._all_built()))
             columns = {name: pandas_column(own[name]) for name in own.column_names}
         else:
             columns = dict(super().to_pandas().items())
         schema = self._passed_schema()
-        passed = pa.Table.from_batches((_cast(rows, schema) for rows in self._slices), schema)
+        passed = pa.Table.from_batches((cast_batch(rows, schema) for rows in self._slices), schema)
         if layout.value is True:
             cells = pa.table({layout.names[-1]: passed.to_struct_array()})
             columns[layout.names[-1]] = self._series(cells, None)
@@ -207,25 +183,6 @@ class SlicedRows(Rows):
         if field.type.num_fields:
             return pd.Series(table[0].to_pylist(maps_as_pydicts="strict"), dtype=object)
         return pandas_column(table[0])
-
-
-def _cast(rows: Any, schema: Any) -> Any:
-    if rows.schema == schema:
-        return rows
-    columns = list(map(_cast_column, rows.columns, schema))
-    return require("pyarrow", "arrow").record_batch(columns, schema=schema)
-
-
-def _cast_column(column: Any, field: Any) -> Any:
-    pa = require("pyarrow", "arrow")
-    try:
-        is_void = column.null_count == len(column)
-        return pa.nulls(len(column), field.type) if is_void else column.cast(field.type)
-    except pa.ArrowException as error:
-        raise ConversionError(
-            f"the column {field.name} is {field.type}, which cannot hold some rows' "
-            f"{column.type}: {error}; give it another type with schema="
-        ) from None
 
 
 def _pandas_dtypes(schemas: list[Any]) -> dict[str, Any]:
