@@ -36,6 +36,7 @@ static Value *merge_cursors(Value *out, Cursor *cursors, size_t count, uint64_t 
 }
 
 bool merge_emitted(Batch *merged, const Emitted *parts, size_t count, uint64_t last) {
+    assert(count > 0);
     SCRATCH Cursor *cursors = allocate(count, sizeof *cursors);
     size_t most = 0;
     for (size_t i = 0; cursors && i < count; i++) {

@@ -12,6 +12,7 @@ from warpscript_if._engine.environment import Environment
 from warpscript_if._engine.runner import unchanged
 from warpscript_if._engine.threads import Batches, Control
 from warpscript_if._support.extras import require
+from warpscript_if.errors import ConversionError
 from warpscript_if.tables.export import Rows, cast_batch, pandas_column
 from warpscript_if.tables.frames import Origin, rows_of
 from warpscript_if.tables.inference import Contents, marks_of
