@@ -7,6 +7,8 @@
 #include "hadoop/lines.h"
 
 #include "value/scan.h"
+#include "value/utf8.h"
+#include "value/wide_vectors.h"
 
 enum {
     BLOCK_SIZE = 128 << 10, // stays in the second-level cache between the kernel and the script
@@ -32,22 +34,22 @@ typedef struct Lines {
     int64_t owner; // the byte that says which split has the next line; -1 for a file's first
     bool dropped;  // the start of the next line is gone, as it will be left out
     bool ascii;    // the whole block is
+    bool is_utf8;  // it is known to be, up to its last byte of ASCII
     bool started, ended;
     size_t next_break, break_count;
     LineOptions options;
-    uint32_t breaks[WINDOW_SIZE + 4];
+    uint32_t breaks[WINDOW_SIZE + 5];
     char delimiter[];
 } Lines;
 
 // Notes every CR and LF in the next window. Lines are rarely so short that the inner loop turns
 // twice, so the search has no branch that depends on the text.
-static void find_breaks(Lines *lines) {
+WIDE_VECTORS static void find_breaks(Lines *lines) {
     size_t count = 0, end = MIN(lines->searched + WINDOW_SIZE, lines->filled);
     for (size_t at = lines->searched; at < end; at += SCAN_WIDTH) {
-        uint64_t found = scan_wide(lines->block + at, end - at, '\n') |
-                         scan_wide(lines->block + at, end - at, '\r');
+        uint64_t found = scan_all_either(lines->block + at, '\n', '\r') & first_bits(end - at);
         do {
-            for (int i = 0; i < 3; i++) {
+            for (int i = 0; i < 5; i++) {
                 lines->breaks[count] = (uint32_t)at + (uint32_t)__builtin_ctzll(found | 1ULL << 63);
                 count += found != 0;
                 found &= found - 1;
@@ -129,6 +131,18 @@ static bool make_room(Lines *lines, Vm *vm) {
     return true;
 }
 
+// A block that has grown for one long line is not checked again and again.
+static bool is_block_utf8(const Lines *lines) {
+    if (lines->options.is_single_byte || lines->filled > 2 * (size_t)BLOCK_SIZE) {
+        return false;
+    }
+    size_t size = lines->filled;
+    while (size > 0 && (lines->block[size - 1] & 0x80)) {
+        size--;
+    }
+    return bytes_are_utf8(lines->block, size);
+}
+
 static bool read_more(Lines *lines, Vm *vm) {
     bool kept_ascii =
         lines->ascii || bytes_are_ascii(lines->block + lines->line, lines->filled - lines->line);
@@ -145,6 +159,7 @@ static bool read_more(Lines *lines, Vm *vm) {
     }
     lines->ascii = kept_ascii && bytes_are_ascii(lines->block + lines->filled, size);
     lines->filled += size;
+    lines->is_utf8 = lines->ascii || is_block_utf8(lines);
     lines->ended = size == 0;
     lines->source.may_wait = size < wanted;
     lines->source.covered = split_covered(&lines->split, lines->base + (int64_t)lines->filled);
@@ -233,9 +248,9 @@ INLINE bool make_record(const Lines *lines, Vm *vm, size_t size, Record *record)
     return !is_absent(record->value);
 }
 
-// The usual run of lines, with none of the cares of give_lines: ASCII, all wanted, ended by LF or
+// The usual run of lines, with none of the cares of give_lines: UTF-8, all wanted, ended by LF or
 // CRLF.
-static size_t give_plain_lines(Lines *lines, Record *records, size_t most) {
+INLINE size_t give_plain_lines(Lines *lines, Record *records, size_t most, bool are_ascii) {
     const char *block = lines->block;
     const uint32_t *next = lines->breaks + lines->next_break,
                    *end = lines->breaks + lines->break_count;
@@ -249,8 +264,11 @@ static size_t give_plain_lines(Lines *lines, Record *records, size_t most) {
             }
             next++;
         }
+        const char *text = block + line;
+        bool ascii = are_ascii || (size <= 2 * VECTOR_WIDTH ? is_short_ascii(text, size)
+                                                            : bytes_are_ascii(text, size));
         records[given++] =
-            (Record){long_value(base + (int64_t)line), string_view(block + line, size, true)};
+            (Record){long_value(base + (int64_t)line), string_view(text, size, ascii)};
         line = *next + 1;
     }
     lines->next_break = (size_t)(next - lines->breaks);
@@ -261,7 +279,7 @@ static size_t give_plain_lines(Lines *lines, Record *records, size_t most) {
 }
 
 static bool next_lines_are_plain(const Lines *lines) {
-    return lines->ascii && lines->options.skip_from_size == INT64_MAX &&
+    return lines->is_utf8 && lines->options.skip_from_size == INT64_MAX &&
            lines->options.separator == NO_SEPARATOR && lines->next_break < lines->break_count &&
            lines->breaks[lines->next_break] >= lines->line;
 }
@@ -300,7 +318,8 @@ static bool give_lines(Lines *lines, Vm *vm, Record *records, size_t *count, siz
         lines->key = wanted || foreign ? lines->base + (int64_t)lines->line : lines->key;
         lines->dropped = false;
         if (wanted && next_lines_are_plain(lines)) {
-            given += give_plain_lines(lines, records + given, most - given);
+            given += lines->ascii ? give_plain_lines(lines, records + given, most - given, true)
+                                  : give_plain_lines(lines, records + given, most - given, false);
         }
     }
     *count = given;

@@ -46,10 +46,11 @@ def test_what_is_nearly_a_decimal_is_refused(read, text):
 @pytest.mark.parametrize("seed", range(10))
 def test_strings_are_utf8_just_where_python_says_so(read, seed):
     chance = random.Random(seed)
-    good = ["a", "é", "\u07ff", "\u0800", "\ud7ff", "\ue000", "\uffff", *"😀" * (seed % 2)]
-    bad = [b"\x80", b"\xc3", b"\xc1\xbf", b"\xe0\x9f\xbf", b"\xed\xa0\x80", b"\xe2\x82", b"\xff"]
+    good = ["a", "é", "\u07ff", "\u0800", "\ud7ff", "\ue000", "\uffff", "\U00010000", "\U0010ffff"]
+    bad = [b"\xf0\x8f\xbf\xbf", b"\xf4\x90\x80\x80", b"\xf0\x9f\x98", b"\xf5\x80\x80\x80"]
+    bad += [b"\x80", b"\xc3", b"\xc1\xbf", b"\xe0\x9f\xbf", b"\xed\xa0\x80", b"\xe2\x82", b"\xff"]
     cells = ["".join(chance.choices(good, k=chance.randrange(1, 20))).encode() for _ in range(3000)]
-    broken = sorted(chance.sample(range(100, 3000), 4))
+    broken = sorted(chance.sample(range(100, 3000), seed))
     for number in broken:
         cells[number] = chance.choice([b"", b"w"]) + chance.choice(bad)
     content = b"n,s\n" + b"".join(b"1,%s\n" % cell for cell in cells)
@@ -58,6 +59,8 @@ def test_strings_are_utf8_just_where_python_says_so(read, seed):
     assert [row["s"] for _, row in rows] == [
         cell.decode() for number, cell in enumerate(cells) if number not in broken
     ]
+    lines = [line for _, line in ws.read(read.save(content), strict=False)]
+    assert [number for number, line in enumerate(lines[1:]) if "\ufffd" in line] == broken
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -1,5 +1,6 @@
 #include "table/text/conversion.h"
 
+#include "value/utf8.h"
 #include "value/wide_vectors.h"
 
 // A cell at a time
@@ -133,22 +134,6 @@ static void convert_any_cell(const Conversion *self, size_t row) {
     convert_cells(*self, row, row + 1, self->column->type, false);
 }
 
-INLINE bool is_out_of_place(uint8_t second_last, uint8_t last, uint8_t byte) {
-    bool continues = (byte & 0xC0) == 0x80, must_continue = (last >= 0xC0) | (second_last >= 0xE0);
-    return (continues != must_continue) | ((byte & 0xFE) == 0xC0) | (byte >= 0xF0) |
-           ((last == 0xE0) & (byte < 0xA0)) | ((last == 0xED) & (byte > 0x9F));
-}
-
-// Whether lines are UTF-8 of up to three bytes to a character. It reads the line break after them.
-WIDE_VECTORS static bool are_common_utf8(Text lines) {
-    const uint8_t *bytes = (const uint8_t *)lines.bytes;
-    uint8_t faults = is_out_of_place(0, 0, bytes[0]) | is_out_of_place(0, bytes[0], bytes[1]);
-    for (size_t i = 2; i <= lines.size; i++) {
-        faults |= is_out_of_place(bytes[i - 2], bytes[i - 1], bytes[i]);
-    }
-    return !faults;
-}
-
 // Once one string is not ASCII, others will follow, and it is quicker to check the whole grid.
 static void convert_bare_strings(const Conversion *conversion) {
     const Conversion self = *conversion;
@@ -163,7 +148,11 @@ static void convert_bare_strings(const Conversion *conversion) {
             break;
         }
     }
-    if (row < count && !are_common_utf8(grid_rows(self.grid, row, count - row))) {
+    if (row == count) {
+        return;
+    }
+    Text rest = grid_rows(self.grid, row, count - row);
+    if (!bytes_are_utf8(rest.bytes, rest.size)) {
         convert_cells(self, row, count, COLUMN_STRING, true);
         return;
     }
