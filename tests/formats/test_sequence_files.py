@@ -1,5 +1,6 @@
 import random
 import shutil
+from contextlib import suppress
 from importlib.util import find_spec
 
 import numpy as np
@@ -7,6 +8,10 @@ import pytest
 from hadoop.peer import hadoop
 
 import warpscript_if as ws
+from warpscript_if import _core
+from warpscript_if._engine.environment import Environment
+from warpscript_if._io.compression import codec_named
+from warpscript_if.formats.hadoop.sequence import RECORD_SIZES
 from warpscript_if.output.sequence_files import SequenceFileWriter
 
 CODECS = ["deflate", "gzip", "bzip2", "snappy", "lz4", "zstd"]
@@ -57,6 +62,22 @@ def test_short_records_of_any_texture_among_long_ones(tmp_path, codec):
     path = write(tmp_path / "a.seq", pairs, compression=codec, compression_type="record")
     for size in (None, 20_011):
         assert list(ws.read(path, split_size=size)) == pairs
+
+
+@pytest.mark.parametrize("name", ["snappy", "lz4"])
+def test_the_core_reads_a_damaged_value_as_the_library_does_or_not_at_all(name):
+    chance, codec, core = random.Random(4), codec_named(name), _core.Writables(Environment())
+    for turn in range(3000):
+        words = [chance.randbytes(chance.choice([1, 5, 20, 90])) for _ in range(3)]
+        plain = b"".join(chance.choices(words, k=chance.randint(1, 40)))
+        packed = bytearray(codec.compress(plain))
+        for _ in range(turn % 3):
+            packed[chance.randrange(len(packed))] = chance.choice([0, 255, chance.randrange(256)])
+        record = RECORD_SIZES.pack(len(packed), 0) + packed
+        found, used = core.decompress(record, name, b"", 0)
+        assert used == len(record) or (turn % 3 and (found, used) == (b"", 0))
+        with suppress(ws.InputError):  # the library may be stricter about how a block ends
+            assert not used or found[RECORD_SIZES.size :] == codec.decompress(bytes(packed), 0)
 
 
 def test_splits_may_lie_inside_the_header(tmp_path):

@@ -71,15 +71,17 @@ def test_character_sets_of_one_byte(charset):
 HIDING = """
 import sys, warpscript_if as ws
 from warpscript_if._host import TABLE
-TABLE["module_linked_with"] = lambda *_: b"/no/such/module.so"
+files = TABLE["library_files"]
+TABLE["library_files"] = lambda *args: [b"/no/such/module.so", *files(*args)[int(sys.argv[3]):]]
 print(ws.run(sys.argv[1]), list(ws.read(sys.argv[2])))
 """
 
 
-def test_a_python_that_hides_its_libraries_gives_the_same(tmp_path):
+@pytest.mark.parametrize("hidden", ["1", "2"], ids=["the system's", "none"])
+def test_a_python_that_hides_its_libraries_gives_the_same(tmp_path, hidden):
     calls = [*DIGESTS, "$b SHA256HMAC", "GZIP", "GZIP UNGZIP", "DEFLATE INFLATE"]
     script = "'616263' HEX-> 'b' STORE " + " ".join(f"$b {call}" for call in calls)
     pairs, path = list(enumerate("abc")), tmp_path / "a.seq"
     ws.wrap(pairs).write(path, compression="deflate", compression_type="record")
-    shown = subprocess.check_output([sys.executable, "-c", HIDING, script, path], text=True)
+    shown = subprocess.check_output([sys.executable, "-c", HIDING, script, path, hidden], text=True)
     assert shown == f"{ws.run(script)} {pairs}\n"

@@ -28,7 +28,7 @@ _NAMES = {
     "_host.services.dumps": "json_as_wrappers",
     "_host.services.file_signs": "check_text_start",
     "_host.services.geometry": "buffer_geometry convert_geometry cover_geometry write_cells",
-    "_host.services.linking": "digest module_linked_with",
+    "_host.services.linking": "digest library_files",
     "_host.services.locales": "number_symbols",
     "_host.services.macros": "explain_unknown_macro read_library_macro",
     "_host.services.packing": "open_spill_file pack_object split_decimal unpack_object",

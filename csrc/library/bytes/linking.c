@@ -5,9 +5,11 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-// A module's handle finds the symbols of what it is linked with, and NULL those of the program.
-static bool find_symbols(const Library *library, const char *module) {
-    void *handle = dlopen(module, RTLD_LAZY | RTLD_NOLOAD);
+// A handle finds the symbols of what its file is linked with too. `file` is BYTES, or NULL for the
+// program itself.
+static bool find_symbols(const Library *library, Value file) {
+    SCRATCH char *path = is_bytes(file) ? strndup(file.bytes, size_of(file)) : NULL;
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     bool found = handle != NULL;
     for (size_t i = 0; found && library->symbols[i]; i++) {
         void *address = dlsym(handle, library->symbols[i]);
@@ -20,14 +22,17 @@ static bool find_symbols(const Library *library, const char *module) {
 static bool link_library(Vm *vm, Library *library) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     OWNED Value name = string_from(vm->heap, library->name);
-    OWNED Value path = is_absent(name) ? ABSENT : vm_call_host(vm, "module_linked_with", &name, 1);
-    SCRATCH char *module = is_bytes(path) ? strndup(path.bytes, size_of(path)) : NULL;
-    if (!module && !is_null(path)) {
+    OWNED Value files = is_absent(name) ? ABSENT : vm_call_host(vm, "library_files", &name, 1);
+    if (!is_list(files)) {
         return false;
     }
     pthread_mutex_lock(&lock);
     if (library->state == NOT_TRIED) {
-        library->state = find_symbols(library, module) ? LINKED : HIDDEN;
+        bool found = false;
+        for (size_t i = 0; !found && i < files.list->size; i++) {
+            found = find_symbols(library, files.list->items[i]);
+        }
+        library->state = found ? LINKED : HIDDEN;
     }
     pthread_mutex_unlock(&lock);
     return true;

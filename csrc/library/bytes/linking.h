@@ -15,5 +15,5 @@ typedef struct Library {
 } Library;
 
 // The interpreter's workspace, which starts as zeros. It is NULL if the host was built in a way
-// that hides the library: the host's services must then do the work.
+// that hides the library, and the system has none: the host's services must then do the work.
 MUST_CHECK bool library_workspace(Vm *vm, Library *library, void **workspace);

@@ -8,17 +8,22 @@ from importlib import import_module
 
 from warpscript_if._engine.environment import Environment
 
-_MODULES = {
-    "OpenSSL": "_hashlib",
-    "Zstandard": "_zstd" if sys.version_info >= (3, 14) else "backports.zstd._zstd",
-    "zlib": "zlib",
+# A module that is linked with each, and the system's own copy.
+_LIBRARIES = {
+    "OpenSSL": ("_hashlib", b"libcrypto.so.3"),
+    "Zstandard": (
+        "_zstd" if sys.version_info >= (3, 14) else "backports.zstd._zstd",
+        b"libzstd.so.1",
+    ),
+    "zlib": ("zlib", b"libz.so.1"),
 }
 
 
-def module_linked_with(_: Environment, library: str) -> bytes | None:
-    """The path of a module that is now loaded, or None if it is part of Python's executable."""
-    path = getattr(import_module(_MODULES[library]), "__file__", None)
-    return os.fsencode(path) if path else None
+def library_files(_: Environment, library: str) -> list[bytes | None]:
+    """Where to look, in order. None is Python's executable, which some modules are part of."""
+    module, system_file = _LIBRARIES[library]
+    path = getattr(import_module(module), "__file__", None)
+    return [os.fsencode(path) if path else None, system_file]
 
 
 def digest(_: Environment, algorithm: str, head: bytes, tail: bytes) -> bytes:
