@@ -31,6 +31,10 @@ static bool serve(Vm *vm, const char *service, const Value *args, MAYBE_UNUSED s
                   Value *result) {
     if (strstr(service, "gzip") || strcmp(service, "gunzip") == 0) {
         *result = share(args[0]);
+    } else if (strcmp(service, "library_files") == 0) {
+        *result = list_new(vm->heap, 0);
+    } else if (strcmp(service, "declare_decimal_forms") == 0) {
+        *result = NULL_VALUE;
     } else if (strcmp(service, "read_time_zone") == 0) {
         *result = share(((const Run *)vm->settings.host_state)->input);
     }
