@@ -250,7 +250,7 @@ static void search_hours(Vm *vm, Text input, Layout *layout) {
     Parser *parser = parser_new(sizeof *parser, table_split(input), layout, WHOLE_TABLE);
     if (parser) {
         assign(&layout->zone, changing_zone(&layout->heap));
-        if (!find_repeated_hours(parser, vm, &stretches)) {
+        if (!find_repeated_hours(parser, vm, &stretches, &(int64_t){0})) {
             failure_clear(&vm->failure);
         }
         parser_free(parser);
