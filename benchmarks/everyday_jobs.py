@@ -16,13 +16,13 @@ from benchmarks.workloads import MAIN_JOB
 MINUTE = 60_000_000
 
 
-def to_series(path):
+def to_series(path, **options):
     job = ws.Job(
         begin="NEWGTS $sensor RENAME 'gts' STORE",
         each="$gts $time NaN NaN NaN $value ADDVALUE DROP",
         end="[ $sensor $gts SORT ]",
     )
-    return ws.read(path, job, format=path.suffix[1:], group_by="sensor")
+    return ws.read(path, job, format=path.suffix[1:], group_by="sensor", **options)
 
 
 SERIES_IN_A_MAP = {
@@ -33,8 +33,8 @@ SERIES_IN_A_MAP = {
 }
 
 
-def series_in_one_split(path):
-    return ws.read(path, ws.Job(**SERIES_IN_A_MAP), format="csv")
+def series_in_one_split(path, **options):
+    return ws.read(path, ws.Job(**SERIES_IN_A_MAP), format="csv", **options)
 
 
 def classic(path):
@@ -60,7 +60,7 @@ def polars_series(path):
     return scan_readings(path).group_by("sensor").agg(pl.col("time", "value").sort_by("time"))
 
 
-def stations(path):
+def stations(path, **options):
     """The task of the One Billion Row Challenge."""
     job = ws.Job(
         begin="$t 'low' STORE $t 'high' STORE 0.0 'sum' STORE 0 'n' STORE",
@@ -69,7 +69,9 @@ def stations(path):
         end="[ $station [ $low $sum $n / $high ] ]",
     )
     columns = ["station", "t"]
-    return ws.read(path, job, format="csv", separator=";", names=columns, group_by="station")
+    return ws.read(
+        path, job, format="csv", separator=";", names=columns, group_by="station", **options
+    )
 
 
 def stations_on_lines(path):
@@ -94,7 +96,7 @@ def polars_stations(path):
     return rows.group_by("station").agg(low=pl.min("t"), mean=pl.mean("t"), high=pl.max("t"))
 
 
-def sessions(path):
+def sessions(path, **options):
     job = ws.Job(
         begin="$time 'start' STORE $time 'last' STORE 0 'n' STORE",
         each="""$time $last - 30 m >
@@ -102,7 +104,7 @@ def sessions(path):
                 $time 'last' STORE $n 1 + 'n' STORE""",
         end="[ $user [ $start $n ] ]",
     )
-    return ws.read(path, job, format="csv", group_by="user")
+    return ws.read(path, job, format="csv", group_by="user", **options)
 
 
 def polars_sessions(path):
@@ -112,13 +114,13 @@ def polars_sessions(path):
     return groups.agg(start=pl.min("time"), clicks=pl.len()).drop("number")
 
 
-def spikes(path):
+def spikes(path, **options):
     job = ws.Job(
         begin="$value 'mean' STORE",
         each="""$value $mean - 60.0001 > <% [ $sensor [ $time $value ] ] %> IFT
                 $mean 0.875 * $value 0.125 * + 'mean' STORE""",
     )
-    return ws.read(path, job, group_by="sensor")
+    return ws.read(path, job, group_by="sensor", **options)
 
 
 def polars_spikes(path):
@@ -126,8 +128,10 @@ def polars_spikes(path):
     return scan_readings(path).filter(pl.col("value") - mean > 60.0001)
 
 
-def wide_filter(path):
-    return ws.read(path, ws.Job("$ch7 18 > <% [ $device [ $ch7 $ch41 ] ] %> IFT"), format="csv")
+def wide_filter(path, **options):
+    return ws.read(
+        path, ws.Job("$ch7 18 > <% [ $device [ $ch7 $ch41 ] ] %> IFT"), format="csv", **options
+    )
 
 
 def polars_wide_filter(path):

@@ -1,54 +1,51 @@
-"""What state= costs a batch run: python -m benchmarks state [NAME...]
+"""What state= costs the everyday jobs: python -m benchmarks state [NAME...]
 
-Each run is a first one, in a new process. With finish=True it does the batch run's work and emits
-its records. Without, it saves the groups in place of running `end`.
+Each figure is the median of first runs, each in a new process. With finish=True a run emits just
+the batch run's records. Without, it saves the variables in place of running `end`.
 """
 
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow  # noqa: F401
 
-import warpscript_if as ws
-from benchmarks import groups
-from benchmarks.groups import timed, write_input
-from benchmarks.spilling import apart
+from benchmarks.everyday_inputs import everyday_file
+from benchmarks.everyday_jobs import WORKLOADS
+from benchmarks.measuring import apart, measured
+from benchmarks.workloads import DATA
 
-MEAN = ws.Job(
-    begin="0.0 'mean' STORE",
-    each="$mean 0.875 * $value 0.125 * + 'mean' STORE",
-    end="[ NULL $mean ]",
-)
-OUTLIERS = ws.Job("$value 120 > <% [ $sensor $value ] %> IFT")
-JOBS = {
-    name: groups.WORKLOADS[name][:3] for name in ("stations", "sessions", "series_csv", "spikes")
-} | {
-    "no_groups": ("readings.csv", MEAN, {"format": "csv"}),
-    "filter": ("readings.csv", OUTLIERS, {"format": "csv"}),
-}
-SIDES = ("batch", "finished", "saved")
-REPEATS = 5
+NAMES = ["stations", "sessions", "series_csv", "spikes", "series_one_split", "wide_filter"]
+FINISHES = [None, True, False]
 
 
-def seconds(name, path, side):
-    _, job, options = JOBS[name]
-    finish = list if job is groups.SERIES else ws.Records.to_arrow
+def seconds(name, path, finish):
+    workload = WORKLOADS[name]
+
+    def run(options):
+        records = workload.read(path, **options)
+        return records.to_arrow() if workload.columns else list(records)
+
     with tempfile.TemporaryDirectory() as folder:
-        more = {} if side == "batch" else {"state": folder, "finish": side == "finished"}
-        return timed(lambda: finish(ws.read(path, job, **options, **more)))[0]
+        cost, _ = measured(run, {} if finish is None else {"state": folder, "finish": finish})
+    return cost.seconds
 
 
-def compare(name, folder):
-    if not (path := folder / JOBS[name][0]).exists():
-        apart(write_input, path)
-    runs = [[apart(seconds, name, path, side) for side in SIDES] for _ in range(REPEATS)]
-    batch, *others = np.median(runs, axis=0)
-    costs = (f"{side} {each / batch:5.2f}x" for side, each in zip(SIDES[1:], others, strict=True))
-    print(f"{name:12}{batch:6.2f} s   {'   '.join(costs)}", flush=True)
+def report(name, path, runs):
+    times = [[apart(seconds, name, path, finish) for finish in FINISHES] for _ in range(runs)]
+    batch, finished, saved = np.median(times, axis=0)
+    print(f"{name:17}{batch:6.2f} s{finished / batch:13.2f}x{saved / batch:7.2f}x", flush=True)
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or JOBS:
-            compare(name, Path(folder))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)} (default: all)")
+    parser.add_argument("--runs", type=int, default=5, help="for each median")
+    parser.add_argument("--data", type=Path, default=DATA, help="where the inputs are kept")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(NAMES):
+        parser.error(f"no such job: {', '.join(sorted(unknown))}")
+    print(f"{'Job':17}{'Batch':>8}{'finish=True':>14}{'Saved':>8}")
+    for name in options.names or NAMES:
+        report(name, everyday_file(options.data, WORKLOADS[name].file), options.runs)
