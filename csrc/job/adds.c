@@ -33,11 +33,13 @@ static bool add_for_each(List *statements, Value names, const Value *pattern, si
 Adds adds_of(Value fields) {
     enum { ADDED, CLEARED, COPIED, PICKS, SPREAD, IS_BY_POSITION };
     const Value *field = fields.list->items;
+    size_t lone_cell =
+        field[PICKS].list->size == 1 ? ~(size_t)field[PICKS].list->items[0].integer : 0;
     return (Adds){fields,
                   field[ADDED],
                   field[CLEARED],
                   field[COPIED],
-                  {field[PICKS], field[SPREAD], field[ADDED].list->size},
+                  {field[PICKS], field[SPREAD], field[ADDED].list->size, lone_cell},
                   field[IS_BY_POSITION].integer};
 }
 

@@ -147,7 +147,7 @@ bool feed_emit_row(Vm *vm, const Value *const *added) {
         return emit_any_row(vm, added);
     }
     OWNED Value key = current_key(feed);
-    const Value *cell = row->spread.integer ? added[~row->picks.list->items[0].integer] : &nothing;
+    const Value *cell = row->spread.integer ? added[row->lone_cell] : &nothing;
     if (UNLIKELY(!is_long(key) || cell->tag >= TYPE_MARK)) {
         return emit_any_row(vm, added);
     }

@@ -19,6 +19,7 @@ typedef struct RowShape {
     // and nothing if it is a BOOLEAN, which says whether there is a cell. That is an added one.
     Value spread;
     size_t added_count;
+    size_t lone_cell; // its place among the added values, if there is just that one
 } RowShape;
 
 // Such a job leaves the added values and then the first of these, or only the second after a part

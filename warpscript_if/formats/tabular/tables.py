@@ -214,6 +214,18 @@ def _coded_strings(reader: Any, group: int, names: Sequence[str]) -> list[str]:
 class ParquetInputFormat(ColumnarInputFormat):
     """It is cut between row groups."""
 
+    _latest_footer: tuple[str, Any] = ("", None)
+    """By its file's path. It grows with the file, and so is not parsed again for each split."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_latest_footer": ("", None)}
+
+    def _first_reader(self, file: io.RawIOBase, path: str) -> Any:
+        latest, footer = self._latest_footer
+        reader = self._reader(file, metadata=footer if latest == path else None)
+        self._latest_footer = path, reader.metadata
+        return reader
+
     def _reader(self, file: io.RawIOBase, int96_unit: str = "us", **options: Any) -> Any:
         return require("pyarrow.parquet", "arrow").ParquetFile(
             file,
@@ -225,14 +237,14 @@ class ParquetInputFormat(ColumnarInputFormat):
         )
 
     def outline_of(self, file: io.RawIOBase, path: str) -> Outline:
-        reader = self._reader(file)
+        reader = self._first_reader(file, path)
         counts = [reader.metadata.row_group(i).num_rows for i in range(reader.num_row_groups)]
         return Outline(reader.schema_arrow.names, _spread_over(file, counts))
 
     def read_parts(
         self, file: io.RawIOBase, split: FileSplit, parts: range, names: list[str]
     ) -> RecordBatches:
-        reader = self._reader(file)
+        reader = self._first_reader(file, split.path)
         times = SparkTimes(reader)
         if self.selected is not None and not self.passes_rows:  # so no one sees the Arrow types
             coded = _coded_strings(reader, parts.start, names)
