@@ -129,7 +129,7 @@ bool frame_layout_init(FrameLayout *layout, Vm *vm, const Value *parts, Given gi
     layout->vm = vm;
     layout->start = list_new(vm->heap, 0);
     layout->copied = list_new(vm->heap, 0);
-    layout->lent = layout->lends_nothing ? list_new(vm->heap, 0) : lend_params(vm);
+    layout->lent = lend_params(vm);
     if (is_absent(layout->lent) || is_absent(layout->start) || is_absent(layout->copied)) {
         return false;
     }

@@ -16,7 +16,6 @@ typedef struct FrameLayout {
     size_t width;
     bool is_whole;
     bool has_failed;                   // for want of memory, in frame_switch
-    bool lends_nothing;                // set beforehand, for frames that must stand alone
     VariableUse use;                   // unless it is whole
     Variable *carried[MOST_VARIABLES]; // likewise
     Value start;                       // a LIST: the frame of a group that has not begun

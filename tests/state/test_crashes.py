@@ -77,6 +77,7 @@ def run_in_child(fate, chance, seconds, options):
         os._exit(code)
 
 
+@pytest.mark.skipif("LD_PRELOAD" in os.environ, reason="a sanitizer's locks do not survive a fork")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize("seed", range(4))
 def test_kills_and_full_disks_lose_and_repeat_nothing(tmp_path, monkeypatch, seed):
