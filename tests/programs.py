@@ -100,11 +100,19 @@ class Programs:
             lambda: f"{inner()} TOSTRING {self.pick('TOLONG', 'TODOUBLE', 'SIZE')}",
             lambda: f"$line ',' SPLIT {self.pick(0, 1, -1)} GET {self.pick('TOLONG', 'TODOUBLE')}",
             lambda: f"[ {inner()} {inner()} ] {self.pick('SIZE', '1 GET', 'LIST-> DROP +')}",
+            lambda: f"{self.text()} SIZE",
             lambda: f"{{ 'k' {inner()} }} 'k' GET",
             lambda: f"{{ 'j' 1 {self.key()} {inner()} }} '{self.pick('j', 'k')}' GET",
             lambda: f"{inner()} {self.pick('@f', '$f EVAL', self.name_as_text() + ' LOAD +')}",
             lambda: f"{self.truth(depth - 1)} <% {inner()} %> <% {inner()} %> IFTE",
         )
+
+    def text(self):
+        """A chain of `+`, which may meet halves of a surrogate pair, a long string or a number."""
+        halves = ["'😀' 0 1 SUBSTRING", "'😀' 1 1 SUBSTRING"]
+        parts = ["$line", "','", "''", "'é'", "$i TOSTRING", "DUP", f"'{'x' * 300}'", *halves]
+        chain = (f"{self.pick(*parts, '$line', '$a')} +" for _ in range(self.draw.randint(1, 4)))
+        return f"{self.pick('$line', '$i TOSTRING', halves[0])} {' '.join(chain)}"
 
     def key(self):
         return self.pick("'k'", "$i 12 %", "$i 20 % TOSTRING", "$line", f"${self.name()} TYPEOF")
@@ -174,6 +182,7 @@ class Programs:
             lambda: f"{self.truth()} <% {self.pick(*WAYS_OUT)} %> IFT",
             lambda: f"[ {self.key()} {self.number(1)} ]",
             self.number,
+            self.text,
             self.pick(*STACK_WORDS),
             "@g",
         )
@@ -197,6 +206,13 @@ class Programs:
             lambda: f"[ 1 2 3 ] DUP 'l' STORE <% {self.resize()} %> LMAP",
             lambda: (
                 f"[ 1 2 3 ] <% {body} EVAL {self.truth()} %> {self.pick('LFILTER', 'FILTERBY')}"
+            ),
+            lambda: (
+                f"[ 3 1 2 ] <% {body} EVAL {self.number(1)} %> "
+                + self.pick("SORTBY", "SORTWITH", "GROUPBY", "'m' STORE $m LMAP")
+            ),
+            lambda: self.pick("[ 0 {} ]", "{{ 'k' {} 2 }}", "( {} ) SIZE", "[[ {} ]]").format(
+                f"1 {self.pick(2, '$i 3 %')} {body} FOR"
             ),
             lambda: f"{body} {other} {self.pick('<% %>', self.macro(1))} TRY",
             lambda: f"SAVE 'context' STORE {body} EVAL $context RESTORE",

@@ -101,16 +101,27 @@ void write_jump(Assembler *as, const Instruction *in) {
     spill(as, in->exit);
 }
 
-// For a return to a step that has native code.
+static void leave_traces(Assembler *as, const Exit *exit) {
+    compute(as, SLJIT_ADD, FIELD(VM, Vm, ops), FIELD(VM, Vm, ops), NUMBER(exit->ops));
+    spill(as, exit);
+}
+
+void write_exit(Assembler *as, const Instruction *in) {
+    require_room(as, in->exit);
+    leave_traces(as, in->exit);
+}
+
 void write_return(Assembler *as, const Instruction *in) {
     require_room(as, in->exit);
     load_frame(as);
     move(as, R1, FIELD(R2, Frame, call));
-    miss_if(as, R1, SLJIT_EQUAL, NUMBER(NULL));
+    Jump *to_c = jump_if(as, R1, SLJIT_EQUAL, NUMBER(NULL));
     move(as, R1, AT(R1, sizeof(Step) + offsetof(Step, native)));
     miss_if(as, R1, SLJIT_EQUAL, NUMBER(NULL));
     pop_frame(as);
-    compute(as, SLJIT_ADD, FIELD(VM, Vm, ops), FIELD(VM, Vm, ops), NUMBER(in->exit->ops));
-    spill(as, in->exit);
+    leave_traces(as, in->exit);
     sljit_emit_ijump(as->code, SLJIT_JUMP, SPREAD(R1));
+    land(as, to_c);
+    pop_frame(as);
+    leave_traces(as, in->exit);
 }

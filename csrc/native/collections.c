@@ -1,6 +1,15 @@
-// Templates for lists and maps.
+// Templates for strings, lists and maps.
 #include "native/templates.h"
 #include "trace/look_ups.h"
+
+// Only a STRING has the flag.
+bool write_text_size(Assembler *as, const Instruction *in) {
+    move(as, R0, place_of(as, in->a));
+    detour(as, DETOUR_HANDLER, jump_if_bits(as, R0, TAG_ASCII, SLJIT_ZERO));
+    compute(as, SLJIT_LSHR, R0, R0, NUMBER(32));
+    set_word(as, in->result, TYPE_LONG, R0);
+    return true;
+}
 
 // Lists
 

@@ -45,6 +45,7 @@ static Template *const templates[OP_JUMP] = {
     [OP_NOT... OP_OR] = write_logic,
     [OP_EXPECT_NOT... OP_EXPECT_OR] = write_logic,
     [OP_CALL... OP_CALL_3] = write_call,
+    [OP_TEXT_SIZE] = write_text_size,
     [OP_LIST_GET] = write_list_get,
     [OP_LIST_SET] = write_list_set,
     [OP_LIST_SIZE] = write_list_size,
@@ -145,12 +146,15 @@ static Type type_made_by(Opcode opcode) {
     case OP_AS_LONG:
     case OP_TO_LONG:
     case OP_LIST_SIZE:
+    case OP_TEXT_SIZE:
     case OP_NEXT_LONG:
         return TYPE_LONG;
     case OP_AS_DOUBLE:
     case OP_APPLY:
     case OP_TO_DOUBLE:
         return TYPE_DOUBLE;
+    case OP_CONCAT:
+        return TYPE_STRING;
     case OP_MAKE_LIST:
     case OP_SPLIT_TO_LIST:
         return TYPE_LIST;
@@ -190,11 +194,17 @@ static Instruction *compile_instruction(Paths *paths, Instruction *in) {
     paths->budget--;
     review(as->vm, &in->profile);
     trace_observe(in);
+    if (in->opcode == OP_EXIT && !in->exit->trace && exit_is_settled(as->vm, in->exit)) {
+        write_exit(as, in);
+        stop(paths, NUMBER(OUTCOME_LEFT));
+        return NULL;
+    }
     if (in->opcode == OP_EXIT) {
         return take_exit(paths, in->exit, OUTCOME_EXIT);
     }
     if (in->opcode == OP_RETURN) {
         write_return(as, in);
+        stop(paths, NUMBER(OUTCOME_RETURNED));
         return NULL;
     }
     if (in->opcode == OP_JUMP ? !in->exit->step->trace : !in->profile.has_run) {

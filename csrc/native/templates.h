@@ -16,11 +16,13 @@ Template write_move, write_pop, write_bare, write_defined, write_next_long, writ
     write_record, write_row;
 
 // collections.c
-Template write_list_size, write_list_get, write_list_set, write_map_get;
+Template write_text_size, write_list_size, write_list_get, write_list_set, write_map_get;
 
 // calls.c
 Template write_call, write_enter, write_leave;
 
-// These two end a trace. After the first, the code is to go on with the trace of the exit's step.
+// These end a trace. The code is then to go on with the trace of the exit's step after the first,
+// and to stop after the others. A return to a step that has native code does not get that far.
 void write_jump(Assembler *as, const Instruction *in);
+void write_exit(Assembler *as, const Instruction *in);
 void write_return(Assembler *as, const Instruction *in);

@@ -1,8 +1,8 @@
 // The loop that runs register code: see trace/trace.h.
-#include "native/native.h"
+#include "trace/dispatch.h"
+
 #include "trace/handlers.h"
 #include "trace/optimiser.h"
-#include "vm/call.h"
 
 #ifndef __clang__
 // Or GCC merges the jumps that end the handlers, and the processor can no longer tell them apart.
@@ -44,7 +44,8 @@ enum { UNLINKED = OP_EXIT + 1 };
 #define DISPATCH() goto * in->label
 
 // Only this function can take the addresses of its labels, so given `table` it just reports them.
-__attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, const void *const **table) {
+__attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, Instruction *in,
+                                               Outcome outcome, const void *const **table) {
 #define X(name) [OP_##name] = &&name,
     static const void *const labels[] = {[UNLINKED] = &&unlinked, OPCODES(X)};
 #undef X
@@ -52,9 +53,10 @@ __attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, const void *
         *table = labels;
         return true;
     }
-    Instruction *in;
-    Outcome outcome;
     Exit *exit;
+    if (in) {
+        goto after_native;
+    }
 
 follow_step:
     if (UNLIKELY(!(in = (*step)->trace))) {
@@ -70,6 +72,10 @@ follow_step:
         goto heat_up;
     }
     outcome = vm->traces->native.run(vm, (*step)->native, &in);
+    if (trace_has_ended(in, outcome, step)) {
+        return true;
+    }
+after_native:
     if (outcome != OUTCOME_MISSED) {
         goto stopped;
     }
@@ -133,17 +139,22 @@ stopped:
         in = exit->trace;
         goto heat_up;
     }
-    if (++exit->hits == vm->settings.hot / 2 + 1) {
-        trace_extend(vm, exit);
+    if (!exit_is_settled(vm, exit)) {
+        exit->hits++;
+        if (exit_is_settled(vm, exit)) {
+            trace_extend(vm, exit);
+        }
     }
     return spill(vm, exit, exit->depth);
 }
 
-bool trace_run(Vm *vm, Step **step) { return dispatch(vm, step, NULL); }
+bool trace_dispatch(Vm *vm, Step **step, Instruction *in, Outcome outcome) {
+    return dispatch(vm, step, in, outcome, NULL);
+}
 
 void trace_observe(Instruction *in) {
     const void *const *labels;
-    dispatch(NULL, NULL, &labels);
+    dispatch(NULL, NULL, NULL, OUTCOME_DONE, &labels);
     in->label = labels[UNLINKED];
     in->profile.runs = 0;
 }

@@ -5,6 +5,7 @@
 #include "trace/look_ups.h"
 #include "value/digits.h"
 #include "value/split.h"
+#include "vm/call.h"
 #include "vm/feed.h"
 #include "vm/frame.h"
 #include "vm/reuse.h"
@@ -181,7 +182,19 @@ HANDLER(LIST_ADD) {
 
 HANDLER(LIST_SIZE) { return is_list(*in->a) && set_result(in, long_value(in->a->list->size)); }
 
-// Splitting
+// Strings
+
+HANDLER(TEXT_SIZE) {
+    return is_ascii(*in->a) && set_result(in, long_value((int64_t)size_of(*in->a)));
+}
+
+HANDLER(CONCAT) {
+    bool fit = true;
+    for (size_t i = 0; i < in->count; i++) {
+        fit &= is_string(*in->operands[i]);
+    }
+    return fit && give(in->result, string_concat_all(vm->heap, in->operands, in->count));
+}
 
 static bool split_long(const Instruction *in, Value text) {
     size_t size = size_of(text), count = in->count, ends[MOST_OPERANDS];
@@ -241,9 +254,7 @@ HANDLER(SPLIT_TO_LIST) {
         return !is_absent(parts) && split_view(parts.list, text, in->b->bytes[0]) &&
                give(in->result, take(&parts));
     }
-    while (old.list->size > 0) {
-        release(old.list->items[--old.list->size]);
-    }
+    list_clear(old.list);
     container_renew(vm->heap, old.list);
     return split_view(old.list, text, in->b->bytes[0]);
 }
@@ -370,6 +381,16 @@ HANDLER(CALL) { return call_with(vm, in, in->call->form->declared_arity); }
 HANDLER(CALL_1) { return call_with(vm, in, 1); }
 HANDLER(CALL_2) { return call_with(vm, in, 2); }
 HANDLER(CALL_3) { return call_with(vm, in, 3); }
+
+HANDLER(CLOSE) {
+    const Form *form = in->exit->step->form;
+    if (!spill(vm, in->exit, in->exit->depth) || !function_call(vm, form->function, form)) {
+        return OUTCOME_FAILED;
+    }
+    vm->ops -= in->exit->ops; // which a later exit counts
+    pop_results(vm, in);
+    return OUTCOME_DONE;
+}
 
 HANDLER(ENTER) {
     bool same = in->a->tag == in->c->tag && (is_absent(*in->a) || in->a->object == in->b->object);

@@ -48,7 +48,8 @@ static void list_instruction(const Listing *listing, const Instruction *in, int 
         buffer_printf(listing->text, " %s", in->call->form->function->name);
         list_slots(listing, in->call->operands, in->call->form->arity);
     } else if (in->opcode == OP_MAKE_LIST || in->opcode == OP_EMIT_ROW ||
-               in->opcode == OP_MAKE_MAP || in->opcode == OP_LOOP_ENTER) {
+               in->opcode == OP_MAKE_MAP || in->opcode == OP_CONCAT ||
+               in->opcode == OP_LOOP_ENTER) {
         list_slots(listing, in->operands, in->count);
     } else if (in->c && in->opcode != OP_ENTER) {
         list_slot(listing, in->c);

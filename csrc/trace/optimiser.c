@@ -94,6 +94,15 @@ void read_operands(Tracer *tracer, Instruction *instruction, size_t count) {
     instruction->operands = keep(tracer, operands, count * sizeof *operands);
 }
 
+void add_operand(Tracer *tracer, Instruction *instruction, const Value *slot) {
+    const Value *operands[MOST_OPERANDS];
+    if (!tracer->failed) {
+        memcpy(operands, instruction->operands, instruction->count * sizeof *operands);
+        operands[instruction->count++] = slot;
+        instruction->operands = keep(tracer, operands, instruction->count * sizeof *operands);
+    }
+}
+
 void push_result(Tracer *tracer, Instruction *instruction, size_t consumed) {
     tracer->depth -= consumed;
     push_slot(tracer, instruction->result = free_temporary(tracer), false);
@@ -130,14 +139,6 @@ static Value **written_by(Instruction *instruction, const Value *slot) {
 
 static Value **written_by_latest(Tracer *tracer, const Value *slot) {
     return tracer->size > 0 ? written_by(&tracer->code[tracer->size - 1], slot) : NULL;
-}
-
-// The same for the top level, if it is a temporary that no other level needs.
-static Value **sole_use_of_latest(Tracer *tracer) {
-    const Value *top = level(tracer, 1)->slot;
-    return is_temporary(tracer->vm->traces, top) && times_used(tracer, top) == 1
-               ? written_by_latest(tracer, top)
-               : NULL;
 }
 
 // Points every level that is in one slot at another.
@@ -182,6 +183,13 @@ static void note_last_use(Tracer *tracer, Instruction *instruction, LastUse use)
 static bool calls_reuser(const Instruction *instruction) {
     return is_call(instruction) && instruction->call &&
            has_effect(instruction->call->form, EFFECT_REUSES);
+}
+
+Instruction *sole_maker_of(Tracer *tracer, size_t number) {
+    const Value *slot = level(tracer, number)->slot;
+    bool is_sole = is_temporary(tracer->vm->traces, slot) && times_used(tracer, slot) == 1 &&
+                   written_by_latest(tracer, slot);
+    return is_sole ? &tracer->code[tracer->size - 1] : NULL;
 }
 
 void note_put(Tracer *tracer, const Instruction *put) {
@@ -332,11 +340,20 @@ Step *trace_form(Tracer *tracer, Step *step) {
     return step + 1;
 }
 
+// For a bracket whose mark is on the stack, as it is after a loop or a call of a macro.
+static Step *trace_close(Tracer *tracer, Step *step) {
+    push_result(tracer, emit(tracer, OP_CLOSE), tracer->depth);
+    return step + 1;
+}
+
 static Step *trace_call(Tracer *tracer, Step *step) {
     if (!step->form) {
         return NULL;
     }
     Step *next = trace_by_rule(tracer);
+    if (!next && has_effect(step->form, EFFECT_CLOSES)) {
+        return trace_close(tracer, step);
+    }
     return next || step->form->reach != REACH_ARGUMENTS ? next : trace_form(tracer, step);
 }
 
@@ -351,7 +368,7 @@ static Step *trace_branch(Tracer *tracer, Step *step) {
         return top->slot->integer ? step + 1 : step_target(step);
     }
     bool expected = step->bias <= 0;
-    Instruction *test = sole_use_of_latest(tracer) ? &tracer->code[tracer->size - 1] : NULL;
+    Instruction *test = sole_maker_of(tracer, 1);
     if (test && test->opcode >= OP_COMPARE && test->opcode < OP_EXPECT_COMPARE) {
         test->opcode += OP_EXPECT_COMPARE - OP_COMPARE;
         test->result = NULL;

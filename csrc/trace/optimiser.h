@@ -69,6 +69,12 @@ Instruction *emit(Tracer *tracer, Opcode opcode);
 // Points the instruction at the top `count` levels.
 void read_operands(Tracer *tracer, Instruction *instruction, size_t count);
 
+// Gives it one more, up to MOST_OPERANDS.
+void add_operand(Tracer *tracer, Instruction *instruction, const Value *slot);
+
+// The latest instruction, if it wrote a level in a temporary that no other level needs, or NULL.
+Instruction *sole_maker_of(Tracer *tracer, size_t number);
+
 // Replace the top `consumed` levels with what the instruction gives.
 void push_result(Tracer *tracer, Instruction *instruction, size_t consumed);
 void push_container(Tracer *tracer, Instruction *instruction, size_t consumed);

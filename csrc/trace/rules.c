@@ -104,6 +104,25 @@ static Step *arithmetic(Tracer *tracer, int opcode) {
                : NULL;
 }
 
+// `$a ',' + $b +` makes one string, and none on the way. Nothing has happened since the first `+`,
+// so its exit serves for them all.
+static Step *add(Tracer *tracer, int opcode) {
+    if (seen(tracer, 1) != TYPE_STRING || seen(tracer, 2) != TYPE_STRING) {
+        return arithmetic(tracer, opcode);
+    }
+    ensure_levels(tracer, 2);
+    Instruction *concat = sole_maker_of(tracer, 2);
+    if (concat && concat->opcode == OP_CONCAT && concat->count < MOST_OPERANDS) {
+        add_operand(tracer, concat, level(tracer, 1)->slot);
+        tracer->depth--;
+    } else {
+        concat = emit(tracer, OP_CONCAT);
+        read_operands(tracer, concat, 2);
+        push_result(tracer, concat, 2);
+    }
+    return tracer->step + 1;
+}
+
 static Step *compare(Tracer *tracer, int relation) {
     if (relation == RELATION_EQ && is_null(constant(tracer, 1)) && seen(tracer, 2) != TYPE_ABSENT) {
         Instruction *instruction = emit_on(tracer, OP_IS_NULL, 2);
@@ -402,7 +421,9 @@ static Step *contains_key(Tracer *tracer, int opcode) {
 }
 
 static Step *size(Tracer *tracer, int opcode) {
-    return seen(tracer, 1) == TYPE_LIST ? replace_with(tracer, opcode, 1) : NULL;
+    return seen(tracer, 1) == TYPE_LIST     ? replace_with(tracer, opcode, 1)
+           : seen(tracer, 1) == TYPE_STRING ? replace_with(tracer, OP_TEXT_SIZE, 1)
+                                            : NULL;
 }
 
 static Step *append(Tracer *tracer, int opcode) {
@@ -478,7 +499,7 @@ static const Rule rules[] = {
     {"ROLLD", shuffle, SHUFFLE_ROLL_DOWN},
     {"CLEAR", clear, 0},
     {"DEPTH", depth, 0},
-    {"+", arithmetic, OP_ADD},
+    {"+", add, OP_ADD},
     {"-", arithmetic, OP_SUBTRACT},
     {"*", arithmetic, OP_MULTIPLY},
     {"/", arithmetic, OP_DIVIDE},

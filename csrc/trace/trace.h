@@ -57,8 +57,11 @@
     X(RESTORE)                                                                                     \
     X(MAKE_LIST)                                                                                   \
     X(MAKE_MAP)                                                                                    \
-    X(UNPACK) /* a list of exactly `count` items */                                                \
-    X(SPLIT)  /* a view, at the byte in b, into exactly `count` parts */                           \
+    X(CLOSE)     /* calls `]` or its kin on the stack, after putting the exit's values there */    \
+    X(CONCAT)    /* strings */                                                                     \
+    X(TEXT_SIZE) /* of a string that is ASCII */                                                   \
+    X(UNPACK)    /* a list of exactly `count` items */                                             \
+    X(SPLIT)     /* a view, at the byte in b, into exactly `count` parts */                        \
     X(SPLIT_TO_LIST)                                                                               \
     X(LIST_GET)                                                                                    \
     X(LIST_SET) /* list a, index b, item c */                                                      \
@@ -169,6 +172,9 @@ typedef enum Outcome {
     OUTCOME_OTHERWISE,
     OUTCOME_FAILED,
     OUTCOME_MISSED, // a bet of native code was wrong, so the instruction has still to be done
+    // Native code has done an instruction that ends a trace.
+    OUTCOME_LEFT,     // for the step of its exit
+    OUTCOME_RETURNED, // to C
 } Outcome;
 
 typedef Outcome Handler(Vm *vm, Instruction *in);
@@ -179,6 +185,11 @@ INLINE Exit *other_way(const Instruction *in) {
     bool branches = (in->opcode >= OP_EXPECT_COMPARE && in->opcode <= OP_EXPECT_SAME_TEXT) ||
                     (in->opcode >= OP_NEXT_LONG && in->opcode <= OP_NEXT);
     return branches ? in->otherwise : NULL;
+}
+
+// Whether an exit has had its one chance to grow a trace.
+INLINE bool exit_is_settled(const Vm *vm, const Exit *exit) {
+    return exit->hits > vm->settings.hot / 2;
 }
 
 INLINE bool is_call(const Instruction *in) {
@@ -219,10 +230,6 @@ INLINE bool is_constant(const Traces *traces, const Value *slot) {
 
 // The step after `step` that a trace starts at, or the first after NULL. `*place` starts at 0.
 Step *traces_next_head(const Traces *traces, size_t *place, Step *step);
-
-// Runs from `(*step)->trace` and leaves in `*step` the next step to perform, or NULL if the macro
-// has returned to C. If it returns false, that step has failed.
-bool trace_run(Vm *vm, Step **step);
 
 // Leaves things as if a call had failed on the stack, which was `depth` bytes deep before it.
 COLD void trace_fail_call(Vm *vm, const Instruction *in, const Value *args, size_t depth);

@@ -75,6 +75,13 @@ INLINE void list_swap(List *list, size_t a, size_t b) {
     list->items[b] = held;
 }
 
+INLINE void list_clear(List *list) {
+    const Value *item = list->items, *end = item + list->size;
+    for (list->size = 0; item < end; item++) {
+        release(*item);
+    }
+}
+
 // Hands over the item at `index`, which is below the size. It is quick near either end.
 Value list_remove(List *list, size_t index);
 

@@ -341,8 +341,9 @@ static Value join_long(Heap *heap, uint64_t tag, Value a, Value b, bool may_shar
     return (Value){.tag = tag | TAG_COUNTED | size << 32, .bytes = bytes};
 }
 
+enum { LONG_SIZE = HEAP_SIZE_CLASSES * HEAP_GRAIN }; // which no page pools
+
 Value sequence_join(Heap *heap, Value a, Value b, bool may_share) {
-    enum { LONG_SIZE = HEAP_SIZE_CLASSES * HEAP_GRAIN }; // which no page pools
     uint64_t tag = type_of(a) | (a.tag & b.tag & TAG_ASCII);
     size_t size = size_of(a) + size_of(b);
     if (size >= LONG_SIZE && size <= MAX_STRING_SIZE) {
@@ -374,7 +375,38 @@ Value string_concat(Heap *heap, Value a, Value b) {
     return buffer_string(heap, &joined);
 }
 
+static Value concat_in_turn(Heap *heap, const Value *const *parts, size_t count) {
+    Value joined = string_concat(heap, *parts[0], *parts[1]);
+    for (size_t i = 2; i < count && !is_absent(joined); i++) {
+        assign(&joined, string_concat(heap, joined, *parts[i]));
+    }
+    return joined;
+}
+
+Value string_concat_all(Heap *heap, const Value *const *parts, size_t count) {
+    uint64_t tags = TAG_ASCII;
+    size_t size = 0;
+    bool may_pair = false;
+    for (size_t i = 0; i < count; i++) {
+        tags &= parts[i]->tag;
+        size += size_of(*parts[i]);
+        may_pair |= !is_ascii(*parts[i]) && surrogate_at(parts[i]->bytes, size_of(*parts[i]));
+    }
+    if (UNLIKELY(may_pair || size >= LONG_SIZE)) {
+        return concat_in_turn(heap, parts, count);
+    }
+    char *out;
+    Value joined = string_reserve_words(heap, TYPE_STRING | tags, size, &out);
+    for (size_t i = 0; out && i < count; i++) {
+        out = copy_by_words(out, parts[i]->bytes, size_of(*parts[i]));
+    }
+    return joined;
+}
+
 int bytes_compare(Value a, Value b) {
+    if (size_of(a) > 0 && size_of(b) > 0 && a.bytes[0] != b.bytes[0]) {
+        return (unsigned char)a.bytes[0] - (unsigned char)b.bytes[0];
+    }
     int order = memcmp(a.bytes, b.bytes, MIN(size_of(a), size_of(b)));
     return order ? order : (size_of(a) > size_of(b)) - (size_of(a) < size_of(b));
 }

@@ -42,6 +42,28 @@ INLINE Value string_copy_by_words(Heap *heap, Value string) {
     return copy;
 }
 
+// Copies text that has READ_SLACK after it, and gives its end. Up to a word after that is spoilt.
+INLINE char *copy_by_words(char *out, const char *text, size_t size) {
+    enum { MOST_BY_WORDS = 32 };
+    if (size > MOST_BY_WORDS) {
+        return (char *)memcpy(out, text, size) + size;
+    }
+    size_t at = 0;
+    do {
+        uint64_t word = load64(text + at);
+        __asm__("" : "+r"(word)); // or the loop becomes a call of memcpy
+        memcpy(out + at, &word, sizeof word);
+    } while ((at += 8) < size);
+    return out + size;
+}
+
+// As string_reserve, for copy_by_words to fill.
+INLINE Value string_reserve_words(Heap *heap, uint64_t tag, size_t size, char **bytes) {
+    Value string = string_reserve(heap, tag, size + 8, bytes);
+    string.tag -= *bytes ? (uint64_t)8 << 32 : 0;
+    return string;
+}
+
 // `text` is valid WTF-8. For bytes from outside, use string_decode.
 Value string_new(Heap *heap, const char *text, size_t size);
 Value string_from(Heap *heap, const char *terminated);
@@ -88,6 +110,9 @@ Value sequence_join(Heap *heap, Value a, Value b, bool may_share);
 
 // Rejoins a surrogate pair that the two strings hold between them.
 Value string_concat(Heap *heap, Value a, Value b);
+
+// The same for the STRINGs in two or more places.
+Value string_concat_all(Heap *heap, const Value *const *parts, size_t count);
 
 // The number of UTF-16 units in `size` bytes of WTF-8, which have READ_SLACK after them.
 size_t utf16_length(const char *text, size_t size);

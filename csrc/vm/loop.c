@@ -174,6 +174,12 @@ Turn loop_turn_slowly(Vm *vm, Loop *loop, Value *values) {
 Turn loop_push_turn(Vm *vm) {
     Value values[MOST_LOOP_VALUES];
     Loop *loop = vm->loop;
+    if (loop->kind == LOOP_FIRST_ITEMS && loop->position < loop->size &&
+        loop_next_first_item(loop, values)) {
+        int64_t index = loop->counter.integer++;
+        return push(vm, values[0]) && (!loop->counted || push_long(vm, index)) ? TURN_TAKEN
+                                                                               : TURN_FAILED;
+    }
     Turn turn = loop_turn_slowly(vm, loop, values);
     bool ok = true;
     for (size_t i = 0; turn == TURN_TAKEN && i < loop->width; i++) {
@@ -194,8 +200,12 @@ static bool keep_if_true(Vm *vm, Loop *loop) {
 
 static bool add_to_group(Vm *vm, const Loop *loop, Value key) {
     const Value *group = map_find_inline(loop->gathered.map, key);
-    return group ? list_push_fresh(group->list, share(loop->item))
-                 : map_put_fresh(loop->gathered.map, share(key), list_of(vm->heap, &loop->item, 1));
+    if (group) {
+        return list_push_fresh(group->list, share(loop->item));
+    }
+    Value items = list_new(vm->heap, 4);
+    return !is_absent(items) && map_append_inline(loop->gathered.map, share(key), items) &&
+           list_push_fresh(items.list, share(loop->item));
 }
 
 bool loop_gather(Vm *vm) {

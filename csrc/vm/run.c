@@ -1,7 +1,7 @@
 // Runs steps on the stack. This is the meaning of a program: optimised code does only the usual
 // case of the usual steps, and comes back here for everything else.
+#include "trace/dispatch.h"
 #include "trace/optimiser.h"
-#include "trace/trace.h"
 #include "vm/call.h"
 #include "vm/feed.h"
 #include "vm/frame.h"

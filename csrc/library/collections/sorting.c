@@ -94,9 +94,7 @@ static bool refill_list(List *list, List *items, const uint32_t *order) {
     if (!list_reserve(list, items->size)) {
         return false;
     }
-    while (list->size > 0) {
-        release(list->items[--list->size]);
-    }
+    list_clear(list);
     for (size_t i = 0; i < items->size; i++) {
         list->items[i] = items->items[order[i]];
     }

@@ -38,12 +38,10 @@ static size_t plainly_joined_size(const List *items, Value separator) {
 
 static Value join_plainly(Heap *heap, const List *items, Value separator, size_t size) {
     char *out;
-    Value joined = string_reserve(heap, TYPE_STRING | TAG_ASCII, size, &out);
+    Value joined = string_reserve_words(heap, TYPE_STRING | TAG_ASCII, size, &out);
     for (size_t i = 0; out && i < items->size; i++) {
-        size_t gap = i > 0 ? size_of(separator) : 0;
-        memcpy(out, separator.bytes, gap);
-        memcpy(out + gap, items->items[i].bytes, size_of(items->items[i]));
-        out += gap + size_of(items->items[i]);
+        out = copy_by_words(out, separator.bytes, i > 0 ? size_of(separator) : 0);
+        out = copy_by_words(out, items->items[i].bytes, size_of(items->items[i]));
     }
     return joined;
 }
