@@ -26,8 +26,8 @@ static Value *merge_cursors(Value *out, Cursor *cursors, size_t count, uint64_t 
             return out;
         }
         Cursor *cursor = &cursors[first];
-        __builtin_prefetch(cursor->record + 64, 1); // which another core wrote
-        __builtin_prefetch(out + 64, 1);
+        prefetch_to_write(cursor->record + 64); // which another core wrote
+        prefetch_to_write(out + 64);
         out[0] = take(&cursor->record[0]);
         out[1] = take(&cursor->record[1]);
         cursor->record += 2;

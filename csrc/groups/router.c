@@ -242,9 +242,14 @@ static bool number_by_mixtures(Router *router, Chunk *chunk) {
            number_by_indices(router, chunk, mixtures, router->numberings[2 * width - 3].keys.count);
 }
 
+static bool keys_seldom_recur(const Chunk *chunk) {
+    enum { SAMPLE = 1 << 12, MOST_IN_CACHE = 1 << 15 };
+    size_t keys = chunk_key_count(chunk), again = chunk->count - MIN(keys, chunk->count);
+    return (keys > SAMPLE && again < keys / 16) || (keys > MOST_IN_CACHE && again < keys);
+}
+
 // `*is_kept` says whether the key is one column, and gives back all its cells.
 static bool number_block(Router *router, Chunk *chunk, bool *is_kept) {
-    enum { MOST_REMEMBERED = 1 << 15 }; // keys, whose table then fills the second-level cache
     size_t width = count_of(router->route.key_columns), count = router->block.count;
     uint32_t *numbers = chunk->key_numbers + chunk->count;
     if (!(*is_kept = width == 1)) {
@@ -256,7 +261,7 @@ static bool number_block(Router *router, Chunk *chunk, bool *is_kept) {
     if (column->indices) {
         return number_by_indices(router, chunk, column->indices, column->dictionary_size);
     }
-    chunk->numbering.forgets |= chunk_key_count(chunk) > MAX(MOST_REMEMBERED, chunk->count / 2);
+    chunk->numbering.forgets |= keys_seldom_recur(chunk);
     return number_cells(&chunk->numbering, router->task->vm, column, count, numbers, is_kept);
 }
 

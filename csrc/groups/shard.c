@@ -167,8 +167,8 @@ INLINE void prefetch_groups(const GroupTable *table, const uint32_t *hashes, siz
     for (size_t i = 0; i < count; i++) {
         uint32_t slot = table->slots[hashes[i] & table->mask];
         const char *group = slot ? (const char *)group_in(table, slot) : table->groups;
-        __builtin_prefetch(group, 1);
-        __builtin_prefetch(group + table->stride - 1, 1);
+        prefetch_to_write(group);
+        prefetch_to_write(group + table->stride - 1);
     }
 }
 
@@ -242,8 +242,8 @@ static void gather_rows(Shard *shard) {
         for (size_t i = 0; i < count; i++) {
             const char *group =
                 (const char *)group_of_key(shard, lane->chunk->key_numbers[rows[i]]);
-            __builtin_prefetch(group + offsetof(Group, frame) - 1, 1);
-            __builtin_prefetch(group + shard->table.stride - 1, 1);
+            prefetch_to_write(group + offsetof(Group, frame) - 1);
+            prefetch_to_write(group + shard->table.stride - 1);
         }
     }
     shard->first_gathered = lane->next;

@@ -80,7 +80,7 @@ static void index_groups(GroupTable *table) {
     enum { AHEAD = 16 };
     for (size_t index = 0; index < table->count; index++) {
         if (index + AHEAD < table->count) {
-            __builtin_prefetch(&table->slots[hash_at(table, index + AHEAD) & table->mask], 1);
+            prefetch_to_write(&table->slots[hash_at(table, index + AHEAD) & table->mask]);
         }
         uint32_t hash = hash_at(table, index), i = hash & table->mask;
         while (table->slots[i]) {

@@ -140,12 +140,12 @@ INLINE bool series_add_in_place(Series *series, Point point) {
         if (!series->types || !(is_number(point.value) || is_boolean(point.value))) {
             return false;
         }
-        __builtin_prefetch(series->types + index + 8, 1);
+        prefetch_to_write(series->types + index + 8);
         series->types[index] = (int64_t)point.value.tag;
     }
     // With a thousand series being filled at once, the processor's own prefetcher sees no pattern.
-    __builtin_prefetch(series->ticks + index + 8, 1);
-    __builtin_prefetch(series->values + index + 8, 1);
+    prefetch_to_write(series->ticks + index + 8);
+    prefetch_to_write(series->values + index + 8);
     series->size++;
     series->ticks[index] = point.tick;
     series->values[index].integer = point.value.integer;

@@ -54,7 +54,7 @@ static bool add_to_partitions(Vm *vm, Grouper *grouper, const Fragment *fragment
         uint64_t hash = hash_mix(packed_key_hash(fragment->key), grouper->level) >> 32;
         Run *run = &grouper->partitions[hash * grouper->partition_count >> 32];
         buffer_add_fragment(&run->block, fragment);
-        __builtin_prefetch(run->block.bytes + run->block.size + 64, 1);
+        prefetch_to_write(run->block.bytes + run->block.size + 64);
         if (!run_flush_if_full(vm, &grouper->site->spill, run, grouper->block_size)) {
             return false;
         }

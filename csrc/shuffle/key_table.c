@@ -128,7 +128,7 @@ static void prefetch_groups(const KeyTable *table, const uint32_t *hashes, size_
     }
     for (size_t i = 0; i < found; i++) {
         __builtin_prefetch(likely[i]->bytes);
-        __builtin_prefetch(likely[i]->bytes + likely[i]->size, 1);
+        prefetch_to_write(likely[i]->bytes + likely[i]->size);
     }
 }
 

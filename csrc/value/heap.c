@@ -94,7 +94,7 @@ void *heap_allocate_slowly(Heap *heap, size_t size) {
     if ((size_t)(heap->unused_end - heap->unused) < rounded && !add_page(heap)) {
         return NULL;
     }
-    __builtin_prefetch(heap->unused + 512, 1); // a batch's page was last in another core's cache
+    prefetch_to_write(heap->unused + 1024); // a batch's page was last in another core's cache
     heap->unused += rounded;
     return heap->unused - rounded;
 }

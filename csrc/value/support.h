@@ -47,6 +47,15 @@ INLINE void clear_quickly(void *memory, size_t size) {
     }
 }
 
+// Takes a line of the cache from the core that has it. On x86-64 the builtin would only share it.
+INLINE void prefetch_to_write(const void *memory) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw (%0)" : : "r"(memory));
+#else
+    __builtin_prefetch(memory, 1);
+#endif
+}
+
 INLINE uint64_t load64(const void *bytes) {
     uint64_t word;
     memcpy(&word, bytes, sizeof word);

@@ -16,6 +16,9 @@ static Value loop_new(Heap *heap, Value script, const char *kind) {
 Value feed_loop_new(Heap *heap, Value script) { return loop_new(heap, script, &FEED_LOOP_MACRO); }
 Value row_loop_new(Heap *heap, Value script) { return loop_new(heap, script, &ROW_LOOP_MACRO); }
 
+// A batch's memory was last used by the thread that took an earlier one.
+enum { WRITTEN_SOON = 1024 }; // bytes ahead
+
 // Most of what is emitted is a number or a string, which needs none of the care of a deep copy.
 INLINE Value copy_out(Heap *heap, Value value) {
     return is_string(value)               ? string_copy_by_words(heap, value)
@@ -35,7 +38,7 @@ INLINE bool emit_copied(Vm *vm, Value key, Value value) {
         return heap->too_deep &&
                fail(vm, "the script emitted a value nested more than %d deep", MAX_NESTING);
     }
-    __builtin_prefetch(output->items + output->size + 64, 1);
+    prefetch_to_write((char *)(output->items + output->size) + WRITTEN_SOON);
     output->items[output->size++] = take(&key_copy);
     output->items[output->size++] = take(&value_copied);
     bool is_full = feed_is_full(feed);
@@ -152,7 +155,7 @@ bool feed_emit_row(Vm *vm, const Value *const *added) {
         return emit_any_row(vm, added);
     }
     Value *place = output->items + output->size;
-    __builtin_prefetch(place + 64, 1);
+    prefetch_to_write((char *)place + WRITTEN_SOON);
     place[0] = long_value(key.integer);
     place[1].tag = cell->tag;
     place[1].integer = cell->integer;
