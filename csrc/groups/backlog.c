@@ -1,6 +1,7 @@
 #include "groups/backlog.h"
 
 #include "groups/packed_rows.h"
+#include "groups/row_order.h"
 #include "shuffle/pack.h"
 
 enum { LANE_BYTES = 64 << 10 };
@@ -29,32 +30,19 @@ typedef struct ChunkRow {
     size_t row;
 } ChunkRow;
 
-static bool add_sort_key(Backlog *backlog, ChunkRow at, Value column) {
-    Vm *vm = backlog->shard->vm;
-    OWNED Value cell = ABSENT;
-    if (!chunk_cell(at.chunk, vm, is_long(column) ? (size_t)column.integer : 1, at.row, &cell)) {
-        return false;
-    }
-    const Value *found = is_long(column) ? &cell : is_map(cell) ? map_find(cell.map, column) : NULL;
-    if (buffer_add_sort_key(vm, &backlog->key, found ? *found : NULL_VALUE)) {
-        return true;
-    }
-    const char *code = vm->failure.code;
-    OWNED Value message = share(vm->failure.message);
-    return code && (fail(vm, "a column of order_by= %.*s", SHOWN(message)) ||
-                    vm_classify(vm, code, NULL_VALUE));
-}
-
 // Under the key that has been begun, and then the columns to sort by, if `at` has a chunk.
 static bool add_row(Backlog *backlog, Sorter *sorter, ChunkRow at) {
+    Vm *vm = backlog->shard->vm;
     const List *order = backlog->order.list;
     for (size_t i = 0; at.chunk && i < order->size; i++) {
-        if (!add_sort_key(backlog, at, order->items[i])) {
+        OWNED Value value = ABSENT;
+        if (!order_value(vm, at.chunk, at.row, order->items[i], &value) ||
+            !add_order_key(vm, &backlog->key, value)) {
             return false;
         }
     }
     Item item = {text_in(&backlog->key), text_in(&backlog->row)};
-    return !backlog->key.failed && sorter_add(backlog->shard->vm, sorter, item);
+    return !backlog->key.failed && sorter_add(vm, sorter, item);
 }
 
 static bool add_by_key(Backlog *backlog, const GroupKey *key, ChunkRow at) {
@@ -88,20 +76,44 @@ static bool add_to_sort(Backlog *backlog, const GroupKey *key, ChunkRow at) {
            add_in_order(backlog, at, group_in(firsts, *slot)->first);
 }
 
+static bool add_to_sorters(Backlog *backlog, ChunkRow at, Provenance provenance) {
+    const GroupKey *key = row_key(at.chunk, at.row);
+    backlog->row.size = 0;
+    return pack_row(&backlog->row, at.chunk, at.row, provenance) &&
+           (backlog->is_by_group ? add_to_sort : add_by_key)(backlog, key, at);
+}
+
+static bool is_resident(const Backlog *backlog) { return backlog->resident.shard; }
+
+static bool has_outgrown(const Backlog *backlog) {
+    const Resident *resident = &backlog->resident;
+    return resident_weight(resident) > backlog->memory / 2 || resident->chunk.count > INT32_MAX;
+}
+
+static bool evict(Backlog *backlog) {
+    Resident *resident = &backlog->resident;
+    bool ok = true;
+    for (size_t row = 0; ok && row < resident->chunk.count; row++) {
+        Provenance provenance = ((const Provenance *)resident->provenances.bytes)[row];
+        provenance.position &= ~ENDS;
+        ok = add_to_sorters(backlog, (ChunkRow){&resident->chunk, row}, provenance) &&
+             vm_pace(backlog->shard->vm, 1);
+    }
+    resident_finalize(resident);
+    return ok;
+}
+
 // A lane's rows may come key by key, as its keys are in first-seen order and sorting is stable.
 bool backlog_add(Backlog *backlog, uint32_t origin) {
     Lane *lane = &backlog->shard->lane;
-    for (; lane->next < lane->end; lane->next++) {
-        ChunkRow at = {lane->chunk, lane->rows[lane->next]};
+    bool ok = !is_resident(backlog) || (resident_add(&backlog->resident, origin) &&
+                                        (!has_outgrown(backlog) || evict(backlog)));
+    for (; ok && lane->next < lane->end; lane->next++) {
         Provenance provenance = {.position = lane_position(lane, lane->next), .origin = origin};
-        backlog->row.size = 0;
-        if (!pack_row(&backlog->row, at.chunk, at.row, provenance) ||
-            !(backlog->is_by_group ? add_to_sort : add_by_key)(backlog, row_key(at.chunk, at.row),
-                                                               at)) {
-            return false;
-        }
+        ok = add_to_sorters(backlog, (ChunkRow){lane->chunk, lane->rows[lane->next]}, provenance);
     }
-    return vm_poll(backlog->shard->vm);
+    shard_drop_lane(backlog->shard);
+    return ok && vm_poll(backlog->shard->vm);
 }
 
 static bool spill_group(Backlog *backlog, Group *group) {
@@ -125,9 +137,12 @@ bool backlog_start(Backlog *backlog, Shard *shard, Value order, bool is_by_group
         .shard = shard, .order = share(order), .is_by_group = is_by_group, .memory = budget.memory};
     group_table_init(&backlog->firsts, 0);
     Budget quarter = {budget.memory / 4, budget.folder}, half = {budget.memory / 2, budget.folder};
-    Sorter **second = backlog->is_by_group ? &backlog->in_order : &backlog->emitted;
+    bool has_order = is_list(order) && order.list->size > 0;
     if (!chunk_init(&backlog->chunk, 1, false) || !(backlog->by_key = sorter_new(quarter)) ||
-        !(*second = sorter_new(backlog->is_by_group ? half : quarter)) || !shard_park(shard)) {
+        (is_by_group && !(backlog->in_order = sorter_new(half))) ||
+        (!is_by_group && !late_output_init(&backlog->emitted, quarter)) ||
+        (has_order && !resident_init(&backlog->resident, shard, order.list, is_by_group)) ||
+        !shard_park(shard)) {
         return false;
     }
     for (size_t i = 0; i < shard->table.count; i++) {
@@ -143,7 +158,8 @@ void backlog_finalize(Backlog *backlog) {
     release(backlog->order);
     sorter_free(backlog->by_key);
     sorter_free(backlog->in_order);
-    sorter_free(backlog->emitted);
+    resident_finalize(&backlog->resident);
+    late_output_finalize(&backlog->emitted);
     group_table_finalize(&backlog->firsts);
     chunk_finalize(&backlog->chunk);
     buffer_free(&backlog->provenances);
@@ -183,7 +199,7 @@ static bool sort_the_rest(Backlog *backlog) {
     return false;
 }
 
-// The chunk is empty once there are no more.
+// The lane is empty once there are no more.
 static bool fill_lane(Backlog *backlog) {
     Shard *shard = backlog->shard;
     if (backlog->is_by_group && backlog->by_key && !sort_the_rest(backlog)) {
@@ -218,34 +234,14 @@ static bool fill_lane(Backlog *backlog) {
     return ok;
 }
 
-static bool hold_output(Backlog *backlog, Output *output) {
-    Vm *vm = backlog->shard->vm;
-    const uint64_t *positions = (const uint64_t *)output->positions.bytes;
-    bool ok = true;
-    for (size_t i = 0; ok && i < batch_size(output->batch); i++) {
-        Record record = batch_record(output->batch, i);
-        OWNED_PACKER Packer packer = {.vm = vm, .out = &backlog->packed};
-        backlog->key.size = backlog->packed.size = 0;
-        add_position(&backlog->key, positions[i]);
-        ok = ((pack(&packer, record.key) && pack(&packer, record.value)) ||
-              blame_for_refusal(vm, "a record that does not fit in memory=")) &&
-             !backlog->key.failed &&
-             sorter_add(vm, backlog->emitted,
-                        (Item){text_in(&backlog->key), text_in(&backlog->packed)});
-    }
-    batch_clear(output->batch);
-    output->positions.size = 0;
-    return ok;
-}
-
 static Outcome run_until_output(Backlog *backlog, Output *output) {
     Shard *shard = backlog->shard;
     Outcome outcome;
     while ((outcome = shard_run(shard, output)) == OUTCOME_EXHAUSTED) {
-        if (!fill_lane(backlog)) {
+        if (!(is_resident(backlog) ? resident_feed(&backlog->resident) : fill_lane(backlog))) {
             return OUTCOME_SOURCE_FAILED;
         }
-        if (backlog->chunk.count == 0) {
+        if (shard->lane.next == shard->last) {
             return shard_end_groups(shard, output);
         }
     }
@@ -254,42 +250,7 @@ static Outcome run_until_output(Backlog *backlog, Output *output) {
 
 Outcome backlog_run(Backlog *backlog, Output *output) {
     Outcome outcome = run_until_output(backlog, output);
-    if (backlog->is_by_group) {
-        return outcome;
-    }
-    Vm *vm = backlog->shard->vm;
-    Failure failure = vm->failure; // which comes after the output
-    vm->failure = (Failure){0};
-    if (!hold_output(backlog, output)) {
-        failure_clear(&failure);
-        return OUTCOME_SOURCE_FAILED;
-    }
-    vm->failure = failure;
-    return outcome;
-}
-
-Outcome backlog_give(Backlog *backlog, Output *output, uint64_t last) {
-    Shard *shard = backlog->shard;
-    Vm *vm = shard->vm;
-    Item *item = &backlog->next_emitted;
-    Heap *heap = &output->batch->heap;
-    while (heap_weight(heap) < FULL_BATCH_BYTES) {
-        if (!is_item(*item) && !sorter_next(vm, backlog->emitted, item)) {
-            return OUTCOME_SOURCE_FAILED;
-        }
-        if (!is_item(*item) || __builtin_bswap64(load64(item->key.bytes)) > last) {
-            return OUTCOME_EXHAUSTED;
-        }
-        shard->position = __builtin_bswap64(load64(item->key.bytes));
-        OWNED_UNPACKER Unpacker unpacker = {.vm = vm, .reader = reader_over(item->payload)};
-        OWNED Value key = unpack(&unpacker);
-        OWNED Value value = is_absent(key) ? ABSENT : unpack(&unpacker);
-        *item = NO_ITEM;
-        buffer_add(&output->positions, &shard->position, sizeof shard->position);
-        if (is_absent(value) || output->positions.failed ||
-            !batch_add(output->batch, value_copy(heap, key), value_copy(heap, value))) {
-            return OUTCOME_SOURCE_FAILED;
-        }
-    }
-    return OUTCOME_MORE;
+    return backlog->is_by_group
+               ? outcome
+               : late_output_hold(&backlog->emitted, backlog->shard->vm, output, outcome);
 }

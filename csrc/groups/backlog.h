@@ -2,23 +2,24 @@
 // they are to be sorted, or because the groups no longer fit in memory.
 #pragma once
 
-#include "groups/shard.h"
-#include "shuffle/sorter.h"
+#include "groups/late_output.h"
+#include "groups/resident.h"
 
 typedef struct Backlog {
     Shard *shard;
     Value order;      // a LIST of cells, or of names in a MAP, to sort each group by
     bool is_by_group; // the output comes group by group, and not in the order of the input
     size_t memory;
+    // Rows that are to be sorted, for as long as they fit. It is otherwise all zeros, and the
+    // sorters have them.
+    Resident resident;
     // Rows by key, each group after its frame. If it is by group, only those that `firsts` has no
     // room for.
     Sorter *by_key;
     // If it is by group: rows by the first position of their group, and then in order.
     Sorter *in_order;
     GroupTable firsts;
-    // If not: what the groups emit, by position.
-    Sorter *emitted;
-    Item next_emitted;
+    LateOutput emitted; // if it is not by group
     Chunk chunk;        // of the rows that the shard is given
     Buffer provenances; // of those
     Buffer row, key, packed;
@@ -34,8 +35,10 @@ void backlog_finalize(Backlog *backlog);
 MUST_CHECK bool backlog_add(Backlog *backlog, uint32_t origin);
 
 // Runs and ends every group. Its outcomes are those of shard_run, but unless it is by group the
-// output stays empty, and is given by backlog_give.
+// output stays empty, and the records wait in `emitted`.
 Outcome backlog_run(Backlog *backlog, Output *output);
 
-// What was emitted up to a position.
-Outcome backlog_give(Backlog *backlog, Output *output, uint64_t last);
+// Those up to a position.
+INLINE Outcome backlog_give(Backlog *backlog, Output *output, uint64_t last) {
+    return late_output_give(&backlog->emitted, backlog->shard, output, last);
+}

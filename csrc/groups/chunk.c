@@ -221,6 +221,33 @@ bool chunk_put_numbers(Chunk *chunk, size_t column, int64_t first, size_t count)
     return ok;
 }
 
+bool chunk_put_rows(Chunk *chunk, size_t column, const Chunk *from, const uint32_t *rows,
+                    size_t count) {
+    ChunkColumn *place = &chunk->columns[column];
+    const ChunkColumn cells = from->columns[column];
+    uint64_t tag = cells.tag == CELLS_COUNT_UP ? TYPE_LONG : cells.tag;
+    if ((tag >= TYPE_STRING && tag != CELL_IS_KEY) || (chunk->count > 0 && place->tag != tag)) {
+        bool ok = true;
+        for (size_t i = 0; ok && i < count; i++) {
+            Value cell = stored_cell(from, column, rows[i]);
+            ok = cell.tag == CELL_IS_KEY ? set_cell(chunk, place, chunk->count + i, cell)
+                                         : set_stored(chunk, place, chunk->count + i, cell);
+        }
+        return ok;
+    }
+    place->tag = tag;
+    place->has_unusual |= cells.has_unusual;
+    if (count >= from->count / 8) { // so that most lines of the cache have one
+        chunk_fetch_column(from, column);
+    }
+    int64_t *payloads = place->payloads + chunk->count;
+    for (size_t i = 0; tag != CELL_IS_KEY && i < count; i++) {
+        payloads[i] =
+            cells.tag == CELLS_COUNT_UP ? cells.payloads[0] + rows[i] : cells.payloads[rows[i]];
+    }
+    return true;
+}
+
 // Sealing, which is two counting sorts: of the keys by lane, and of the rows by key
 
 static uint32_t lane_of_key(const Chunk *chunk, const GroupKey *key) {

@@ -68,6 +68,10 @@ MUST_CHECK bool chunk_put_column(Chunk *chunk, Vm *vm, size_t column, const Sour
 MUST_CHECK bool chunk_put_keys(Chunk *chunk, size_t column, size_t count);
 MUST_CHECK bool chunk_put_numbers(Chunk *chunk, size_t column, int64_t first, size_t count);
 
+// The same, to the cells that some rows of another chunk have in that column.
+MUST_CHECK bool chunk_put_rows(Chunk *chunk, size_t column, const Chunk *from, const uint32_t *rows,
+                               size_t count);
+
 MUST_CHECK bool chunk_seal(Chunk *chunk);
 
 // Reading

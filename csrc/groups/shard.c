@@ -246,6 +246,9 @@ static void gather_rows(Shard *shard) {
             prefetch_to_write(group + shard->table.stride - 1);
         }
     }
+    for (size_t i = 0; lane->provenances && i < count; i++) {
+        __builtin_prefetch(&lane->provenances[rows[i]]);
+    }
     shard->first_gathered = lane->next;
     shard->gathered = lane->next + count;
 }
@@ -457,7 +460,7 @@ static bool continues_group(const Shard *shard, uint32_t row, const Group *group
 // As look_up_lane, for some of the next sorted rows. The table has one group at most.
 static bool look_up_sorted(Shard *shard) {
     GroupTable *table = &shard->table;
-    const Lane *lane = &shard->lane;
+    Lane *lane = &shard->lane;
     if (!group_table_reserve(table, table->count == 0)) {
         return false;
     }
@@ -478,6 +481,11 @@ static bool look_up_sorted(Shard *shard) {
         }
     }
     size_t most = MIN(shard->last, lane->next + GATHERED_ROWS);
+    if (lane->run) {
+        shard_set_group(shard, first, group);
+        shard->known = lane_next_run(lane, most).end;
+        return true;
+    }
     shard->known = lane->next;
     do {
         shard_set_group(shard, lane->rows[shard->known++], group);
@@ -595,7 +603,9 @@ static bool is_lane_done(const Shard *shard) {
 }
 
 Outcome shard_run(Shard *shard, Output *output) {
-    bool ok = (!may_run_by_key(shard) || run_by_key(shard)) && shard_go_in_order(shard);
+    bool is_in_order = shard->is_sorted && !shard->is_numbered; // though it is key by key
+    bool ok =
+        is_in_order || ((!may_run_by_key(shard) || run_by_key(shard)) && shard_go_in_order(shard));
     ok = open_output(shard, output) && ok;
     while (ok && !is_lane_done(shard) && !is_output_due(shard)) {
         ok = (is_held_due(shard) ? give_held : take_rows)(shard) && note_output(shard);

@@ -130,35 +130,7 @@ static Outcome run_until_output(Keeper *keeper, Output *output) {
     return outcome;
 }
 
-// For backlog_give.
-static bool hold_output(Backlog *backlog, Output *output) {
-    Vm *vm = backlog->shard->vm;
-    Buffer *packed = &backlog->packed;
-    bool ok = true;
-    for (size_t i = 0; ok && i < batch_size(output->batch); i++) {
-        uint64_t key = __builtin_bswap64(load64(output->positions.bytes + i * sizeof key));
-        Record record = batch_record(output->batch, i);
-        OWNED_PACKER Packer packer = {.vm = vm, .out = packed};
-        packed->size = 0;
-        ok = pack(&packer, record.key) && pack(&packer, record.value)
-                 ? sorter_add(vm, backlog->emitted,
-                              (Item){{(char *)&key, sizeof key}, {packed->bytes, packed->size}})
-                 : blame_for_refusal(vm, "a record that does not fit in memory=");
-    }
-    batch_clear(output->batch);
-    output->positions.size = 0;
-    return ok;
-}
-
 Outcome keeper_run_backlog(Keeper *keeper, Output *output) {
     Outcome outcome = run_until_output(keeper, output);
-    Vm *vm = keeper->memory.vm;
-    Failure failure = vm->failure; // which comes after the output
-    vm->failure = (Failure){0};
-    if (!hold_output(&keeper->backlog, output)) {
-        failure_clear(&failure);
-        return OUTCOME_SOURCE_FAILED;
-    }
-    vm->failure = failure;
-    return outcome;
+    return late_output_hold(&keeper->backlog.emitted, keeper->memory.vm, output, outcome);
 }

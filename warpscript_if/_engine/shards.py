@@ -121,8 +121,12 @@ class ShardRun:
             return self._groups.run_backlog(horizon)
 
         for emitted in self._steps(run, _LAST):
-            if emitted.fault:
-                self._hold(emitted.reached, emitted.fault)
+            if not (fault := emitted.fault):
+                continue
+            if is_sorted and getattr(fault.error, "code", None) == "group_too_large":
+                yield Emitted(0, fault=fault)  # as any record might depend on the rest of it
+                raise _Failed
+            self._hold(emitted.reached, fault)
         for position, fault in sorted(
             [*self._held, *filter(None, [self._fatal])], key=itemgetter(0)
         ):

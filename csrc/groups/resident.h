@@ -1,0 +1,32 @@
+// The rows of a backlog that are to be sorted, while they fit in memory. They lie in one large
+// chunk, which the shard reads in place: only the list of its rows is sorted.
+#pragma once
+
+#include "groups/shard.h"
+
+typedef struct Resident {
+    Shard *shard;
+    const List *order; // as in Backlog
+    bool is_by_group;  // each row then has the position of its group's end
+    // After the cells of the records, it has a column for each of the order that is a name.
+    Chunk chunk;
+    size_t *order_columns;
+    Buffer provenances;
+    const KeyRun *unsorted; // the next group to be sorted, once the chunk is sealed
+} Resident;
+
+// Borrows `order`.
+MUST_CHECK bool resident_init(Resident *resident, Shard *shard, const List *order,
+                              bool is_by_group);
+
+// Leaves it as all zeros.
+void resident_finalize(Resident *resident);
+
+// Takes the rows of the shard's lane, which is still key by key.
+MUST_CHECK bool resident_add(Resident *resident, uint32_t origin);
+
+// With what sorting them may take.
+size_t resident_weight(const Resident *resident);
+
+// Lets the shard go on to the next of the sorted rows, if there are any.
+MUST_CHECK bool resident_feed(Resident *resident);
