@@ -85,16 +85,11 @@ static bool add_to_sorters(Backlog *backlog, ChunkRow at, Provenance provenance)
 
 static bool is_resident(const Backlog *backlog) { return backlog->resident.shard; }
 
-static bool has_outgrown(const Backlog *backlog) {
-    const Resident *resident = &backlog->resident;
-    return resident_weight(resident) > backlog->memory / 2 || resident->chunk.count > INT32_MAX;
-}
-
 static bool evict(Backlog *backlog) {
     Resident *resident = &backlog->resident;
     bool ok = true;
     for (size_t row = 0; ok && row < resident->chunk.count; row++) {
-        Provenance provenance = ((const Provenance *)resident->provenances.bytes)[row];
+        Provenance provenance = resident->provenances[row];
         provenance.position &= ~ENDS;
         ok = add_to_sorters(backlog, (ChunkRow){&resident->chunk, row}, provenance) &&
              vm_pace(backlog->shard->vm, 1);
@@ -106,8 +101,10 @@ static bool evict(Backlog *backlog) {
 // A lane's rows may come key by key, as its keys are in first-seen order and sorting is stable.
 bool backlog_add(Backlog *backlog, uint32_t origin) {
     Lane *lane = &backlog->shard->lane;
-    bool ok = !is_resident(backlog) || (resident_add(&backlog->resident, origin) &&
-                                        (!has_outgrown(backlog) || evict(backlog)));
+    Resident *resident = &backlog->resident;
+    bool ok = !is_resident(backlog) ||
+              (resident_add(resident, origin) &&
+               (!resident_is_full(resident, backlog->memory / 2) || evict(backlog)));
     for (; ok && lane->next < lane->end; lane->next++) {
         Provenance provenance = {.position = lane_position(lane, lane->next), .origin = origin};
         ok = add_to_sorters(backlog, (ChunkRow){lane->chunk, lane->rows[lane->next]}, provenance);

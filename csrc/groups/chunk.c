@@ -221,25 +221,39 @@ bool chunk_put_numbers(Chunk *chunk, size_t column, int64_t first, size_t count)
     return ok;
 }
 
+// Strings that repeat share their bytes, and so stay in the cache however they are read.
+static bool put_each_row(Chunk *chunk, size_t column, const Chunk *from, const uint32_t *rows,
+                         size_t count) {
+    ChunkColumn *place = &chunk->columns[column];
+    Value before = KEY_CELL;
+    bool ok = true;
+    for (size_t i = 0, row = chunk->count; ok && i < count; i++, row++) {
+        Value cell = stored_cell(from, column, rows[i]);
+        bool repeats =
+            cell.tag == before.tag && is_string(cell) && text_equal(text_of(cell), text_of(before));
+        before = cell;
+        cell.integer = repeats ? place->payloads[row - 1] : cell.integer;
+        ok = repeats || cell.tag == CELL_IS_KEY ? set_cell(chunk, place, row, cell)
+                                                : set_stored(chunk, place, row, cell);
+    }
+    return ok;
+}
+
 bool chunk_put_rows(Chunk *chunk, size_t column, const Chunk *from, const uint32_t *rows,
                     size_t count) {
     ChunkColumn *place = &chunk->columns[column];
     const ChunkColumn cells = from->columns[column];
     uint64_t tag = cells.tag == CELLS_COUNT_UP ? TYPE_LONG : cells.tag;
+    if (count >= from->count / 8) { // so that most lines of the cache have one
+        chunk_fetch_column(from, column);
+        fetch_memory(from->bytes.bytes,
+                     tag < TYPE_STRING || tag == CELL_IS_KEY ? 0 : from->bytes.size);
+    }
     if ((tag >= TYPE_STRING && tag != CELL_IS_KEY) || (chunk->count > 0 && place->tag != tag)) {
-        bool ok = true;
-        for (size_t i = 0; ok && i < count; i++) {
-            Value cell = stored_cell(from, column, rows[i]);
-            ok = cell.tag == CELL_IS_KEY ? set_cell(chunk, place, chunk->count + i, cell)
-                                         : set_stored(chunk, place, chunk->count + i, cell);
-        }
-        return ok;
+        return put_each_row(chunk, column, from, rows, count);
     }
     place->tag = tag;
     place->has_unusual |= cells.has_unusual;
-    if (count >= from->count / 8) { // so that most lines of the cache have one
-        chunk_fetch_column(from, column);
-    }
     int64_t *payloads = place->payloads + chunk->count;
     for (size_t i = 0; tag != CELL_IS_KEY && i < count; i++) {
         payloads[i] =

@@ -83,22 +83,6 @@ INLINE bool add_entry(Buffer *out, Vm *vm, uint64_t position, Record record) {
     return true;
 }
 
-INLINE bool add_to_bucket(LateOutput *late, Vm *vm, uint64_t position, Record record) {
-    Buffer *buckets = &late->buckets[position >= ENDS];
-    size_t index = (position & ~ENDS) >> BUCKET_BITS;
-    while (UNLIKELY(buckets->size <= index * sizeof(Buffer)) && !buckets->failed) {
-        buffer_add(buckets, &(Buffer){0}, sizeof(Buffer));
-    }
-    if (buckets->failed) {
-        return false;
-    }
-    Buffer *bucket = (Buffer *)buckets->bytes + index;
-    size_t capacity = bucket->capacity;
-    bool ok = add_entry(bucket, vm, position, record);
-    late->weight += bucket->capacity - capacity;
-    return ok;
-}
-
 static bool add_to_sorter(LateOutput *late, Vm *vm, uint64_t position, const char *entry) {
     uint64_t key = __builtin_bswap64(position);
     Text payload = {entry, entry_size((const LateEntry *)entry)};
@@ -120,6 +104,23 @@ static bool overflow(LateOutput *late, Vm *vm) {
     return ok;
 }
 
+INLINE bool add_to_bucket(LateOutput *late, Vm *vm, uint64_t position, Record record) {
+    Buffer *buckets = &late->buckets[position >= ENDS];
+    size_t index = (position & ~ENDS) >> BUCKET_BITS;
+    while (UNLIKELY(buckets->size <= index * sizeof(Buffer)) && !buckets->failed) {
+        buffer_add(buckets, &(Buffer){0}, sizeof(Buffer));
+    }
+    if (buckets->failed) {
+        return false;
+    }
+    Buffer *bucket = (Buffer *)buckets->bytes + index;
+    size_t capacity = bucket->capacity;
+    bool ok = add_entry(bucket, vm, position, record);
+    late->weight += bucket->capacity - capacity;
+    bool fits = late->weight <= late->memory && bucket->size <= MAX_STRING_SIZE / 2;
+    return ok && (LIKELY(fits) || overflow(late, vm));
+}
+
 static bool hold(LateOutput *late, Vm *vm, const Output *output) {
     const uint64_t *positions = (const uint64_t *)output->positions.bytes;
     OWNED_BUFFER Buffer entry = {0};
@@ -129,8 +130,7 @@ static bool hold(LateOutput *late, Vm *vm, const Output *output) {
         entry.size = 0;
         ok = late->has_overflowed ? add_entry(&entry, vm, positions[i], record) &&
                                         add_to_sorter(late, vm, positions[i], entry.bytes)
-                                  : add_to_bucket(late, vm, positions[i], record) &&
-                                        (late->weight <= late->memory || overflow(late, vm));
+                                  : add_to_bucket(late, vm, positions[i], record);
     }
     return ok;
 }

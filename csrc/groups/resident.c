@@ -6,49 +6,67 @@
 bool resident_init(Resident *resident, Shard *shard, const List *order, bool is_by_group) {
     size_t *columns = allocate(order->size, sizeof *columns), width = shard->bindings.width;
     *resident = (Resident){shard, order, is_by_group, .order_columns = columns};
+    heap_init(&resident->heap, true);
     for (size_t i = 0; columns && i < order->size; i++) {
         columns[i] = is_long(order->items[i]) ? (size_t)order->items[i].integer : width++;
     }
     return chunk_init(&resident->chunk, 1, false) && columns &&
-           chunk_reserve(&resident->chunk, width, 1);
+           chunk_reserve(&resident->chunk, width, 0) && resident->chunk.columns;
 }
 
 void resident_finalize(Resident *resident) {
+    if (!resident->shard) {
+        return;
+    }
+    heap_finalize(&resident->heap);
     chunk_finalize(&resident->chunk);
     free(resident->order_columns);
-    buffer_free(&resident->provenances);
+    free(resident->provenances);
     *resident = (Resident){0};
 }
 
-size_t resident_weight(const Resident *resident) {
+bool resident_is_full(const Resident *resident, size_t memory) {
     enum { SORTING_BYTES = 48 }; // for each row, if they are all of one group
     const Chunk *chunk = &resident->chunk;
-    return chunk_size(chunk) + resident->provenances.size + chunk->count * SORTING_BYTES;
+    size_t longest_buffer = MAX(chunk->bytes.size, chunk_key_count(chunk) * sizeof(KeyRun));
+    return chunk_size(chunk) + chunk->count * (sizeof(Provenance) + SORTING_BYTES) > memory ||
+           longest_buffer > MAX_STRING_SIZE / 2 || chunk->count > MAX_LIST_SIZE;
 }
 
 // Adding
 
-static bool make_room(Resident *resident, size_t count) {
+// Until realloc can remap the columns it copies them, so they grow in large steps. Room that is not
+// used costs nothing.
+static bool grow(Resident *resident, size_t count) {
+    enum { MOST_COPIED = 1 << 22 }; // rows
     Chunk *chunk = &resident->chunk;
-    size_t capacity = chunk->capacity;
-    if (!chunk_reserve(chunk, chunk->width, count) ||
-        !buffer_room(&resident->provenances,
-                     (chunk->capacity - chunk->count) * sizeof(Provenance))) {
-        return false;
-    }
-    if (chunk->capacity == capacity) {
-        return true;
-    }
-    capacity = chunk->capacity;
+    size_t ahead = MIN(4 * (chunk->count + count), (size_t)MOST_COPIED);
+    Provenance *provenances =
+        chunk_reserve(chunk, chunk->width, MAX(count, ahead))
+            ? reallocate(resident->provenances, chunk->capacity, sizeof *provenances)
+            : NULL;
+    resident->provenances = provenances ? provenances : resident->provenances;
+    return provenances;
+}
+
+static void prefer_huge_columns(const Resident *resident) {
+    const Chunk *chunk = &resident->chunk;
     for (size_t i = 0; i < chunk->width; i++) {
-        prefer_huge_pages(chunk->columns[i].payloads, capacity * sizeof(int64_t));
-        prefer_huge_pages(chunk->columns[i].tags, capacity * sizeof(uint64_t));
+        prefer_huge_pages(chunk->columns[i].payloads, chunk->capacity * sizeof(int64_t));
+        prefer_huge_pages(chunk->columns[i].tags, chunk->capacity * sizeof(uint64_t));
     }
-    prefer_huge_pages(chunk->key_numbers, capacity * sizeof(uint32_t));
-    prefer_huge_pages(chunk->rows, capacity * sizeof(uint32_t));
+    prefer_huge_pages(chunk->key_numbers, chunk->capacity * sizeof(uint32_t));
+    prefer_huge_pages(chunk->rows, chunk->capacity * sizeof(uint32_t));
     prefer_huge_pages(chunk->bytes.bytes, chunk->bytes.capacity);
-    prefer_huge_pages(resident->provenances.bytes, resident->provenances.capacity);
-    return true;
+    prefer_huge_pages(resident->provenances, chunk->capacity * sizeof(Provenance));
+}
+
+static bool make_room(Resident *resident, size_t count) {
+    bool ok = resident->chunk.count + count <= resident->chunk.capacity || grow(resident, count);
+    if (ok && resident->chunk.count > HUGE_PAGE_SIZE / sizeof(int64_t) / 4) { // it may fill them
+        prefer_huge_columns(resident);
+    }
+    return ok;
 }
 
 // Up to KEYS_AT_A_TIME.
@@ -77,7 +95,7 @@ static bool number_runs(Resident *resident, const KeyRun *runs, size_t count, ui
 static bool place_rows(Resident *resident, uint32_t origin) {
     const Lane *lane = &resident->shard->lane;
     Chunk *chunk = &resident->chunk;
-    Provenance *provenances = (Provenance *)resident->provenances.bytes;
+    Provenance *provenances = resident->provenances;
     size_t place = lane->next, row = chunk->count;
     for (const KeyRun *runs = lane->runs; runs < lane->runs_end;) {
         size_t count = MIN((size_t)(lane->runs_end - runs), KEYS_AT_A_TIME);
@@ -94,7 +112,6 @@ static bool place_rows(Resident *resident, uint32_t origin) {
             }
         }
     }
-    resident->provenances.size = row * sizeof *provenances;
     return true;
 }
 
@@ -156,7 +173,7 @@ static bool open_lane(Resident *resident) {
     if (!chunk_seal(&resident->chunk) || !shard_take_lane(shard, &resident->chunk, 0, 0)) {
         return false;
     }
-    shard->lane.provenances = (const Provenance *)resident->provenances.bytes;
+    shard->lane.provenances = resident->provenances;
     resident->unsorted = shard->lane.runs;
     return true;
 }
@@ -193,8 +210,8 @@ bool resident_feed(Resident *resident) {
             break;
         }
         prefetch_rows(resident, MAX(start + AHEAD, run->end), run->end + (size_t)AHEAD);
-        if (!sort_rows(shard->vm, chunk, resident->order_columns, resident->order->size,
-                       chunk->rows + start, run->end - start)) {
+        if (!sort_rows(shard->vm, &resident->heap, chunk, resident->order_columns,
+                       resident->order->size, chunk->rows + start, run->end - start)) {
             return false;
         }
         __builtin_prefetch(&chunk->key_numbers[chunk->rows[start]]);

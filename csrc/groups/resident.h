@@ -11,8 +11,9 @@ typedef struct Resident {
     // After the cells of the records, it has a column for each of the order that is a name.
     Chunk chunk;
     size_t *order_columns;
-    Buffer provenances;
-    const KeyRun *unsorted; // the next group to be sorted, once the chunk is sealed
+    Provenance *provenances; // as many as the chunk has room for
+    Heap heap;               // for sort_rows
+    const KeyRun *unsorted;  // the next group to be sorted, once the chunk is sealed
 } Resident;
 
 // Borrows `order`.
@@ -25,8 +26,8 @@ void resident_finalize(Resident *resident);
 // Takes the rows of the shard's lane, which is still key by key.
 MUST_CHECK bool resident_add(Resident *resident, uint32_t origin);
 
-// With what sorting them may take.
-size_t resident_weight(const Resident *resident);
+// Whether more rows must go elsewhere. It allows for what sorting them may take.
+bool resident_is_full(const Resident *resident, size_t memory);
 
 // Lets the shard go on to the next of the sorted rows, if there are any.
 MUST_CHECK bool resident_feed(Resident *resident);

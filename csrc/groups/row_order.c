@@ -29,6 +29,7 @@ bool add_order_key(Vm *vm, Buffer *key, Value value) {
 
 typedef struct Sorting {
     Vm *vm;
+    Heap *heap; // for sort keys
     const Chunk *chunk;
     const size_t *column, *end; // the one to sort by now, and those for its ties
 } Sorting;
@@ -112,22 +113,20 @@ static bool sort_strings(Sorting sorting, uint32_t *rows, size_t count) {
     return keys && sort_bytes(sorting, keys, rows, count);
 }
 
+// The keys together may be more than a Buffer can hold, so each is a value of its own.
 static bool sort_any(Sorting sorting, uint32_t *rows, size_t count) {
-    SCRATCH_ARRAY(Value, keys, count);
-    LOCAL_BUFFER(bytes);
-    for (size_t i = 0; keys && i < count; i++) {
-        size_t start = bytes.size;
+    Vm *vm = sorting.vm;
+    OWNED Value keys = list_new(sorting.heap, count);
+    LOCAL_BUFFER(key);
+    bool ok = !is_absent(keys);
+    for (size_t i = 0; ok && i < count; i++) {
         OWNED Value cell = ABSENT;
-        if (!chunk_cell(sorting.chunk, sorting.vm, *sorting.column, rows[i], &cell) ||
-            !add_order_key(sorting.vm, &bytes, cell) || !vm_pace(sorting.vm, 1)) {
-            return false;
-        }
-        keys[i] = bytes_view((Text){NULL, bytes.size - start});
+        key.size = 0;
+        ok = chunk_cell(sorting.chunk, vm, *sorting.column, rows[i], &cell) &&
+             add_order_key(vm, &key, cell) &&
+             list_push_fresh(keys.list, buffer_bytes(sorting.heap, &key)) && vm_pace(vm, 1);
     }
-    for (size_t i = 0, start = 0; keys && i < count; start += size_of(keys[i++])) {
-        keys[i].bytes = bytes.bytes + start; // now that they no longer move
-    }
-    return keys && sort_bytes(sorting, keys, rows, count);
+    return ok && sort_bytes(sorting, keys.list->items, rows, count);
 }
 
 // Their stored cells all have that type, or else it is TYPE_ABSENT.
@@ -177,7 +176,7 @@ static bool sort_by(Sorting sorting, uint32_t *rows, size_t count) {
                                : sort_alike(sorting, type_of((Value){.tag = tag}), rows, count);
 }
 
-bool sort_rows(Vm *vm, const Chunk *chunk, const size_t *columns, size_t column_count,
+bool sort_rows(Vm *vm, Heap *heap, const Chunk *chunk, const size_t *columns, size_t column_count,
                uint32_t *rows, size_t count) {
-    return sort_by((Sorting){vm, chunk, columns, columns + column_count}, rows, count);
+    return sort_by((Sorting){vm, heap, chunk, columns, columns + column_count}, rows, count);
 }

@@ -10,6 +10,7 @@ MUST_CHECK bool order_value(Vm *vm, const Chunk *chunk, size_t row, Value column
 // As buffer_add_sort_key, with an error for the user.
 MUST_CHECK bool add_order_key(Vm *vm, Buffer *key, Value value);
 
-// Sorts some rows, stably, by that many columns of their chunk.
-MUST_CHECK bool sort_rows(Vm *vm, const Chunk *chunk, const size_t *columns, size_t column_count,
-                          uint32_t *rows, size_t count);
+// Sorts some rows, stably, by that many columns of their chunk. Any sort keys are made in `heap`,
+// so that no group is weighed with them.
+MUST_CHECK bool sort_rows(Vm *vm, Heap *heap, const Chunk *chunk, const size_t *columns,
+                          size_t column_count, uint32_t *rows, size_t count);

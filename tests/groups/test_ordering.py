@@ -102,3 +102,13 @@ def test_no_row_is_given_from_a_sorted_group_that_is_too_large():
     job = ws.Job(each, "[] 'kept' STORE", adds=["size"])
     with pytest.raises(ws.InputError, match="alone holds more than memory="):
         next(iter(ws.wrap(table, job, group_by="k", order_by="t", memory=1)))
+
+
+@pytest.mark.parametrize("order_by", [None, "t"])
+def test_a_union_keeps_rows_with_lists_among_plain_ones(order_by):
+    cells = [[t] if t % 700 == 0 else None for t in range(3000)]
+    table = pa.table({"t": range(3000), "cell": cells, "text": [f"é{t // 9}" for t in range(3000)]})
+    job = ws.Job("[ $t [ $source $cell $text ] ]")
+    rows = [(t, [name, cells[t], f"é{t // 9}"]) for name in "ab" for t in range(3000)]
+    records = ws.wrap(ws.union(a=table, b=table), job, order_by=order_by)
+    assert list(records) == (sorted(rows, key=lambda row: row[0]) if order_by else rows)
