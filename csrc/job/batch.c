@@ -1,8 +1,13 @@
 #include "job/batch.h"
 
+#include "job/columns.h"
+
+static Value view_of(Value string) {
+    return string_view(string.bytes, size_of(string), is_ascii(string));
+}
+
 static Value borrow(Heap *heap, Value value) {
-    return is_string(value) ? string_view(value.bytes, size_of(value), is_ascii(value))
-                            : value_copy(heap, value);
+    return is_string(value) ? view_of(value) : value_copy(heap, value);
 }
 
 static bool read_batch(Source *source, Vm *vm, Record *records, size_t *count) {
@@ -21,6 +26,35 @@ static bool read_batch(Source *source, Vm *vm, Record *records, size_t *count) {
     return true;
 }
 
+// False unless the record is the block's next row, and has only scalars and strings.
+static bool lend_row(ColumnBlock *block, Record record) {
+    if (!is_long(record.key) || !is_list(record.value) || record.value.list->size != block->width) {
+        return false;
+    }
+    block->first_key = block->count == 0 ? record.key.integer : block->first_key;
+    bool is_plain = (uint64_t)record.key.integer - (uint64_t)block->first_key == block->count;
+    for (size_t i = 0; i < block->width; i++) {
+        Value cell = record.value.list->items[i];
+        is_plain &= type_of(cell) <= TYPE_STRING;
+        block->columns[i].room[block->count] = is_string(cell) ? view_of(cell) : cell;
+    }
+    return is_plain;
+}
+
+static bool read_batch_columns(Source *source, MAYBE_UNUSED Vm *vm, ColumnBlock *block) {
+    Batch *batch = (Batch *)source;
+    while (block->count < block->most && batch->given < batch_size(batch) &&
+           lend_row(block, batch_record(batch, batch->given))) {
+        block->count++;
+        batch->given++;
+    }
+    for (SourceColumn *column = block->columns; column < block->columns + block->width; column++) {
+        column->values = column->room;
+        column->stride = 1;
+    }
+    return true;
+}
+
 static void free_batch(Source *source) {
     Batch *batch = (Batch *)source;
     release(object_value(batch->items));
@@ -33,7 +67,8 @@ Batch *batch_new(void) {
     if (!batch) {
         return NULL;
     }
-    *batch = (Batch){.source = {.read = read_batch, .free = free_batch}};
+    *batch = (Batch){
+        .source = {.read = read_batch, .free = free_batch, .read_columns = read_batch_columns}};
     heap_init(&batch->heap, true);
     if (!(batch->items = list_new(&batch->heap, 2).list)) {
         free_batch(&batch->source);
