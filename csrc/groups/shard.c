@@ -165,7 +165,7 @@ INLINE void prefetch_groups(const GroupTable *table, const uint32_t *hashes, siz
         __builtin_prefetch(&table->slots[hashes[i] & table->mask]);
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t slot = table->slots[hashes[i] & table->mask];
+        uint32_t slot = group_table_likely_slot(table, hashes[i]);
         const char *group = slot ? (const char *)group_in(table, slot) : table->groups;
         prefetch_to_write(group);
         prefetch_to_write(group + table->stride - 1);

@@ -54,6 +54,15 @@ INLINE uint32_t *group_table_slot(const GroupTable *table, const GroupKey *key, 
     }
 }
 
+// What that slot probably holds, by the hash alone.
+INLINE uint32_t group_table_likely_slot(const GroupTable *table, uint32_t hash) {
+    uint32_t i = hash & table->mask;
+    while (table->slots[i] && (table->slots[i] ^ hash) > table->mask) {
+        i = (i + 1) & table->mask;
+    }
+    return table->slots[i];
+}
+
 INLINE Group *group_in(const GroupTable *table, uint32_t slot) {
     return group_at(table, (slot & table->mask) - 1);
 }
