@@ -81,6 +81,48 @@ bool write_next_item(Assembler *as, const Instruction *in) {
     return true;
 }
 
+// These two are for LMAP. In a long list, the handler prefetches.
+
+static void load_mapping_loop(Assembler *as) {
+    move(as, CURSOR, FIELD(VM, Vm, loop));
+    move_as(as, SLJIT_MOV_U32, R0, FIELD(CURSOR, Loop, gather));
+    detour(as, DETOUR_HANDLER, jump_if(as, R0, SLJIT_NOT_EQUAL, NUMBER(GATHER_VALUES)));
+}
+
+bool write_next_first_item(Assembler *as, const Instruction *in) {
+    enum { MOST_ITEMS = 64 };
+    Place position = FIELD(CURSOR, Loop, position), counter = FIELD(CURSOR, Loop, counter.integer);
+    load_mapping_loop(as);
+    move(as, R0, position);
+    detour(as, DETOUR_OTHERWISE, jump_if(as, R0, SLJIT_GREATER_EQUAL, FIELD(CURSOR, Loop, size)));
+    move(as, R2, FIELD(CURSOR, Loop, subject.list));
+    move_as(as, SLJIT_MOV_U32, R1, FIELD(R2, List, size));
+    miss_if(as, R0, SLJIT_GREATER_EQUAL, R1);
+    detour(as, DETOUR_HANDLER, jump_if(as, R1, SLJIT_GREATER, NUMBER(MOST_ITEMS)));
+    compute(as, SLJIT_ADD, position, R0, NUMBER(1));
+    compute(as, SLJIT_MUL, R0, R0, NUMBER(sizeof(Value)));
+    compute(as, SLJIT_ADD, R0, R0, FIELD(R2, List, items));
+    set_value(as, in->results[0], AT(R0, 0), UNKNOWN, SHARED);
+    move(as, R0, counter);
+    compute(as, SLJIT_ADD, counter, R0, NUMBER(1));
+    set_word(as, in->results[1], TYPE_LONG, R0);
+    return true;
+}
+
+bool write_gather(Assembler *as, const Instruction *in) {
+    load_mapping_loop(as);
+    move(as, R2, FIELD(CURSOR, Loop, gathered.list));
+    move_as(as, SLJIT_MOV_U32, R0, FIELD(R2, List, size));
+    move_as(as, SLJIT_MOV_U32, R1, FIELD(R2, List, capacity));
+    detour(as, DETOUR_HANDLER, jump_if(as, R0, SLJIT_EQUAL, R1));
+    compute(as, SLJIT_ADD, R1, R0, NUMBER(1));
+    move_as(as, SLJIT_MOV_U32, FIELD(R2, List, size), R1);
+    compute(as, SLJIT_MUL, R0, R0, NUMBER(sizeof(Value)));
+    compute(as, SLJIT_ADD, CURSOR, R0, FIELD(R2, List, items));
+    copy_slot(as, AT(CURSOR, 0), in->a, SHARED);
+    return true;
+}
+
 // The feed
 
 // Puts the feed in R2, and `next` in R0, if there is nothing to emit and `next` is not at `end`.

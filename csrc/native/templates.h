@@ -13,7 +13,7 @@ Template write_arithmetic, write_extreme, write_conversion, write_apply, write_p
 
 // slots.c
 Template write_move, write_pop, write_bare, write_defined, write_next_long, write_next_item,
-    write_record, write_row;
+    write_next_first_item, write_gather, write_record, write_row;
 
 // collections.c
 Template write_text_size, write_list_size, write_list_get, write_list_set, write_map_get;

@@ -1,6 +1,7 @@
 #include "series/column.h"
 
 #include "series/column_memory.h"
+#include "series/small_blocks.h"
 
 static size_t memory_size(size_t capacity) { return sizeof(ColumnHeader) + capacity; }
 
@@ -12,9 +13,9 @@ void column_release_slowly(void *column) {
     }
 }
 
-static _Thread_local size_t bytes_grown;
+static _Thread_local size_t bytes_grown; // but for small blocks, which count themselves
 
-size_t column_bytes_grown(void) { return bytes_grown; }
+size_t column_bytes_grown(void) { return bytes_grown + small_bytes_given(); }
 
 static void *start_column(ColumnHeader *header, size_t capacity) {
     atomic_init(&header->references, 1);
@@ -29,11 +30,17 @@ static void *resize(void *column, size_t capacity) {
         !(header = column_memory_resize(header, old_size, memory_size(capacity)))) {
         return NULL;
     }
-    bytes_grown += MAX(memory_size(capacity), old_size) - old_size;
+    // A small block has been counted whole, though it takes the place of the old one.
+    size_t counted = memory_size(capacity) < SMALL_BLOCK_LIMIT ? memory_size(capacity) : 0;
+    bytes_grown += MAX(memory_size(capacity), old_size) - old_size - counted;
     return start_column(header, capacity);
 }
 
 void *column_own(void *column, size_t used, size_t capacity) {
+    if (!column && capacity < SMALL_BLOCK_LIMIT - sizeof(ColumnHeader)) {
+        ColumnHeader *header = small_block_new(memory_size(capacity));
+        return header ? start_column(header, capacity) : NULL;
+    }
     if (column_is_unshared(column)) {
         return capacity <= column_header(column)->capacity ? column : resize(column, capacity);
     }

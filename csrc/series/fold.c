@@ -9,10 +9,3 @@ bool summaries_grow(Summaries *summaries, size_t size) {
     }
     return items;
 }
-
-void fold_free(const Fold *fold) {
-    if (fold->before.items || fold->after.items) {
-        free(fold->before.items);
-        free(fold->after.items);
-    }
-}

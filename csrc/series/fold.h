@@ -29,7 +29,13 @@ typedef struct Fold {
 } Fold;
 
 MUST_CHECK bool summaries_grow(Summaries *summaries, size_t size);
-void fold_free(const Fold *fold);
+
+INLINE void fold_free(const Fold *fold) {
+    if (fold->before.items || fold->after.items) {
+        free(fold->before.items);
+        free(fold->after.items);
+    }
+}
 
 // Moves the pivot if the range has left it. False if there is no memory for the summaries.
 INLINE bool fold_prepare(Fold *fold, size_t start, size_t end) {

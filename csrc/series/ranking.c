@@ -130,13 +130,3 @@ size_t ranking_at(Ranking *ranking, size_t rank) {
     return ranking->uses_tree ? select_in_tree(ranking, rank)
                               : select_candidate(ranking->candidates, ranking->size, rank);
 }
-
-void ranking_free(const Ranking *ranking) {
-    void *const blocks[] = {ranking->candidates, ranking->order, ranking->ranks, ranking->members,
-                            ranking->counts};
-    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
-        if (blocks[i]) { // most have none
-            free(blocks[i]);
-        }
-    }
-}

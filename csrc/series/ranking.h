@@ -27,4 +27,13 @@ MUST_CHECK bool ranking_move(Ranking *ranking, const Series *series, SortKey *ke
 // The index in the series of the point that `rank` others in the range come before.
 size_t ranking_at(Ranking *ranking, size_t rank);
 
-void ranking_free(const Ranking *ranking);
+INLINE void ranking_free(const Ranking *ranking) {
+    if (ranking->candidates || ranking->order || ranking->ranks || ranking->members ||
+        ranking->counts) { // most have none
+        free(ranking->candidates);
+        free(ranking->order);
+        free(ranking->ranks);
+        free(ranking->members);
+        free(ranking->counts);
+    }
+}

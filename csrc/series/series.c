@@ -254,6 +254,10 @@ static bool make_cell(Series *series, Type type, Value value, Cell *cell) {
     if (type == type_of(value) && textual) {
         return store_text(series, value.bytes, size_of(value), cell);
     }
+    if (type == type_of(value)) {
+        cell->integer = value.integer;
+        return true;
+    }
     if (type == TYPE_STRING) {
         return store_as_string(series, value, cell);
     }

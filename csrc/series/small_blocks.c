@@ -8,7 +8,7 @@ enum { GRAIN = 16, MALLOC_OVERHEAD = 8, MOST_KEPT_BYTES = 128 << 10 };
 
 typedef struct Kept {
     FreeBlock *blocks[SMALL_BLOCK_LIMIT / GRAIN + 1];
-    size_t bytes;
+    size_t bytes, given;
     bool is_watched; // it will be emptied when its thread ends
 } Kept;
 
@@ -24,7 +24,7 @@ static void free_kept(void *place) {
             free(block);
         }
     }
-    *kept = (Kept){0};
+    *kept = (Kept){.given = kept->given};
 }
 
 __attribute__((constructor)) static void make_key(void) {
@@ -37,10 +37,19 @@ __attribute__((constructor)) static void make_key(void) {
 INLINE size_t class_of(size_t size) { return (size + MALLOC_OVERHEAD - 1) / GRAIN; }
 INLINE size_t class_size(size_t size_class) { return size_class * GRAIN + MALLOC_OVERHEAD; }
 
-void *small_block_new(size_t size) {
+// Each mention of a thread's variable may be a call, unless its address is hidden from the
+// compiler.
+INLINE Kept *kept_here(void) {
     Kept *kept = &kept_by_thread;
+    __asm__("" : "+r"(kept));
+    return kept;
+}
+
+void *small_block_new(size_t size) {
+    Kept *kept = kept_here();
     size_t size_class = class_of(size);
     FreeBlock *block = kept->blocks[size_class];
+    kept->given += size;
     if (!block) {
         return malloc(has_key ? class_size(size_class) : size);
     }
@@ -49,8 +58,10 @@ void *small_block_new(size_t size) {
     return block;
 }
 
+size_t small_bytes_given(void) { return kept_by_thread.given; }
+
 void small_block_free(void *block, size_t size) {
-    Kept *kept = &kept_by_thread;
+    Kept *kept = kept_here();
     if (UNLIKELY(kept->bytes > MOST_KEPT_BYTES)) { // perhaps of sizes that are no longer wanted
         free_kept(kept);
     }

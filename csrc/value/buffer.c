@@ -45,7 +45,10 @@ void buffer_add_code_point(Buffer *buffer, uint32_t code_point) {
 
 bool buffer_add_percent_decoded(Buffer *buffer, const char *text, size_t size) {
     char *out = buffer_room(buffer, size);
-    for (size_t i = 0; out && i < size; i++, buffer->size++) {
+    if (!out) {
+        return true;
+    }
+    for (size_t i = 0; i < size; i++) {
         if (LIKELY(text[i] != '%')) {
             *out++ = text[i];
         } else if (size - i >= 3 && (digit_value(text[i + 1]) | digit_value(text[i + 2])) < 16) {
@@ -55,18 +58,21 @@ bool buffer_add_percent_decoded(Buffer *buffer, const char *text, size_t size) {
             return false;
         }
     }
+    buffer->size = (size_t)(out - buffer->bytes);
     return true;
 }
 
 void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again);
+    enum { USUAL_SIZE = 100 };
+    char *room = buffer_room(buffer, USUAL_SIZE);
+    size_t size = room ? (size_t)vsnprintf(room, USUAL_SIZE + 1, format, again) : 0;
     va_end(again);
-    char *room = buffer_room(buffer, size);
-    if (room) {
-        buffer->size += (size_t)vsnprintf(room, size + 1, format, arguments);
+    if (size > USUAL_SIZE && (room = buffer_room(buffer, size))) {
+        (void)vsnprintf(room, size + 1, format, arguments);
     }
+    buffer->size += room ? size : 0;
 }
 
 void buffer_printf(Buffer *buffer, const char *format, ...) {

@@ -112,12 +112,24 @@ Value map_of(Heap *heap, const Value *items, size_t count) {
     return take(&map);
 }
 
+// One of 64 bits, by a string's size and first byte. Any other key has them all.
+INLINE uint64_t key_bit(Value key) {
+    return !is_string(key)     ? UINT64_MAX
+           : size_of(key) == 0 ? 1
+                               : (uint64_t)1 << (size_of(key) * 11 + (uint8_t)key.bytes[0]) % 64;
+}
+
+// In a short set, most items are known to be new by their bits, and need no search.
 Value set_of(Heap *heap, const Value *items, size_t count) {
-    OWNED Value set = set_new(heap, MIN(count, MOST_RESERVED));
-    for (size_t i = 0; i < count; i++) {
-        if (is_absent(set) || !map_put_fresh(set.map, share(items[i]), NULL_VALUE)) {
+    OWNED Value set = map_new_few(heap, TYPE_SET, count);
+    uint64_t seen = 0;
+    for (size_t i = 0; !is_absent(set) && i < count; i++) {
+        uint64_t bit = key_bit(items[i]);
+        if (!(seen & bit ? map_put_fresh(set.map, share(items[i]), NULL_VALUE)
+                         : map_append_inline(set.map, share(items[i]), NULL_VALUE))) {
             return ABSENT;
         }
+        seen |= bit;
     }
     return take(&set);
 }
@@ -142,12 +154,25 @@ INLINE bool add_entry_of_another(Map *map, const Entry *entry) {
                                                : map_put_fresh(map, key, value);
 }
 
+// A key whose bit is not among these is not in the map.
+static uint64_t key_bits(const Map *map) {
+    if (map->slots) {
+        return UINT64_MAX;
+    }
+    uint64_t bits = 0;
+    FOR_ENTRIES (entry, map) {
+        bits |= key_bit(entry->key);
+    }
+    return bits;
+}
+
 Value map_select(Value map, const Map *keys, bool present) {
     size_t most = present ? MIN(map.map->size, keys->size) : map.map->size;
+    uint64_t bits = key_bits(keys);
     OWNED Value chosen = map_new_few(heap_of(map.map), type_of(map), most);
     FOR_ENTRIES (entry, map.map) {
-        if (is_absent(chosen) || ((map_find_inline(keys, entry->key) != NULL) == present &&
-                                  !add_entry_of_another(chosen.map, entry))) {
+        bool found = (bits & key_bit(entry->key)) && map_find_inline(keys, entry->key);
+        if (is_absent(chosen) || (found == present && !add_entry_of_another(chosen.map, entry))) {
             return ABSENT;
         }
     }
@@ -217,7 +242,31 @@ bool map_append(Map *map, Value key, Value value) {
     return true;
 }
 
+// For a map with slots and room to spare. One search finds the key, or else the slot for it.
+INLINE bool put_string(Map *map, Value key, Value value, bool settle_key) {
+    uint32_t hash = key_hash(key), mask = slot_mask(map), i = hash & mask;
+    for (; map->slots[i]; i = (i + 1) & mask) {
+        Entry *entry = slot_entry(map, map->slots[i]);
+        if (slot_fits(map, map->slots[i], hash) && key_matches(entry->key, key)) {
+            assign(&entry->value, value);
+            release(key);
+            return true;
+        }
+    }
+    if (settle_key && is_absent(key = copy_if_view(heap_of(map), key))) {
+        release(value);
+        return false;
+    }
+    map->entries[map->used++] = (Entry){key, value};
+    map->size++;
+    map->slots[i] = (hash & ~mask) | map->used;
+    return true;
+}
+
 INLINE bool put(Map *map, Value key, Value value, bool settle_key) {
+    if (map->slots && map->used < map->capacity && is_string(key) && !is_absent(value)) {
+        return put_string(map, key, value, settle_key);
+    }
     Value *place = is_absent(key) || is_absent(value) ? NULL : map_find_inline(map, key);
     if (!place) {
         return map_append_inline(map, settle_key ? copy_if_view(heap_of(map), key) : key, value);

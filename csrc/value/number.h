@@ -34,7 +34,7 @@ INLINE double double_from_bits(uint64_t bits) { return long_value((int64_t)bits)
 // To the nearest whole number, and upwards from a half.
 INLINE double round_half_up(double number) {
     double below = floor(number);
-    return number - below >= 0.5 ? below + 1 : below;
+    return below + (number - below >= 0.5); // with no branch, as it could go either way
 }
 
 INLINE int64_t round_to_long(double number) { return double_to_long(round_half_up(number)); }

@@ -364,8 +364,23 @@ static bool rank_strings(Heap *heap, const Value *strings, size_t size, uint32_t
     return sort_strings(heap, strings, order, size, 0);
 }
 
+// For so few, making keys takes longer than comparing.
+static void insert_strings(const Value *strings, size_t size, uint32_t *order) {
+    for (uint32_t i = 0; i < size; i++) {
+        size_t place = i;
+        for (; place > 0 && string_compare(strings[i], strings[order[place - 1]]) < 0; place--) {
+            order[place] = order[place - 1];
+        }
+        order[place] = i;
+    }
+}
+
 bool rank_scalars(Heap *heap, const Value *values, size_t size, uint32_t *order) {
-    if (size == 0 || is_string(values[0]) || is_bytes(values[0])) {
+    if (size <= 1 || (size <= 3 && is_string(values[0]))) {
+        insert_strings(values, size, order);
+        return true;
+    }
+    if (is_string(values[0]) || is_bytes(values[0])) {
         return rank_strings(heap, values, size, order);
     }
     SCRATCH_ARRAY(int64_t, keys, size);

@@ -7,7 +7,42 @@
 
 static const uint64_t HIGH_BITS = 0x8080808080808080;
 
+INLINE uint32_t load32(const char *bytes) {
+    uint32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+enum { SHORT_SIZE = 16 };
+
+// Short text is read, and copied unless `out` is NULL, in pieces that overlap. That takes no call
+// and no loop. It gives the pieces ORed together.
+INLINE uint64_t pass_over_short(char *out, const char *text, size_t size) {
+    if (size >= 8) {
+        uint64_t first = load64(text), last = load64(text + size - 8);
+        if (out) {
+            memcpy(out + size - 8, &last, 8);
+            memcpy(out, &first, 8);
+        }
+        return first | last;
+    }
+    uint64_t word = 0;
+    if (size >= 4) {
+        word = load32(text) | (uint64_t)load32(text + size - 4) << 8 * (size - 4);
+    } else if (size > 0) {
+        const unsigned char *bytes = (const unsigned char *)text;
+        word = bytes[0] | bytes[size / 2] << 8 * (size / 2) | bytes[size - 1] << 8 * (size - 1);
+    }
+    if (out && size > 0) {
+        memcpy(out, &word, 8); // as the room for any string is a whole number of words
+    }
+    return word;
+}
+
 bool bytes_are_ascii(const char *bytes, size_t size) {
+    if (size <= SHORT_SIZE) {
+        return !(pass_over_short(NULL, bytes, size) & HIGH_BITS);
+    }
     uint64_t seen[8] = {0}; // as many as keep the vector units busy
     size_t at = 0;
     for (; at + sizeof seen <= size; at += sizeof seen) {
@@ -18,17 +53,17 @@ bool bytes_are_ascii(const char *bytes, size_t size) {
     for (; at + 8 <= size; at += 8) {
         seen[0] |= load64(bytes + at);
     }
-    for (; at < size; at++) {
-        seen[0] |= (unsigned char)bytes[at];
-    }
+    seen[0] |= load64(bytes + size - 8);
     return !((seen[0] | seen[1] | seen[2] | seen[3] | seen[4] | seen[5] | seen[6] | seen[7]) &
              HIGH_BITS);
 }
 
-static Value copy_tagged(Heap *heap, uint64_t tag, const void *bytes, size_t size) {
+INLINE Value copy_tagged(Heap *heap, uint64_t tag, const void *bytes, size_t size) {
     char *out;
     Value copy = string_reserve(heap, tag, size, &out);
-    if (out && size > 0) {
+    if (out && size <= SHORT_SIZE) {
+        pass_over_short(out, bytes, size);
+    } else if (out) {
         memcpy(out, bytes, size);
     }
     return copy;

@@ -27,9 +27,10 @@ void function_blame(Vm *vm, const Function *function, const Value *args, size_t 
         !is_absent(failure->places)) {
         return;
     }
-    OWNED_BUFFER Buffer found = {0};
+    LOCAL_BUFFER(found);
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(&found, "%s%s", i > 0 ? " " : "", type_name(type_of(args[i])));
+        buffer_add_text(&found, i > 0 ? " " : "");
+        buffer_add_text(&found, type_name(type_of(args[i])));
     }
     failure->function = string_from(vm->heap, function->name);
     assign(&failure->found, buffer_string(vm->heap, &found));
@@ -128,8 +129,9 @@ bool function_call(Vm *vm, const Function *function, const Form *form) {
     Value args[MAX_ARITY];
     size_t arity = form->arity;
     vm->top -= arity;
-    for (size_t i = 0; i < form->declared_arity; i++) {
-        args[i] = i < arity ? vm->top[i] : ABSENT;
+    for (size_t i = 0; i < form->declared_arity; i++) { // by halves, as they were pushed
+        args[i].tag = i < arity ? vm->top[i].tag : TYPE_ABSENT;
+        args[i].integer = i < arity ? vm->top[i].integer : 0;
     }
 #ifndef NDEBUG
     size_t depth = vm_depth(vm);

@@ -21,7 +21,7 @@ bool vm_raise(Vm *vm, Signal signal) {
 }
 
 void vm_record_error(Vm *vm, const char *format, ...) {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);

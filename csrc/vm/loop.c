@@ -213,7 +213,7 @@ bool loop_gather(Vm *vm) {
     if (loop->gather == GATHER_KEPT) {
         return keep_if_true(vm, loop);
     }
-    OWNED Value left = vm_require(vm, 1 + (loop->gather == GATHER_ENTRIES)) ? pop(vm) : ABSENT;
+    OWNED Value left = loop->gather != GATHER_ENTRIES || vm_require(vm, 2) ? pop(vm) : ABSENT;
     if (is_absent(left)) {
         return false;
     }

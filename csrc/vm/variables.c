@@ -142,8 +142,8 @@ static size_t count_names(const Vm *vm) {
 }
 
 // Names are never removed, so each keeps its place.
-static Variable *variable_at(const Vm *vm, size_t place) {
-    return address_in(&vm->variable_addresses.map->entries[place].value);
+static const Entry *names_of(const Vm *vm) {
+    return is_absent(vm->variable_addresses) ? NULL : vm->variable_addresses.map->entries;
 }
 
 INLINE bool is_same(Value a, Value b) {
@@ -171,8 +171,9 @@ bool vm_save(Vm *vm, Value *context) {
     update(field++, vm->definitions);
     update(field++, vm->variable_addresses);
     update(field++, long_value((int64_t)count));
+    const Entry *names = names_of(vm);
     for (size_t i = 0; i < count; i++) {
-        update(field++, variable_at(vm, i)->value);
+        update(field++, address_in(&names[i].value)->value);
     }
     for (size_t i = 0; i < vm->registers_used; i++) {
         update(field++, vm->registers[i].value);
@@ -182,8 +183,9 @@ bool vm_save(Vm *vm, Value *context) {
 
 // Under a trace it stops, returning false, at a variable whose loss would discard the trace.
 INLINE bool restore_by_place(Vm *vm, const Value *values, size_t count, bool under_trace) {
+    const Entry *names = names_of(vm);
     for (size_t i = 0, all = count_names(vm); i < all; i++) {
-        Variable *variable = variable_at(vm, i);
+        Variable *variable = address_in(&names[i].value);
         Value saved = i < count ? values[i] : ABSENT;
         if (!is_absent(saved) || !variable->assumed) {
             update(&variable->value, saved);

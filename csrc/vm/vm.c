@@ -91,11 +91,6 @@ bool vm_require(Vm *vm, int64_t count) {
     return true;
 }
 
-Value pop(Vm *vm) {
-    assert(!vm->leaf && "its signature needs `...`");
-    return vm_require(vm, 1) ? *--vm->top : ABSENT;
-}
-
 void vm_drop(Vm *vm, size_t count) {
     while (count-- > 0) {
         release(*--vm->top);

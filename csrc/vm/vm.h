@@ -163,7 +163,10 @@ MUST_CHECK INLINE bool push_double(Vm *vm, double number) { return push(vm, doub
 MUST_CHECK bool vm_require(Vm *vm, int64_t count);
 
 // Hands over the top level, or fails and returns ABSENT if there is none.
-Value pop(Vm *vm);
+INLINE Value pop(Vm *vm) {
+    assert(!vm->leaf && "its signature needs `...`");
+    return LIKELY(vm->top > vm->base) || vm_require(vm, 1) ? take(--vm->top) : ABSENT;
+}
 
 // `count` is at most the depth.
 void vm_drop(Vm *vm, size_t count);

@@ -96,7 +96,8 @@ static bool refill_list(List *list, List *items, const uint32_t *order) {
     }
     list_clear(list);
     for (size_t i = 0; i < items->size; i++) {
-        list->items[i] = items->items[order[i]];
+        list->items[i].tag = items->items[order[i]].tag; // by halves, as they were written
+        list->items[i].integer = items->items[order[i]].integer;
     }
     list->size = items->size;
     items->size = 0;

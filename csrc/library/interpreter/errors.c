@@ -29,9 +29,10 @@ FUNCTION(assert_with_message, "ASSERTMSG", "condition:BOOLEAN message:STRING ->"
 }
 
 static Value describe_failure(Heap *heap, const Failure *failure) {
-    OWNED_BUFFER Buffer text = {0};
+    LOCAL_BUFFER(text);
     if (is_string(failure->function)) {
-        buffer_printf(&text, "%.*s ", SHOWN(failure->function));
+        buffer_add_string(&text, failure->function);
+        buffer_add_byte(&text, ' ');
     }
     if (is_string(failure->message)) {
         buffer_add_string(&text, failure->message);

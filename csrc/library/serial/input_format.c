@@ -132,10 +132,15 @@ static bool read_scalar(Text text, Value *value) {
 
 static Value parse_value(Vm *vm, Text text, int depth);
 
-static bool append_parsed(Vm *vm, Series *series, Point point, Text text, int depth) {
+INLINE bool append_parsed(Vm *vm, Series *series, Point point, Text text, int depth) {
     enum { MOST_DECIMAL_SIZE = 15 };
-    OWNED Value value = parse_value(vm, text, depth);
-    point.value = value;
+    // Only a number starts with a digit.
+    OWNED Value value = ABSENT;
+    if (text.size == 0 || digit_value(text.bytes[0]) > 9 || !read_scalar(text, &value)) {
+        value = parse_value(vm, text, depth);
+    }
+    point.value.tag = value.tag;
+    point.value.integer = value.integer;
     if (is_absent(value) || !append_point(vm, series, point)) {
         return false;
     }

@@ -32,22 +32,28 @@ INLINE void results_free(const Results *results) {
 // Takes the point's value.
 MUST_CHECK bool results_add(Vm *vm, Results *results, const Window *window, Point point);
 
+// The same, for the result of a window, which also counts towards the next poll.
+MUST_CHECK INLINE bool results_keep(Vm *vm, Results *results, const Window *window,
+                                    const Point *point) {
+    enum { WINDOWS_BETWEEN_POLLS = 1024, LONG_WINDOW = 4096, LONG_WINDOWS_BETWEEN_POLLS = 16 };
+    bool plain = point->value.tag >= TYPE_BOOLEAN && point->value.tag <= TYPE_DOUBLE;
+    size_t between_polls =
+        window_size(window) < LONG_WINDOW ? WINDOWS_BETWEEN_POLLS : LONG_WINDOWS_BETWEEN_POLLS;
+    return ((plain && series_add_in_place(results->series.series, *point)) ||
+            is_null(point->value) || results_add(vm, results, window, *point)) &&
+           ((++results->windows & (between_polls - 1)) != 0 || vm_poll(vm));
+}
+
 // Aggregates a window and keeps the result.
 MUST_CHECK INLINE bool aggregate_into(Vm *vm, const Aggregator *aggregator, Window *window,
                                       Results *results) {
-    enum { WINDOWS_BETWEEN_POLLS = 1024, LONG_WINDOW = 4096, LONG_WINDOWS_BETWEEN_POLLS = 16 };
     Point point;
     if (!aggregate(vm, aggregator, window, &point)) {
         release(point.value);
         return false;
     }
     point.tick = window->wants_tick ? point.tick : window->tick;
-    bool plain = point.value.tag >= TYPE_BOOLEAN && point.value.tag <= TYPE_DOUBLE;
-    size_t between_polls = window->end - window->start < LONG_WINDOW ? WINDOWS_BETWEEN_POLLS
-                                                                     : LONG_WINDOWS_BETWEEN_POLLS;
-    return ((plain && series_add_in_place(results->series.series, point)) ||
-            results_add(vm, results, window, point)) &&
-           ((++results->windows & (between_polls - 1)) != 0 || vm_poll(vm));
+    return results_keep(vm, results, window, &point);
 }
 
 // Appends the named series to a list, in order of name.

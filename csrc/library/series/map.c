@@ -70,6 +70,51 @@ static size_t window_count(const Mapping *mapping, size_t count) {
     return count == 0 ? 0 : MIN((count - 1) / mapping->step + 1, mapping->limit);
 }
 
+// The usual case: a short window, counted in points, at each of a series' distinct ticks.
+static bool is_plain(const Mapping *mapping, const Series *series) {
+    enum { MOST_REACHED = 1024 };
+    uint64_t most = mapping->aggregator.kind->takes >= ONE_POINT ? 0 : MOST_REACHED;
+    if ((uint64_t)mapping->before > most || (uint64_t)mapping->after > most ||
+        mapping->limit < series->size || mapping->step > 1 || mapping->backwards ||
+        mapping->wants_tick || !series_has_numbers(series) || series->locations ||
+        series->elevations) {
+        return false;
+    }
+    bool repeats = false;
+    for (size_t i = 1; i < series->size; i++) {
+        repeats |= series->ticks[i - 1] == series->ticks[i];
+    }
+    return !repeats;
+}
+
+// No rule of `aggregate` can apply there, and no window has to be searched for.
+__attribute__((noinline)) static bool map_plainly(Vm *vm, const Mapping *mapping, Window *window,
+                                                  Results *results) {
+    const Series *series = window->series;
+    const Aggregator *aggregator = &mapping->aggregator;
+    const size_t before = (size_t)mapping->before, after = (size_t)mapping->after;
+    const bool starts_as_point = aggregator->kind->takes >= ONE_POINT;
+    for (size_t at = 0, size = series->size; at < size; at++) {
+        int64_t tick = window->tick = series->ticks[at];
+        window->focus = at;
+        window->start = at - MIN(at, before);
+        window->end = MIN(at + after + 1, size);
+        Point point = BARE_POINT(tick, NULL_VALUE);
+        if (starts_as_point) {
+            point.value = (Value){.tag = series->type, .integer = series->values[at].integer};
+        }
+        if (UNLIKELY(!aggregator->kind->aggregate(vm, aggregator, window, &point))) {
+            release(point.value);
+            return false;
+        }
+        point.tick = tick;
+        if (!results_keep(vm, results, window, &point)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool map_points(Vm *vm, const Mapping *mapping, Window *window, Results *results) {
     const Series *series = window->series;
     size_t count = window_count(mapping, series->size);
@@ -77,6 +122,9 @@ static bool map_points(Vm *vm, const Mapping *mapping, Window *window, Results *
         return false;
     }
     window->is_instant = mapping->before == 0 && mapping->after == 0 && !mapping->once_per_tick;
+    if (is_plain(mapping, series)) {
+        return map_plainly(vm, mapping, window, results);
+    }
     for (size_t i = 0; i < count; i++) {
         size_t at = mapping->backwards ? series->size - 1 - i * mapping->step : i * mapping->step;
         if (mapping->once_per_tick && at > 0 && series->ticks[at - 1] == series->ticks[at]) {

@@ -248,7 +248,9 @@ AGGREGATE(first_passing) {
     int variant = self->kind->variant;
     Test test = {window->series, (Subject)(variant >> RELATION_BITS),
                  (Relation)(variant & RELATION_ANY), self->parameters[0]};
-    size_t index = winner(window, &test, enter_if_passing, better_entry);
+    size_t index = window_size(window) > 1 ? winner(window, &test, enter_if_passing, better_entry)
+                   : passes(&test, window->start) ? window->start
+                                                  : NO_INDEX;
     if (vm->settings.strict && test.subject == VALUE &&
         may_misjudge(window->series->type, type_of(test.threshold), test.relation) &&
         !require_fair_choice(vm, window, &test, index)) {
