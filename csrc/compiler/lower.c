@@ -220,6 +220,7 @@ static const Lowering lowerings[] = {
     {"LFILTER", lower_for, .macros = 1, .option = TYPE_BOOLEAN, .operands = 1, .counted = true,
      .gather = GATHER_KEPT},
     {"FILTERBY", lower_for, .macros = 1, .operands = 1, .gather = GATHER_KEPT},
+    {"GROUPBY", lower_for, .macros = 1, .operands = 1, .gather = GATHER_GROUPS},
     {"TRY", lower_try, .macros = 3},
 };
 

@@ -73,6 +73,23 @@ bool write_list_get(Assembler *as, const Instruction *in) {
     return true;
 }
 
+// If the list's own slot is among the results, it is written last.
+bool write_unpack(Assembler *as, const Instruction *in) {
+    if (!bet_on(as, in->a, ROLE_A, TYPE_LIST)) {
+        return false;
+    }
+    miss_if(as, size_of_list(as, in->a), SLJIT_NOT_EQUAL, NUMBER(in->count));
+    move(as, CURSOR, FIELD(R2, List, items));
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < in->count; i++) {
+            if ((in->results[i] == in->a) == pass) {
+                set_value(as, in->results[i], AT(CURSOR, i * sizeof(Value)), UNKNOWN, SHARED);
+            }
+        }
+    }
+    return true;
+}
+
 static void require_mutable(Assembler *as, OpenList *list) {
     static const Header fixed = {.frozen = true, .lent = true};
     if (!list->may_change) {

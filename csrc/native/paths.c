@@ -46,6 +46,7 @@ static Template *const templates[OP_JUMP] = {
     [OP_EXPECT_NOT... OP_EXPECT_OR] = write_logic,
     [OP_CALL... OP_CALL_3] = write_call,
     [OP_TEXT_SIZE] = write_text_size,
+    [OP_UNPACK] = write_unpack,
     [OP_LIST_GET] = write_list_get,
     [OP_LIST_SET] = write_list_set,
     [OP_LIST_SIZE] = write_list_size,

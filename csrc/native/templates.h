@@ -16,7 +16,8 @@ Template write_move, write_pop, write_bare, write_defined, write_next_long, writ
     write_next_first_item, write_gather, write_record, write_row;
 
 // collections.c
-Template write_text_size, write_list_size, write_list_get, write_list_set, write_map_get;
+Template write_text_size, write_list_size, write_list_get, write_list_set, write_unpack,
+    write_map_get;
 
 // calls.c
 Template write_call, write_enter, write_leave;

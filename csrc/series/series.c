@@ -380,9 +380,28 @@ Value series_select(const Series *source, const uint32_t *indices, size_t count)
     return take(&result);
 }
 
+// It needs only a column of types.
+static Value encoder_sharing_points(Series *gts) {
+    OWNED Value result = share_points(series_like(gts, TYPE_ENCODER), gts);
+    Series *encoder = result.series;
+    if (is_absent(result) || !(encoder->types = column_own(NULL, 0, gts->size * sizeof(Cell)))) {
+        return ABSENT;
+    }
+    for (size_t i = 0; i < gts->size; i++) {
+        encoder->types[i] = gts->type;
+    }
+    encoder->type = TYPE_ABSENT;
+    encoder->reversed = false;
+    encoder->buckets = (Buckets){0};
+    return take(&result);
+}
+
 Value series_convert(Series *source, Type type) {
     if (header_of(source)->type == type) {
         return series_clone(source);
+    }
+    if (type == TYPE_ENCODER && source->size > 0) {
+        return encoder_sharing_points(source);
     }
     OWNED Value result = series_like(source, type);
     bool ok = !is_absent(result) && series_add_range(result.series, source, 0, source->size);

@@ -454,6 +454,9 @@ HANDLER(NEXT) {
 }
 
 HANDLER(GATHER) {
+    if (vm->loop->gather == GATHER_GROUPS) {
+        return loop_add_to_group(vm->loop, load(in->a));
+    }
     return (vm->loop->gather == GATHER_VALUES || is_boolean(*in->a)) &&
            loop_gather_item(vm->loop, load(in->a));
 }

@@ -241,6 +241,13 @@ void drop_levels(Tracer *tracer, size_t count) {
     }
 }
 
+void drop_and_release(Tracer *tracer) {
+    const Value *slot = tracer->stack[--tracer->depth].slot;
+    if (is_temporary(tracer->vm->traces, slot) && times_used(tracer, slot) == 0) {
+        emit_move(tracer, (Value *)slot, keep_constant(tracer, NULL_VALUE));
+    }
+}
+
 static bool is_sure_to_be_defined(Tracer *tracer, Variable *variable) {
     for (size_t i = tracer->size; i-- > 0 && tracer->code[i].opcode != OP_RESTORE;) {
         Instruction *earlier = &tracer->code[i];

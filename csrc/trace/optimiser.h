@@ -95,5 +95,8 @@ void note_put(Tracer *tracer, const Instruction *put);
 // Drops levels, and with them the latest instructions if they only built what is dropped.
 void drop_levels(Tracer *tracer, size_t count);
 
+// Drops the top level, and empties its slot if that is a temporary which no other level needs.
+void drop_and_release(Tracer *tracer);
+
 // Whether the trace has seen to it that the variable is defined, or may take that for granted.
 bool names_defined_variable(Tracer *tracer, Value name);

@@ -274,7 +274,7 @@ static Step *restore(Tracer *tracer, int opcode) {
     ensure_levels(tracer, 1);
     detach_from_variables(tracer);
     emit_on(tracer, opcode, 1);
-    tracer->depth--;
+    drop_and_release(tracer); // or the next SAVE could not use the context again
     return tracer->step + 1;
 }
 

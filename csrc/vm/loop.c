@@ -61,7 +61,7 @@ bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted) {
 }
 
 bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted) {
-    bool makes_map = is_map(list_or_map) || gather == GATHER_GROUPS;
+    bool makes_map = is_map(list_or_map);
     size_t size = is_map(list_or_map) ? list_or_map.map->size : list_or_map.list->size;
     size_t capacity = gather == GATHER_VALUES && !makes_map ? size : MIN(size, MOST_UNINDEXED);
     OWNED Value gathered = makes_map ? map_new(vm->heap, capacity) : list_new(vm->heap, capacity);
@@ -71,6 +71,10 @@ bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted
     vm->loop->kind = is_map(list_or_map) ? LOOP_MAP : LOOP_FIRST_ITEMS;
     vm->loop->gather = gather;
     vm->loop->gathered = take(&gathered);
+    if (gather == GATHER_GROUPS && is_absent(vm->loop->value = map_new(vm->heap, capacity))) {
+        loop_leave(vm);
+        return false;
+    }
     return true;
 }
 
@@ -198,14 +202,20 @@ static bool keep_if_true(Vm *vm, Loop *loop) {
                : !kept || map_put(loop->gathered.map, take(&loop->item), take(&loop->value));
 }
 
-static bool add_to_group(Vm *vm, const Loop *loop, Value key) {
-    const Value *group = map_find_inline(loop->gathered.map, key);
+bool loop_add_to_group(Loop *loop, Value key) {
+    const Value *group = map_find_inline(loop->value.map, key);
     if (group) {
         return list_push_fresh(group->list, share(loop->item));
     }
-    Value items = list_new(vm->heap, 4);
-    return !is_absent(items) && map_append_inline(loop->gathered.map, share(key), items) &&
-           list_push_fresh(items.list, share(loop->item));
+    Heap *heap = heap_of(loop->value.map);
+    OWNED Value items = list_new(heap, 4);
+    OWNED Value pair = list_new(heap, 2);
+    return !is_absent(items) && !is_absent(pair) &&
+           list_reserve(loop->gathered.list, loop->gathered.list->size + 1) &&
+           map_append_inline(loop->value.map, share(key), share(items)) &&
+           list_push_fresh(items.list, share(loop->item)) &&
+           list_push_fresh(pair.list, share(key)) && list_push_fresh(pair.list, take(&items)) &&
+           list_push_fresh(loop->gathered.list, take(&pair));
 }
 
 bool loop_gather(Vm *vm) {
@@ -221,7 +231,7 @@ bool loop_gather(Vm *vm) {
         return map_put(loop->gathered.map, pop(vm), take(&left));
     }
     if (loop->gather == GATHER_GROUPS) {
-        return add_to_group(vm, loop, left);
+        return loop_add_to_group(loop, left);
     }
     return loop->gather == GATHER_PARTS && is_list(left)
                ? list_extend(loop->gathered.list, left.list)

@@ -25,7 +25,7 @@ typedef enum Gather {
     GATHER_KEPT,    // the turn's own item or entry, if the level is true
     GATHER_PARTS,   // each item, if it is a list
     GATHER_ENTRIES, // with the level below as its key
-    GATHER_GROUPS,  // a MAP of lists of the turns' items, by the level
+    GATHER_GROUPS,  // a [ level items ] pair for each level, with the items of its turns
 } Gather;
 
 typedef struct Loop {
@@ -39,6 +39,7 @@ typedef struct Loop {
     Gather gather;
     Value gathered;
     Value item, value;     // of the turn, if the loop gathers them; an entry's key is its item
+                           // With GATHER_GROUPS, `value` is a MAP of the groups' items.
     size_t position, size; // in the subject, and its size when the loop began
     int64_t first_seen;    // by vm_poll, in nanoseconds
 } Loop;
@@ -97,6 +98,9 @@ MUST_CHECK INLINE bool loop_gather_item(Loop *loop, Value left) {
     return (filters && !left.integer) ||
            list_push_fresh(loop->gathered.list, share(filters ? loop->item : left));
 }
+
+// For GATHER_GROUPS.
+MUST_CHECK bool loop_add_to_group(Loop *loop, Value key);
 
 // Pops what the innermost loop's turn has left, and gathers it.
 MUST_CHECK bool loop_gather(Vm *vm);

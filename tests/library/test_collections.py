@@ -92,3 +92,16 @@ def test_indices_and_bounds_have_64_bits():
         ws.run("[ 1 ] 4294967296 GET")
     with pytest.raises(ws.WarpScriptError, match="more than a list can hold"):
         ws.run("[ MINLONG MAXLONG ] RANGE")
+
+
+@pytest.mark.parametrize("size", range(0, 40, 3))
+def test_sets_of_similar_strings_agree_with_python(size):
+    draw = random.Random(size)
+    items = ["", "a", "A", "aa", "ab", "ba", "é", "a" * 65, 0, 97, *map(str, range(20))]
+    for _ in range(20):
+        a, b = draw.choices(items, k=size), draw.choices(items, k=draw.randrange(12))
+        code = """->SET 'b' STORE ->SET 'a' STORE
+            $a SET-> $a $b DIFFERENCE SET-> $a $b INTERSECTION SET->"""
+        unique = list(dict.fromkeys(a))
+        parts = [[item for item in unique if (item in b) == kept] for kept in (False, True)]
+        assert ws.run(code, a, b) == [unique, *parts]

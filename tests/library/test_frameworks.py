@@ -184,3 +184,25 @@ def test_points_that_share_a_tick_keep_their_own_places():
 def test_dedup_still_chooses_among_all_the_points_at_a_tick():
     gts = series([1, 1, 1], [1.0, 5.0, 6.0])
     assert ws.run("3.0 mapper.gt DEDUP VALUES", gts) == [[5.0]]
+
+
+@pytest.mark.parametrize(
+    ("mapper", "window"),
+    [
+        *[(mapper, "0 0") for mapper in ["2.5 mapper.mul", "mapper.tostring", "mapper.finite"]],
+        *[
+            (mapper, window)
+            for mapper in ["0 mapper.ge", "mapper.delta", "mapper.median", "mapper.count"]
+            for window in ["0 0", "1 0", "2 20", "100 100"]
+        ],
+    ],
+)
+@pytest.mark.parametrize("kind", [int, float])
+def test_an_elevation_makes_no_difference_to_the_values_of_a_mapper(mapper, window, kind):
+    """Without one, MAP takes a shorter way."""
+    draw = random.Random(1)
+    ticks = draw.sample(range(1000), 60)
+    values = [kind(draw.uniform(-9, 9)) for _ in ticks]
+    (elevated,) = ws.run("[ 't' 'v' ] STORE $t [] [] $t $v MAKEGTS", ticks, values)
+    settings = f"{mapper} {window} 0"
+    assert points(mapped(series(ticks, values), settings)) == points(mapped(elevated, settings))

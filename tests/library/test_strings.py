@@ -120,3 +120,16 @@ def test_case_of_mixed_text(function, convert):
     for _ in range(2000):
         text = "".join(chance.choices("aZ @[`{éÉжЖ温Ⓐⓐ𐐀𐐨" * 8 + "ßİıȺ", k=chance.randrange(70)))
         assert ws.run(f"'{text}' {function}") == [convert(text)]
+
+
+@pytest.mark.parametrize("repeat", ["", "+"])
+@pytest.mark.parametrize(
+    "members",
+    [r"\s", r"\S", r"\d", r"\D", r"\w", r"\W", "[^a-z0-9]", r"[\]\[ -]", r"[^\W_]", r"[\t,\S]"],
+)
+def test_a_busy_class_is_replaced_as_in_python(members, repeat):
+    draw = random.Random(members)
+    texts = ["".join(draw.choices("ab_Z09 \t,-[]é\xa0٣😀", k=size % 20)) for size in range(400)]
+    code = "[ 'texts' 'pattern' ] STORE $texts <% DROP $pattern '<$0>' REPLACEALL %> LMAP"
+    expected = [re.sub(members + repeat, r"<\g<0>>", text, flags=re.ASCII) for text in texts]
+    assert ws.run(code, texts, members + repeat) == [expected]

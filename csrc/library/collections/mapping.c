@@ -39,19 +39,5 @@ MAPPING(MMAP, GATHER_ENTRIES, "map:MAP macro:MACRO indexed:BOOLEAN? -> MAP",
         "index.")
 MAPPING(MFILTER, GATHER_KEPT, "map:MAP macro:MACRO indexed:BOOLEAN? -> MAP",
         "The entries for which a macro, called as by MMAP, leaves true.")
-
-MACRO_RUNNING_FUNCTION(group_by, "GROUPBY", "list:LIST macro:MACRO -> LIST",
-                       "A [ key items ] pair for each key that a macro leaves for the items.") {
-    OWNED Value groups = map_each(vm, args[0], args[1], GATHER_GROUPS, false);
-    OWNED Value pairs = is_absent(groups) ? ABSENT : list_new(vm->heap, groups.map->size);
-    if (is_absent(pairs)) {
-        return false;
-    }
-    FOR_ENTRIES (group, groups.map) {
-        if (!list_push_fresh(pairs.list,
-                             list_of(vm->heap, (Value[]){group->key, group->value}, 2))) {
-            return false;
-        }
-    }
-    return push(vm, take(&pairs));
-}
+MAPPING(GROUPBY, GATHER_GROUPS, "list:LIST macro:MACRO -> LIST",
+        "A [ key items ] pair for each key that a macro leaves for the items.")

@@ -47,6 +47,9 @@ typedef struct Regex {
     size_t position, work;  // of a watched search: where it last was, and its steps since a poll
     char literal[LONGEST_SHORT_PART]; // all that the pattern matches, if it is plain text
     size_t literal_size;              // or else 0
+    // A pattern that is one class of characters, or a run of them, is searched for by a table.
+    enum { NO_CLASS, ONE_OF_CLASS, RUN_OF_CLASS } shape;
+    bool has_members, members[UINT8_MAX + 1];
 } Regex;
 
 // Compiling
@@ -125,6 +128,42 @@ static size_t read_literal(Value pattern, char *literal) {
     return size;
 }
 
+// The size of an escape that treats all characters past ASCII alike, or 0.
+static size_t plain_escape_size(Text text) {
+    bool is_plain = text.size >= 2 && text.bytes[0] == '\\' && (signed char)text.bytes[1] > 0 &&
+                    (digit_value(text.bytes[1]) >= 36 || strchr("dDsSwWtnr", text.bytes[1]));
+    return is_plain ? 2 : 0;
+}
+
+// The same for such an escape or a class in brackets.
+static size_t plain_class_size(Text text) {
+    if (text.size == 0 || text.bytes[0] != '[') {
+        return plain_escape_size(text);
+    }
+    size_t first = 1 + (text.size > 1 && text.bytes[1] == '^');
+    for (size_t at = first, size; at < text.size; at += size) {
+        char byte = text.bytes[at];
+        if (byte == ']') {
+            return at > first ? at + 1 : 0;
+        }
+        size = byte == '\\' ? plain_escape_size(text_after(text, at))
+                            : (unsigned char)byte < 0x80 && byte != '[' && byte != '&';
+        if (size == 0) {
+            break;
+        }
+    }
+    return 0;
+}
+
+static void read_shape(Regex *regex, Text pattern) {
+    size_t size = plain_class_size(pattern);
+    bool is_run = size + 1 == pattern.size && pattern.bytes[size] == '+';
+    regex->shape = size == 0              ? NO_CLASS
+                   : is_run               ? RUN_OF_CLASS
+                   : size == pattern.size ? ONE_OF_CLASS
+                                          : NO_CLASS;
+}
+
 static Regex *regex_new(Vm *vm, Value pattern) {
     enum { FIRST = VARIANT_ASCII | VARIANT_WHOLE };
     Regex *regex = calloc(1, sizeof *regex);
@@ -142,6 +181,7 @@ static Regex *regex_new(Vm *vm, Value pattern) {
     regex->groups = pcre2_get_ovector_count(regex->match);
     regex->edges = pcre2_get_ovector_pointer(regex->match);
     regex->literal_size = read_literal(pattern, regex->literal);
+    read_shape(regex, text_of(pattern));
     pcre2_set_match_limit(regex->context, MOST_UNWATCHED_STEPS);
     pcre2_set_heap_limit(regex->context, MOST_MATCH_MEMORY >> 10);
     return regex;
@@ -170,7 +210,8 @@ Value regex_compile(Vm *vm, Value pattern) {
     if (type_of(pattern) == TYPE_MATCHER) {
         return share(pattern);
     }
-    const Value *known = is_absent(vm->matchers) ? NULL : map_find(vm->matchers.map, pattern);
+    const Value *known =
+        is_absent(vm->matchers) ? NULL : map_find_inline(vm->matchers.map, pattern);
     return known ? share(*known) : compile_and_cache(vm, pattern);
 }
 
@@ -273,11 +314,50 @@ INLINE bool match_from(const Search *search, size_t start, bool *found) {
     return outcome >= PCRE2_ERROR_NOMATCH || search_watched(*search, start, found);
 }
 
+// PCRE2 says what is in the class, once the pattern is busy. A byte past ASCII is read as a Latin-1
+// letter, which stands for all the characters that have such bytes.
+COLD static void learn_members(Regex *regex) {
+    const pcre2_code *code = regex->programs[VARIANT_ASCII | VARIANT_WHOLE].code;
+    for (size_t byte = 0; byte <= UINT8_MAX; byte++) {
+        int outcome = pcre2_match(code, &(PCRE2_UCHAR){byte < 0x80 ? byte : 0xE9}, 1, 0, 0,
+                                  regex->match, NULL);
+        regex->members[byte] = outcome > 0;
+        regex->shape = outcome < PCRE2_ERROR_NOMATCH ? NO_CLASS : regex->shape;
+    }
+    regex->has_members = regex->shape != NO_CLASS;
+}
+
+INLINE bool find_members(const Regex *regex, Value text, size_t start) {
+    const unsigned char *bytes = (const unsigned char *)text.bytes;
+    size_t size = size_of(text);
+    while (start < size && !regex->members[bytes[start]]) {
+        start++;
+    }
+    if (start == size) {
+        return false;
+    }
+    size_t end = start + utf8_size(text.bytes[start]);
+    while (regex->shape == RUN_OF_CLASS && end < size && regex->members[bytes[end]]) {
+        end++;
+    }
+    regex->edges[0] = start;
+    regex->edges[1] = end;
+    return true;
+}
+
 INLINE bool search_from(const Search *search, size_t start, bool *found) {
-    if (search->regex->literal_size == 0) {
+    Regex *regex = search->regex;
+    if (regex->literal_size > 0) {
+        *found = find_literal(regex, search->text, start);
+        return true;
+    }
+    if (UNLIKELY(regex->shape != NO_CLASS && !regex->has_members && search->program->native)) {
+        learn_members(regex);
+    }
+    if (!regex->has_members) {
         return match_from(search, start, found);
     }
-    *found = find_literal(search->regex, search->text, start);
+    *found = find_members(regex, search->text, start);
     return true;
 }
 
@@ -431,7 +511,16 @@ Value regex_replace(Vm *vm, Value matcher, Value text, Value replacement, bool a
 
 static const bool FIRST_MATCH = false, EVERY_MATCH = true;
 
+INLINE bool push_replaced(Vm *vm, Value text, Value pattern, Value replacement, const Form *form) {
+    OWNED Value matcher = regex_compile(vm, pattern);
+    return !is_absent(matcher) &&
+           push(vm, regex_replace(vm, matcher, text, replacement, *(const bool *)form->data));
+}
+
 FUNCTION_BODY(replace) {
+    if (LIKELY(is_string(args[0]) && is_string(args[1]) && is_string(args[2]))) {
+        return push_replaced(vm, args[0], args[1], args[2], form);
+    }
     OWNED Value text = text_argument(vm, args[0]);
     if (is_absent(text)) {
         return false;
@@ -439,12 +528,7 @@ FUNCTION_BODY(replace) {
     OWNED Value pattern =
         type_of(args[1]) == TYPE_MATCHER ? share(args[1]) : text_argument(vm, args[1]);
     OWNED Value replacement = is_absent(pattern) ? ABSENT : text_argument(vm, args[2]);
-    if (is_absent(replacement)) {
-        return false;
-    }
-    OWNED Value matcher = regex_compile(vm, pattern);
-    return !is_absent(matcher) &&
-           push(vm, regex_replace(vm, matcher, text, replacement, *(const bool *)form->data));
+    return !is_absent(replacement) && push_replaced(vm, text, pattern, replacement, form);
 }
 FAMILY_MEMBER(replace, &FIRST_MATCH, "REPLACE", "text pattern replacement -> STRING",
               "Replaces the first match of a regular expression. $1 and ${name} stand for groups.")
