@@ -220,7 +220,8 @@ INLINE bool give_entry(Batch *batch, Vm *vm, const char *bytes) {
 
 Outcome late_output_give(LateOutput *late, Shard *shard, Output *output, uint64_t last) {
     Vm *vm = shard->vm;
-    while (heap_weight(&output->batch->heap) < FULL_BATCH_BYTES) {
+    shard->feed.output = output->batch->items;
+    while (!feed_is_full(&shard->feed)) {
         if (!late->next &&
             !(late->has_overflowed ? next_in_sorter(late, vm) : next_in_buckets(late, vm))) {
             return OUTCOME_SOURCE_FAILED;
