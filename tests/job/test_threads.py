@@ -52,6 +52,8 @@ def test_closing_stops_a_script_that_never_ends(lines):
         lines, f"<% %> <% SWAP DUP 50 > <% {FOREVER} %> IFT 2 ->LIST %> IFTE", split_size=20
     ) as records:
         assert next(records) == ("line", 0)
+    for worker in workers():  # closing waits only a moment, which a busy machine may outlast
+        worker.join(30)
     assert not workers()
 
 

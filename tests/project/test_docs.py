@@ -18,6 +18,7 @@ text, and spaces at the end of a line do not count.
 import doctest
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -80,12 +81,17 @@ def as_case(page):
 
 
 @pytest.mark.parametrize("page", [as_case(page) for page in PAGES if examples_of(page)])
-def test_the_examples_print_what_is_shown(page, tmp_path):
+def test_the_examples_print_what_is_shown(page, tmp_path, tmp_path_factory):
     examples = examples_of(page)
     program = "".join(f"{example.code}\nprint(end={SEPARATOR!r})\n" for example in examples)
     (tmp_path / "page.py").write_text(program, "utf-8")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = tmp_path_factory.mktemp("bin") / "warpscript"  # as the package may not be installed
+    command.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m warpscript_if "$@"\n')
+    command.chmod(0o755)
+    path = os.pathsep.join(
+        [str(command.parent), os.path.dirname(sys.executable), os.environ["PATH"]]
+    )
     done = subprocess.run(
         [sys.executable, "-u", "page.py"],
         cwd=tmp_path,

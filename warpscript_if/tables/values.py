@@ -76,8 +76,10 @@ def _converted(value: Any, environment: Environment) -> Any:
         return _ticks(value, environment)
     if is_instance(value, "pandas", "Series"):
         return _converted(_by_label(value), environment)
-    if is_instance(value, "pandas", "Index") or is_instance(
-        value, "pandas.api.extensions", "ExtensionArray"
+    if (
+        is_instance(value, "pandas", "Index")
+        or is_instance(value, "pandas.api.extensions", "ExtensionArray")
+        or (is_instance(value, "numpy", "ndarray") and value.dtype.kind in "OU")
     ):
         return _converted(value.tolist(), environment)
     if is_instance(value, "pandas._libs.missing", "NAType"):
