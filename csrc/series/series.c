@@ -44,6 +44,10 @@ Value series_new(Heap *heap, Type type) {
                     map_shared_empty(heap));
 }
 
+Value series_named(Heap *heap, Type type, Value name, Value labels) {
+    return assemble(heap, type, share(name), share(labels), map_shared_empty(heap));
+}
+
 Value series_like(const Series *model, Type type) {
     Value like = assemble(heap_of(model), type, share(model->name), share(model->labels),
                           share(model->attributes));

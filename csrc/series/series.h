@@ -69,6 +69,9 @@ INLINE bool series_is_bucketized(const Series *series) { return series->buckets.
 // `type` is GTS or ENCODER.
 Value series_new(Heap *heap, Type type);
 
+// Borrows a name that is not a view, and labels.
+Value series_named(Heap *heap, Type type, Value name, Value labels);
+
 // No points, and the name, labels, attributes and buckets of `model`.
 Value series_like(const Series *model, Type type);
 

@@ -55,6 +55,9 @@ __attribute__((noinline)) static bool dispatch(Vm *vm, Step **step, Instruction 
     }
     Exit *exit;
     if (in) {
+        if (UNLIKELY(native_is_due(vm)) && !vm->traces->native.is_refused) {
+            native_compile(vm);
+        }
         goto after_native;
     }
 

@@ -22,7 +22,6 @@ bool trace_dispatch(Vm *vm, Step **step, Instruction *in, Outcome outcome);
 INLINE bool trace_run(Vm *vm, Step **step) {
     const NativeCode *code = &vm->traces->native;
     Instruction *in = NULL;
-    bool is_native = (*step)->native && !code->is_refused && !native_is_due(vm);
-    Outcome outcome = is_native ? code->run(vm, (*step)->native, &in) : OUTCOME_MISSED;
+    Outcome outcome = (*step)->native ? code->run(vm, (*step)->native, &in) : OUTCOME_MISSED;
     return trace_has_ended(in, outcome, step) || trace_dispatch(vm, step, in, outcome);
 }

@@ -63,7 +63,9 @@ bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted) {
 bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted) {
     bool makes_map = is_map(list_or_map);
     size_t size = is_map(list_or_map) ? list_or_map.map->size : list_or_map.list->size;
-    size_t capacity = gather == GATHER_VALUES && !makes_map ? size : MIN(size, MOST_UNINDEXED);
+    enum { MOST_SEARCHED_GROUPS = 12 };
+    size_t most = gather == GATHER_GROUPS ? MOST_SEARCHED_GROUPS : MOST_UNINDEXED;
+    size_t capacity = gather == GATHER_VALUES && !makes_map ? size : MIN(size, most);
     OWNED Value gathered = makes_map ? map_new(vm->heap, capacity) : list_new(vm->heap, capacity);
     if (is_absent(gathered) || !loop_enter(vm, &list_or_map, 1, counted)) {
         return false;
@@ -71,7 +73,8 @@ bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted
     vm->loop->kind = is_map(list_or_map) ? LOOP_MAP : LOOP_FIRST_ITEMS;
     vm->loop->gather = gather;
     vm->loop->gathered = take(&gathered);
-    if (gather == GATHER_GROUPS && is_absent(vm->loop->value = map_new(vm->heap, capacity))) {
+    if (gather == GATHER_GROUPS &&
+        is_absent(vm->loop->value = map_new_record(vm->heap, capacity))) {
         loop_leave(vm);
         return false;
     }

@@ -267,14 +267,10 @@ static bool is_named(const Series *series, Value name, Value labels) {
 }
 
 static bool start_series(Parser *parser, Value name, Value labels) {
-    Value series = series_new(parser->vm->heap, parser->by_heading ? TYPE_ENCODER : TYPE_GTS);
-    if (!list_push(parser->all, series)) {
-        return false;
-    }
+    Type type = parser->by_heading ? TYPE_ENCODER : TYPE_GTS;
+    Value series = series_named(parser->vm->heap, type, name, labels);
     parser->series = series.series;
-    assign(&series.series->name, share(name));
-    assign(&series.series->labels, share(labels));
-    return true;
+    return list_push(parser->all, series);
 }
 
 // Every spelling of a name and labels leads to one encoder, so its points stay in the lines' order.

@@ -1,6 +1,7 @@
 #include "library/serial/wrapper.h"
 
 #include "library/bytes/compression.h"
+#include "library/bytes/deflate_bound.h"
 #include "library/serial/packing.h"
 #include "value/byte_reader.h"
 
@@ -46,7 +47,7 @@ enum MetadataField {
 
 enum {
     MAP_OF_STRINGS = WIRE_BINARY << 4 | WIRE_BINARY,
-    LEAST_GZIP_SIZE = 20,
+    GZIP_FRAME_SIZE = 18,
     GZIP_SYSTEM_FIELD = 9,
     MOST_PASSES = 16,     // each gains so much that no real wrapper has more than a few
     RATIO_FOR_AGAIN = 100 // without WRAP_GZIP_AGAIN, what a pass must gain to earn another
@@ -101,11 +102,17 @@ static void put_metadata(Structure *wrapper, const Series *series) {
     buffer_add_byte(metadata.out, WIRE_STOP);
 }
 
+static bool may_shrink(Value points) {
+    enum { LEAST_GZIP_SIZE = GZIP_FRAME_SIZE + 2 };
+    return size_of(points) > LEAST_GZIP_SIZE &&
+           size_of(points) > GZIP_FRAME_SIZE + least_deflated_size(text_of(points));
+}
+
 // Gzips `*points` in place for as long as it pays.
 static bool compress(Vm *vm, Value *points, unsigned options, int *passes) {
     bool thorough = options & WRAP_GZIP_AGAIN;
     size_t ratio = thorough ? 1 : RATIO_FOR_AGAIN;
-    for (bool again = options & WRAP_GZIP; again && size_of(*points) > LEAST_GZIP_SIZE;) {
+    for (bool again = options & WRAP_GZIP; again && may_shrink(*points);) {
         OWNED Value gzipped =
             thorough ? compress_bytes(vm, FRAMING_GZIP, *points) : gzip_bytes_quickly(vm, *points);
         if (is_absent(gzipped) || size_of(gzipped) >= size_of(*points)) {
