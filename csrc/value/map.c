@@ -287,7 +287,7 @@ bool map_put_text(Map *map, const char *key, Value value) {
 }
 
 Value map_remove(Map *map, Value key) {
-    Value *place = map_find(map, key);
+    Value *place = map_find_inline(map, key);
     if (!place) {
         return ABSENT;
     }

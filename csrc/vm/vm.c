@@ -196,7 +196,9 @@ Value *vm_state(Vm *vm, const char *key) {
 }
 
 static Map *made_by(Vm *vm, Maker *make) {
-    Value *place = place_in(vm->heap, &vm->remembered, long_value((int64_t)(intptr_t)make));
+    Value key = long_value((int64_t)(intptr_t)make);
+    Value *place = is_map(vm->remembered) ? map_search(vm->remembered.map, key) : NULL;
+    place = place ? place : place_in(vm->heap, &vm->remembered, key);
     return place && (is_map(*place) || !is_absent(*place = map_new(vm->heap, 0))) ? place->map
                                                                                   : NULL;
 }

@@ -32,3 +32,12 @@ def test_lines_of_any_length_end_in_any_way(end):
     text = end.join(f"{n}// {'a' * n}{{}} {n}" for n in range(1, 140))
     (series,) = ws.run("PARSE", text)
     assert [(s.name, list(s.values)) for s in series] == [("a" * n, [n]) for n in range(1, 140)]
+
+
+@pytest.mark.parametrize("size", [0, 1, 14, 15, 16, 70])
+def test_a_selector_escapes_each_character_as_urlencode_does(size):
+    texts = ["a" * size + chr(code) for code in range(1, 200)]
+    code = """<% 'text' STORE NEWGTS 'n' $text + RENAME { $text $text } RELABEL TOSELECTOR
+        $text URLENCODE 2 ->LIST %> false LMAP"""
+    for selector, escaped in ws.run(code, texts)[0]:
+        assert selector == f"n{escaped}{{{escaped}={escaped}}}"

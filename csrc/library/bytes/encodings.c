@@ -1,6 +1,7 @@
 // Bytes as text, and text as bytes.
 #include "library/library.h"
 #include "value/codec.h"
+#include "value/scan.h"
 #include "value/text.h"
 
 static const Encoding BINARY = ENCODING_BINARY, HEX = ENCODING_HEX, BASE64 = ENCODING_BASE64,
@@ -116,8 +117,13 @@ FUNCTION(url_encode, "URLENCODE", "text:STRING -> STRING",
 
 FUNCTION(url_decode, "URLDECODE", "text:STRING -> STRING",
          "Reads each %XX as a byte of UTF-8, and + as a space.") {
+    size_t size = size_of(args[0]);
+    if (size < SCAN_WIDTH && is_ascii(args[0]) &&
+        !(scan_all_either(args[0].bytes, '%', '+') & first_bits(size))) {
+        return push(vm, share(args[0]));
+    }
     LOCAL_BUFFER(bytes);
-    for (const char *text = args[0].bytes, *end = text + size_of(args[0]); text < end;) {
+    for (const char *text = args[0].bytes, *end = text + size; text < end;) {
         const char *plus = memchr(text, '+', (size_t)(end - text));
         if (!buffer_add_percent_decoded(&bytes, text, (size_t)((plus ? plus : end) - text))) {
             return fail(vm, "needs two hexadecimal digits after each %% of '%.*s'", SHOWN(args[0]));

@@ -2,6 +2,7 @@
 
 #include "series/canonical.h"
 #include "value/codec.h"
+#include "value/scan.h"
 #include "value/scratch.h"
 
 static Value unescape_after(Vm *vm, const char *prefix, Text text) {
@@ -58,6 +59,21 @@ bool selector_parse(Vm *vm, Value text, Selector *selector) {
             !is_absent(selector->attributes = parse_labels(vm, attributes, true)));
 }
 
+// Most names are short and need no escape, which one vector tells.
+INLINE void add_escaped(Buffer *buffer, Value text) {
+    Lanes lanes = load_lanes(text.bytes);
+    uint64_t plain =
+        lane_bits(lanes_between(lanes | 0x20, 'a', 'z') | lanes_between(lanes, '0', '9') |
+                  lanes_between(lanes, '-', '.') | (lanes == '_'));
+    char *room = first_bits(size_of(text)) & ~plain ? NULL : buffer_room(buffer, VECTOR_WIDTH);
+    if (room) {
+        memcpy(room, &lanes, sizeof lanes);
+        buffer->size += size_of(text);
+    } else {
+        buffer_add_percent_encoded(buffer, text.bytes, size_of(text));
+    }
+}
+
 // `empty` is what stands between a key and an empty value.
 static void add_labels(Buffer *buffer, const Map *labels, const char *empty) {
     SCRATCH_ARRAY(Entry, entries, labels->size);
@@ -71,13 +87,13 @@ static void add_labels(Buffer *buffer, const Map *labels, const char *empty) {
         if (i > 0) {
             buffer_add_byte(buffer, ',');
         }
-        buffer_add_percent_encoded(buffer, entries[i].key.bytes, size_of(entries[i].key));
+        add_escaped(buffer, entries[i].key);
         if (size_of(entries[i].value) > 0) {
             buffer_add_byte(buffer, '=');
         } else {
             buffer_add_text(buffer, empty);
         }
-        buffer_add_percent_encoded(buffer, entries[i].value.bytes, size_of(entries[i].value));
+        add_escaped(buffer, entries[i].value);
     }
     buffer_add_byte(buffer, '}');
 }
@@ -90,7 +106,7 @@ Value selector_of(Heap *heap, const Series *series) {
     if (name.size > 0 && (name.bytes[0] == '=' || name.bytes[0] == '~')) {
         buffer_add_byte(&text, '='); // or it would be taken for an operator
     }
-    buffer_add_percent_encoded(&text, name.bytes, name.size);
+    add_escaped(&text, series->name);
     add_labels(&text, series->labels.map, "~$");
     return buffer_string(heap, &text);
 }

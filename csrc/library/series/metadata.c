@@ -50,7 +50,10 @@ static bool require_changes(Vm *vm, const Map *changes) {
 
 // A NULL key discards the old entries, and a NULL or empty value removes its key.
 static Value changed(Heap *heap, Value old, const Map *changes) {
-    bool afresh = old.map->size == 0 || map_find(changes, NULL_VALUE);
+    bool afresh = old.map->size == 0;
+    FOR_ENTRIES (entry, changes) {
+        afresh |= is_null(entry->key);
+    }
     OWNED Value map = map_new(heap, changes->size + (afresh ? 0 : old.map->size));
     if (!afresh) {
         FOR_ENTRIES (entry, old.map) {
