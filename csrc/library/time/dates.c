@@ -39,10 +39,11 @@ static bool push_elements(Vm *vm, int64_t timestamp, const Zone *zone) {
 static bool read_elements(Vm *vm, const List *list, size_t count, DateTime *time) {
     int64_t elements[ELEMENT_COUNT] = {1970, 1, 1};
     for (size_t i = 0; i < MIN(count, list->size); i++) {
-        if (!counts_as_number(list->items[i])) {
+        if (LIKELY(is_long(list->items[i]))) {
+            elements[i] = list->items[i].integer;
+        } else if (!counts_as_number(list->items[i])) {
             return fail(vm, "needs a list of numbers, but finds a %s", misfit(vm, list->items[i]));
-        }
-        if (!number_as_long(vm, list->items[i], &elements[i])) {
+        } else if (!number_as_long(vm, list->items[i], &elements[i])) {
             return false;
         }
     }
