@@ -199,8 +199,9 @@ bool chunk_put_column(Chunk *chunk, Vm *vm, size_t column, const SourceColumn *c
 
 bool chunk_put_keys(Chunk *chunk, size_t column, size_t count) {
     ChunkColumn *place = &chunk->columns[column];
-    bool ok = set_cell(chunk, place, chunk->count, KEY_CELL);
-    for (size_t i = 1; ok && place->tag == CELLS_DIFFER && i < count; i++) {
+    place->tag = chunk->count == 0 ? CELL_IS_KEY : place->tag;
+    bool ok = true;
+    for (size_t i = 0; ok && place->tag != CELL_IS_KEY && i < count; i++) {
         ok = set_cell(chunk, place, chunk->count + i, KEY_CELL);
     }
     return ok;

@@ -178,10 +178,12 @@ WIDE_VECTORS static void parse_short_decimals(const uint64_t *words, const uint6
         uint64_t at_point = (point << 8) - point, before = point - has_point;
         uint64_t is_valid = ((point & (point - 1)) == 0) & (((word ^ marks) & at_point) == 0) &
                             (sizes[i] - 1 < 8) & (sizes[i] > minus + has_point);
-        // The point's place in the word has the weight by which the digits are to be divided.
         uint64_t digits = (word & before) << 8 | (word & ~(before | at_point));
-        double number = (double)(int32_t)digits_value(digits) /
-                        (double)(int32_t)digits_value(point | (has_point ^ 1) << 56);
+        // Each bit of the number of bytes after the point stands for a power of ten.
+        uint64_t scale = point & 0x01010101 ? 10000 : 1;
+        scale = point & 0x010100000101 ? 100 * scale : scale;
+        scale = point & 0x01000100010001 ? 10 * scale : scale;
+        double number = (double)(int32_t)digits_value(digits) / (double)(int32_t)scale;
         uint64_t bits = load64(&number) | minus << 63 | (is_valid - 1);
         memcpy(&numbers[i], &bits, sizeof bits);
     }

@@ -30,10 +30,10 @@ static bool is_unusual_row(Text row, char separator) {
 
 // The rows that end as the first does, and have only separators after their fields. Their other
 // stops are taken for separators.
-static size_t count_alike(const Grid *grid, const Syntax *syntax, size_t most) {
+INLINE size_t count_alike(const Grid *grid, const Syntax *syntax, size_t most, size_t spare) {
     const char *window = grid->window, separator = syntax->separator;
     const uint16_t *stops = grid->stops;
-    size_t stride = grid->stride, gap = grid->gap, spare = stride - syntax->width, count = 0;
+    size_t stride = grid->stride, gap = grid->gap, count = 0;
     uint64_t ending = low_bytes(load64(window + stops[stride]), gap),
              mask = low_bytes(UINT64_MAX, gap);
     for (; count < most; count++, stops += stride) {
@@ -81,7 +81,9 @@ static void measure_grid(const Parser *parser, Index *index, size_t most, Grid *
     if (stride < syntax->width) {
         return;
     }
-    grid->count = count_alike(grid, syntax, MIN(most, (index->end - index->next) / stride));
+    most = MIN(most, (index->end - index->next) / stride);
+    grid->count = stride == syntax->width ? count_alike(grid, syntax, most, 0)
+                                          : count_alike(grid, syntax, most, stride - syntax->width);
     if (grid->count != index->rows_left) {
         grid->count = count_unbroken(grid);
     }
