@@ -96,6 +96,7 @@ static Block *split(Block *block, size_t size) {
     if (((uintptr_t)block ^ (uintptr_t)end) >= HUGE_PAGE_SIZE) {
         unlock(); // as a fresh page can take milliseconds, and the block is this thread's
         touch_first_page(end, excess);
+        fill_pages_ahead(end, excess);
         lock();
     }
     set_size(block, size);

@@ -56,6 +56,14 @@ static void try_huge_page(char *memory, size_t size, size_t place) {
 
 void touch_first_page(char *memory, size_t size) { try_huge_page(memory, size, 0); }
 
+void fill_pages_ahead(MAYBE_UNUSED char *memory, MAYBE_UNUSED size_t size) {
+#ifdef MADV_POPULATE_WRITE
+    size_t offset = (uintptr_t)memory % SMALL_PAGE_SIZE;
+    madvise(memory - offset, offset + MIN(1 + gap_to_huge_page(memory + 1), size),
+            MADV_POPULATE_WRITE);
+#endif
+}
+
 void choose_pages(char *memory, size_t size) {
     bool huge = small_bytes_left <= 0;
     advise(memory, size, huge);

@@ -12,7 +12,7 @@
 
 enum { HUGE_PAGE_SIZE = 2 << 20 };
 
-// These three are for memory that no other thread is using. They leave its contents as they are.
+// These four are for memory that no other thread is using. They leave its contents as they are.
 
 void choose_pages(char *memory, size_t size);
 
@@ -24,6 +24,10 @@ INLINE void prefer_huge_pages(void *memory, size_t size) {
 
 // Touches the first byte. If that is slow, the rest has small pages after all.
 void touch_first_page(char *memory, size_t size);
+
+// Gets the pages up to the end of the first huge one. In one call, small
+// pages cost half of what their faults would.
+void fill_pages_ahead(char *memory, size_t size);
 
 // As `allocate`, for memory that is about to be written from end to end.
 INLINE void *allocate_to_fill(size_t count, size_t item_size) {
