@@ -2,7 +2,7 @@
 
 # Each name is imported when it is first used, so that a short script starts quickly. Type checkers
 # read __init__.pyi instead.
-from warpscript_if._support.imports import import_late
+from warpscript_if._imports import import_late
 
 __version__ = "0.1.0"
 

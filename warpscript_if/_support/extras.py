@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from warpscript_if._support.imports import import_late
+from warpscript_if._imports import import_late
 
 
 def require(module: str, extra: str) -> Any:
