@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 
 from warpscript_if._engine.environment import Environment
 
 pytest_plugins = ["servers"]
+
+# A shell's background jobs ignore Ctrl-C, and tests that send it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
