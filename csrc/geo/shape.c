@@ -79,7 +79,7 @@ static uint64_t hash(Value value) {
 static const NativeClass shape_class = {finalize, copy, equal, hash};
 
 static Value shape_of_sorted(Heap *heap, const GeoCell *cells, size_t count) {
-    Shape *shape = object_new(heap, TYPE_GEOSHAPE, sizeof(Shape) + count * sizeof(GeoCell));
+    Shape *shape = native_new(heap, TYPE_GEOSHAPE, sizeof(Shape) + count * sizeof(GeoCell));
     if (!shape) {
         return ABSENT;
     }

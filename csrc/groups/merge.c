@@ -9,7 +9,7 @@ static uint64_t next_position(const Emitted *part) {
 typedef struct Cursor {
     uint64_t next; // position
     const uint64_t *position, *end;
-    Value *record;
+    const Value *record;
 } Cursor;
 
 // Which part comes next cannot be foreseen, so it is chosen with no branch.
@@ -26,13 +26,21 @@ static Value *merge_cursors(Value *out, Cursor *cursors, size_t count, uint64_t 
             return out;
         }
         Cursor *cursor = &cursors[first];
-        prefetch_to_write(cursor->record + 64); // which another core wrote
+        __builtin_prefetch(cursor->record + 64); // which another core wrote
+        __builtin_prefetch(cursor->position + 32);
         prefetch_to_write(out + 64);
-        out[0] = take(&cursor->record[0]);
-        out[1] = take(&cursor->record[1]);
+        memcpy(out, cursor->record, sizeof(Record));
         cursor->record += 2;
         cursor->next = LIKELY(++cursor->position < cursor->end) ? *cursor->position : UINT64_MAX;
     }
+}
+
+// Those that have been moved, up to `end`.
+static void forget_records(Batch *batch, size_t end) {
+    if (!batch_is_in_its_pages(batch)) {
+        memset(batch->items->items + 2 * batch->given, 0, (end - batch->given) * sizeof(Record));
+    }
+    batch->given = end;
 }
 
 bool merge_emitted(Batch *merged, const Emitted *parts, size_t count, uint64_t last) {
@@ -47,6 +55,7 @@ bool merge_emitted(Batch *merged, const Emitted *parts, size_t count, uint64_t l
                      positions + batch_size(batch), batch->items->items + 2 * batch->given};
         most += batch_size(batch) - batch->given;
         merged->heap.holds_code |= batch->heap.holds_code;
+        merged->heap.may_hold_more |= !batch_is_in_its_pages(batch);
         merged->heap.copied_outside += heap_weight(&batch->heap);
     }
     List *items = merged->items;
@@ -56,7 +65,7 @@ bool merge_emitted(Batch *merged, const Emitted *parts, size_t count, uint64_t l
     items->size =
         (uint32_t)(merge_cursors(items->items + items->size, cursors, count, last) - items->items);
     for (size_t i = 0; i < count; i++) {
-        parts[i].batch->given = (size_t)(cursors[i].position - parts[i].positions);
+        forget_records(parts[i].batch, (size_t)(cursors[i].position - parts[i].positions));
     }
     return true;
 }

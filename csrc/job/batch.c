@@ -55,10 +55,20 @@ static bool read_batch_columns(Source *source, MAYBE_UNUSED Vm *vm, ColumnBlock 
     return true;
 }
 
+bool batch_is_in_its_pages(const Batch *batch) {
+    size_t size = batch->items->capacity * sizeof(Value);
+    return !batch->heap.may_hold_more &&
+           heap_unpooled_bytes(&batch->heap) == (size > batch->heap.pooled_limit ? size : 0);
+}
+
 static void free_batch(Source *source) {
     Batch *batch = (Batch *)source;
+    bool is_abandoned = batch->items && batch_is_in_its_pages(batch);
+    if (is_abandoned) {
+        batch->items->size = 0;
+    }
     release(object_value(batch->items));
-    heap_finalize(&batch->heap);
+    (is_abandoned ? heap_abandon : heap_finalize)(&batch->heap);
     free(batch);
 }
 

@@ -19,6 +19,9 @@ INLINE Record batch_record(const Batch *batch, size_t index) {
     return (Record){batch->items->items[2 * index], batch->items->items[2 * index + 1]};
 }
 
+// Its values are then never released one by one, which would cost as much as making them did.
+bool batch_is_in_its_pages(const Batch *batch);
+
 void batch_clear(Batch *batch);
 
 // Takes both, which are in the batch's heap.

@@ -54,7 +54,7 @@ static const NativeClass foreign_class = {
     .finalize = finalize, .copy = copy, .equal = equal, .hash = hash};
 
 Value foreign_new(Heap *heap, Type type, PyObject *object) {
-    Foreign *foreign = object_new(heap, type, sizeof *foreign);
+    Foreign *foreign = native_new(heap, type, sizeof *foreign);
     if (foreign) {
         *foreign = (Foreign){{&foreign_class}, Py_NewRef(object)};
     }

@@ -24,7 +24,7 @@ static const NativeClass series_class = {.finalize = finalize, .copy = copy};
 // Takes the three values.
 static Value assemble(Heap *heap, Type type, Value name, Value labels, Value attributes) {
     bool complete = !is_absent(name) && !is_absent(labels) && !is_absent(attributes);
-    Series *series = complete ? object_new(heap, type, sizeof(Series)) : NULL;
+    Series *series = complete ? native_new(heap, type, sizeof(Series)) : NULL;
     if (!series) {
         release(name);
         release(labels);

@@ -6,6 +6,7 @@ Value bundle_new(Heap *heap, Type type, const void *kind, const Value *fields, s
     if (!bundle) {
         return ABSENT;
     }
+    heap->may_hold_more = true;
     bundle->kind = kind;
     bundle->cache = NULL;
     bundle->size = size;

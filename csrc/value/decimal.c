@@ -46,7 +46,7 @@ static uint64_t hash(Value value) {
 static const NativeClass boxed_class = {finalize, copy, equal, hash};
 
 Value short_decimal_new(Heap *heap, ShortDecimal number) {
-    Boxed *boxed = is_short(number) ? object_new(heap, TYPE_BIGDECIMAL, sizeof *boxed) : NULL;
+    Boxed *boxed = is_short(number) ? native_new(heap, TYPE_BIGDECIMAL, sizeof *boxed) : NULL;
     if (boxed) {
         *boxed = (Boxed){{&boxed_class}, number};
     }

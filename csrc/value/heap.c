@@ -17,16 +17,20 @@ void heap_init(Heap *heap, bool pooled) {
     ring_init(&heap->old);
 }
 
-void heap_finalize(Heap *heap) {
-    release(object_value(heap->pinned));
-    release(object_value(heap->empty_map));
-    heap_collect(heap);
+void heap_abandon(Heap *heap) {
     while (heap->pages) {
         Page *page = heap->pages;
         heap->pages = page->next;
         free(page);
     }
-    assert(heap->footprint == heap->page_count * HEAP_PAGE_SIZE && "a value was never released");
+}
+
+void heap_finalize(Heap *heap) {
+    release(object_value(heap->pinned));
+    release(object_value(heap->empty_map));
+    heap_collect(heap);
+    heap_abandon(heap);
+    assert(heap_unpooled_bytes(heap) == 0 && "a value was never released");
 }
 
 // Pages are never given back, so the next collection is set by what lives, not by the footprint.

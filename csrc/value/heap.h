@@ -44,6 +44,7 @@ typedef struct Heap {
     uint8_t destroying;            // how many containers are being freed, one inside another
     bool too_deep;                 // why value_copy failed, if not for memory
     bool holds_code;               // value_copy has brought in a macro or a function
+    bool may_hold_more;            // memory or the like, which its natives or bundles must give back
     size_t footprint;              // bytes taken from malloc
     size_t copied_outside; // bytes of series columns that copies into this heap have come to share
     size_t collect_above;  // the footprint at which a collection is due
@@ -76,8 +77,15 @@ void heap_init(Heap *heap, bool pooled);
 // All references from outside the heap must have been released.
 void heap_finalize(Heap *heap);
 
+// As heap_finalize, whatever still refers to its values. They must hold nothing but its pages.
+void heap_abandon(Heap *heap);
+
 // The memory that the values of a heap keep in use, if they were all copied into it.
 INLINE size_t heap_weight(const Heap *heap) { return heap->footprint + heap->copied_outside; }
+
+INLINE size_t heap_unpooled_bytes(const Heap *heap) {
+    return heap->footprint - heap->page_count * HEAP_PAGE_SIZE;
+}
 
 // Whether a long algorithm on the heap's values may go on to a pass over `count` items.
 INLINE bool heap_may_go_on(Heap *heap, size_t count) {

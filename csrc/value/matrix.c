@@ -29,7 +29,7 @@ static const NativeClass small_class = {finalize, copy, equal, hash};
 Value small_matrix_new(Heap *heap, Type type, size_t rows, size_t columns, const double *cells) {
     size_t size = rows * columns * sizeof *cells;
     SmallMatrix *matrix = is_small_side(rows) && is_small_side(columns)
-                              ? object_new(heap, type, sizeof *matrix + size)
+                              ? native_new(heap, type, sizeof *matrix + size)
                               : NULL;
     if (matrix) {
         *matrix = (SmallMatrix){{&small_class}, rows, columns};

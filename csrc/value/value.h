@@ -88,6 +88,12 @@ typedef struct NativeClass {
     uint64_t (*hash)(Value value);
 } NativeClass;
 
+// As object_new.
+INLINE void *native_new(Heap *heap, Type type, size_t size) {
+    heap->may_hold_more = true;
+    return object_new(heap, type, size);
+}
+
 #define ABSENT ((Value){.tag = TYPE_ABSENT})
 #define NULL_VALUE ((Value){.tag = TYPE_NULL})
 #define MARK_VALUE ((Value){.tag = TYPE_MARK})

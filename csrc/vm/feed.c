@@ -19,11 +19,31 @@ Value row_loop_new(Heap *heap, Value script) { return loop_new(heap, script, &RO
 // A batch's memory was last used by the thread that took an earlier one.
 enum { WRITTEN_SOON = 1024 }; // bytes ahead
 
-// Most of what is emitted is a number or a string, which needs none of the care of a deep copy.
+// Most of what is emitted is a number, a string or a LIST of those, which need none of the care of a
+// deep copy.
+INLINE bool is_flat(Value value) { return type_of(value) <= TYPE_STRING; }
+
+INLINE Value copy_flat(Heap *heap, Value value) {
+    return is_string(value) ? string_copy_by_words(heap, value) : value;
+}
+
+static Value copy_list_out(Heap *heap, Value source) {
+    const List *list = source.list;
+    OWNED Value copy = list_new(heap, list->size);
+    for (size_t i = 0; !is_absent(copy) && i < list->size; i++) {
+        Value item = {.tag = list->items[i].tag, .integer = list->items[i].integer};
+        if (UNLIKELY(!is_flat(item) || !list_push_fresh(copy.list, copy_flat(heap, item)))) {
+            return value_copy(heap, source);
+        }
+    }
+    return take(&copy);
+}
+
 INLINE Value copy_out(Heap *heap, Value value) {
-    return is_string(value)               ? string_copy_by_words(heap, value)
-           : type_of(value) < TYPE_STRING ? value
-                                          : value_copy(heap, value);
+    return is_flat(value) ? copy_flat(heap, value)
+           : type_of(value) == TYPE_LIST && !header_of(value.list)->frozen
+               ? copy_list_out(heap, value)
+               : value_copy(heap, value);
 }
 
 // Takes `value`, which is in the output's heap.

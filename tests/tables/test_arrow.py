@@ -281,3 +281,45 @@ def test_strictness_refuses_a_map_with_two_values_for_a_key():
     assert list(ws.wrap(table, strict=False)) == [(0, {"m": {7: 2}})]
     with pytest.raises((ws.InputError, ws.WarpScriptError), match="two values for one key, LONG 7"):
         list(ws.wrap(table))
+
+
+LATE_CHANGES = [
+    ([1, 0.5], [2, 1.5]),
+    ([1, 0.5], [2**62 + 1, 1.5]),
+    ([1, 0.5], [2, 1.5, 2.5]),
+    ([1, 0.5], [None, 1.5]),
+    ([1, 0.5], None),
+    ([1, 2], [1.5, 2]),
+    ([1, "a"], [1.5, None]),
+    ([None, "a"], [[1], "b"]),
+    ({"a": 1, "b": "x"}, {"a": 2}),
+    ({"a": 1}, {"b": 2}),
+    (1, 0.5),
+    (1, Decimal("0.10")),
+    (None, [1, 2]),
+]
+
+
+@pytest.mark.parametrize(("usual", "late"), LATE_CHANGES)
+def test_a_late_value_changes_the_type_of_those_before_it(usual, late):
+    count = 40_000  # several batches
+    few = ws.wrap([(0, usual), (1, late)]).to_arrow()
+    many = ws.wrap([*enumerate([usual] * count), (count, late)]).to_arrow()
+    assert many.schema.equals(few.schema, check_metadata=True)
+    assert many["key"].to_pylist() == list(range(count + 1))
+    first, last = few["value"].to_pylist()
+    assert many["value"].to_pylist() == [first] * count + [last]
+
+
+@pytest.mark.parametrize("late", [0.5, "a", [1], None])
+def test_pandas_takes_a_late_value_of_another_type(late):
+    count = 40_000
+    pairs = [*enumerate([7] * count), (count, late)]
+    if late == "a":
+        with pytest.raises(ws.ConversionError, match="cannot take a STRING"):
+            ws.wrap(pairs).to_pandas()
+        return
+    few, many = (ws.wrap(each).to_pandas()["value"] for each in (pairs[-2:], pairs))
+    assert (len(many), many.dtype) == (count + 1, few.dtype)
+    assert many[-2:].reset_index(drop=True).equals(few)
+    assert (many[:-1] == 7).all()

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from warpscript_if import _core
 from warpscript_if._engine.environment import Environment
-from warpscript_if._engine.threads import Batches
+from warpscript_if._engine.runner import unchanged
+from warpscript_if._engine.threads import Batches, Control
 from warpscript_if._support.extras import require
 from warpscript_if.errors import ConversionError
-from warpscript_if.tables.inference import SERIES, Contents
-from warpscript_if.tables.layout import Request
+from warpscript_if.tables.frames import rows_of
+from warpscript_if.tables.inference import SERIES, Contents, shape_of
+from warpscript_if.tables.layout import Layout, Request
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -44,7 +46,7 @@ class Rows:
     def __init__(self, batches: Batches, environment: Environment, request: Request) -> None:
         self._batches = batches
         self.environment = environment
-        self._held = deque[_core.Batch]()
+        self._held = deque[Any]()  # batches, some of which _take_all may have made Arrow
         self._surveys: list[list[Any]] = []
         self.request, self.schema = request, request.schema
         self._hold_one()
@@ -104,28 +106,43 @@ class Rows:
     def record_batch(self, batch: _core.Batch, schema: Any) -> Any:
         return record_batch_of(self.table(batch), schema)
 
-    def _all_built(self) -> tuple[Any, Iterator[Any]]:
-        """All of them. Those like the first are built at once, so their memory is reused."""
-        first = self._survey(0)
-        early, kinds = self._schema_of(self._by_name(first)), [each.types for each in first]
-        parts, notes = [], []
+    def _take_all(self, samples: list[Contents]) -> dict[str, Contents]:
+        """What each column holds. Batches like the samples are held as Arrow, which is smaller."""
+        early = self._schema_of(self._by_name(samples))
+        parts, surveys, are_alike = [], [], dict[tuple[Any, ...], bool]()
         for batch in self:
-            notes.append(_core.survey_table(self.table(batch)))
-            columns = [Contents([note]) for note in notes[-1]]
-            is_alike = all(
-                each.is_flat and len(kind) < 2 and each.types <= kind
-                for each, kind in zip(columns, kinds, strict=True)
-            )
-            parts.append(self.record_batch(batch, early) if is_alike else batch)
-        schema = self._schema_of(
-            self._by_name(list(map(Contents, zip(*notes, strict=True))) or first)
-        )
-        return schema, (
-            self.record_batch(part, schema)
-            if isinstance(part, _core.Batch)
-            else cast_batch(part, schema)
-            for part in parts
-        )
+            surveys.append(notes := _core.survey_table(self.table(batch)))
+            if (shape := tuple(map(shape_of, notes))) not in are_alike:
+                pairs = zip(notes, samples, strict=True)
+                are_alike[shape] = all(Contents([n]).is_kept_by(sample) for n, sample in pairs)
+            parts.append(self.record_batch(batch, early) if are_alike[shape] else batch)
+        self._held.extend(parts)
+        return self._by_name(list(map(Contents, zip(*surveys, strict=True))) or samples)
+
+    def _tables_of(self, part: Any) -> Iterator[_core.Table]:
+        """Of one that is held. Arrow becomes values again."""
+        if isinstance(part, _core.Batch):
+            yield self.table(part)
+            return
+        names = self.layout.names
+        sources = ((rows_of(rows, 0, names[1:], has_keys=True), None) for rows in [part])
+        for batch in unchanged(lambda: sources, Control(), self.environment):
+            yield self.environment, Layout(names, True, len(names) - 1), batch
+
+    def _built(self, schema: Any) -> Iterator[Any]:
+        """All that is held, as Arrow. The schema may leave columns out."""
+        for part in self:
+            if isinstance(part, _core.Batch):
+                yield self.record_batch(part, schema)
+            elif _has_fields(part, schema):
+                yield part if part.num_columns == len(schema) else part.select(schema.names)
+            else:
+                pieces = [record_batch_of(table, schema) for table in self._tables_of(part)]
+                yield require("pyarrow", "arrow").concat_batches(pieces)
+
+    def _all_built(self) -> tuple[Any, Iterator[Any]]:
+        schema = self._schema_of(self._take_all(self._survey(0)))
+        return schema, self._built(schema)
 
     def to_arrow(self) -> Any:
         schema, batches = self._all_built() if self.schema is None else self.stream()
@@ -154,7 +171,8 @@ class Rows:
     def _objects(self, column: int) -> NDArray[Any]:
         import numpy as np
 
-        parts = (_core.table_column(self.table(batch), column, "O") for batch in self._held)
+        tables = chain.from_iterable(map(self._tables_of, self._held))
+        parts = (_core.table_column(table, column, "O") for table in tables)
         return np.fromiter(chain.from_iterable(parts), object, sum(map(len, self._held)))
 
     def _array(self, column: int, contents: Contents) -> NDArray[Any]:
@@ -179,36 +197,23 @@ class Rows:
 
     def to_pandas(self) -> Any:
         pd, pa = require("pandas", "pandas"), require("pyarrow", "pandas")
-        columns = self._by_name(self._survey())
+        samples = self._survey(0)
+        is_flat = self.schema is None and all(each.is_flat for each in samples)
+        columns = self._take_all(samples) if is_flat else self._by_name(self._survey())
         frame = {
             name: self._objects(i)
             for i, (name, contents) in enumerate(columns.items())
             if self._stays_python(name, contents)
         }
         schema = self._schema_of({name: columns[name] for name in columns if name not in frame})
-        table = pa.Table.from_batches([self.record_batch(batch, schema) for batch in self], schema)
+        table = pa.Table.from_batches(self._built(schema), schema)
         for name in schema.names:
             frame[name] = pandas_column(table[name])
         return pd.DataFrame({name: frame[name] for name in columns}, copy=False)
 
 
-def cast_batch(rows: Any, schema: Any) -> Any:
-    if rows.schema == schema:
-        return rows
-    columns = list(map(_cast_column, rows.columns, schema))
-    return require("pyarrow", "arrow").record_batch(columns, schema=schema)
-
-
-def _cast_column(column: Any, field: Any) -> Any:
-    pa = require("pyarrow", "arrow")
-    try:
-        is_void = column.null_count == len(column)
-        return pa.nulls(len(column), field.type) if is_void else column.cast(field.type)
-    except pa.ArrowException as error:
-        raise ConversionError(
-            f"the column {field.name} is {field.type}, which cannot hold some rows' "
-            f"{column.type}: {error}; give it another type with schema="
-        ) from None
+def _has_fields(rows: Any, schema: Any) -> bool:
+    return all(field.equals(rows.field(field.name), check_metadata=True) for field in schema)
 
 
 def pandas_column(column: Any) -> Any:

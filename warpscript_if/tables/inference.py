@@ -102,6 +102,27 @@ class Contents:
         """Whether it has shown more than nulls and empty lists."""
         return bool(self.types) and (self.first not in ("LIST", "MAP") or self.items.is_decided)
 
+    def is_kept_by(self, sample: Contents) -> bool:
+        """Whether the type chosen for the sample holds these values, and can give them back."""
+        if len(sample.types) > 1 or not self.types <= sample.types:
+            return False
+        return self.is_flat or (
+            self.types <= {"LIST", "MAP"}
+            and self.is_regular
+            and sample.is_regular
+            and sample.has_one_type
+            and self.members.keys() == sample.members.keys()
+            and ("inexact" in self.items.traits) <= ("inexact" in sample.items.traits)
+            and all(m.is_flat and m.is_kept_by(sample.members[n]) for n, m in self.members.items())
+        )
+
+
+def shape_of(note: Any) -> tuple[Any, ...]:
+    """Quicker to make than its Contents, and equal where those would give `is_kept_by` the same."""
+    traits, _, count, nulls, members = note
+    inner = members.items() if members else ()
+    return traits, *((name, each[0], each[2] == count - nulls) for name, each in inner)
+
 
 def field_for(name: str, contents: Contents, *, wrap_series: bool, optional: bool = False) -> Any:
     """With `wrap_series`, a series is the bytes of its wrapper, which hold any series exactly."""

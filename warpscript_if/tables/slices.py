@@ -13,7 +13,7 @@ from warpscript_if._engine.runner import unchanged
 from warpscript_if._engine.threads import Batches, Control
 from warpscript_if._support.extras import require
 from warpscript_if.errors import ConversionError
-from warpscript_if.tables.export import Rows, cast_batch, pandas_column
+from warpscript_if.tables.export import Rows, pandas_column
 from warpscript_if.tables.frames import Origin, rows_of
 from warpscript_if.tables.inference import Contents, marks_of
 from warpscript_if.tables.kept_types import (
@@ -60,6 +60,25 @@ def _taken(rows: Any, indices: Any) -> Any:
     if plain == rows.schema:
         return rows.take(indices)
     return rows.cast(plain).take(indices).cast(rows.schema)
+
+
+def _cast_batch(rows: Any, schema: Any) -> Any:
+    if rows.schema == schema:
+        return rows
+    columns = list(map(_cast_column, rows.columns, schema))
+    return require("pyarrow", "arrow").record_batch(columns, schema=schema)
+
+
+def _cast_column(column: Any, field: Any) -> Any:
+    pa = require("pyarrow", "arrow")
+    try:
+        is_void = column.null_count == len(column)
+        return pa.nulls(len(column), field.type) if is_void else column.cast(field.type)
+    except pa.ArrowException as error:
+        raise ConversionError(
+            f"the column {field.name} is {field.type}, which cannot hold some rows' "
+            f"{column.type}: {error}; give it another type with schema="
+        ) from None
 
 
 class _OwnColumns(Request):
@@ -141,7 +160,7 @@ class SlicedRows(Rows):
         def joined() -> Generator[Any, None, None]:
             for rest in own:
                 while len(rest):
-                    rows = cast_batch(self._slices.popleft(), passed)
+                    rows = _cast_batch(self._slices.popleft(), passed)
                     yield self._joined(rest.slice(0, len(rows)), rows)
                     rest = rest.slice(len(rows))
 
@@ -162,7 +181,7 @@ class SlicedRows(Rows):
         else:
             columns = dict(super().to_pandas().items())
         schema = self._passed_schema()
-        passed = pa.Table.from_batches((cast_batch(rows, schema) for rows in self._slices), schema)
+        passed = pa.Table.from_batches((_cast_batch(rows, schema) for rows in self._slices), schema)
         if layout.value is True:
             cells = pa.table({layout.names[-1]: passed.to_struct_array()})
             columns[layout.names[-1]] = self._series(cells, None)

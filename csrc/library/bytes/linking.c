@@ -46,7 +46,7 @@ static Value new_workspace(Vm *vm, Value address) {
     if (library->state == HIDDEN) {
         return NULL_VALUE;
     }
-    Native *workspace = object_new(vm->heap, TYPE_FOREIGN, library->workspace_size);
+    Native *workspace = native_new(vm->heap, TYPE_FOREIGN, library->workspace_size);
     if (workspace) {
         memset(workspace, 0, library->workspace_size);
         workspace->class = &library->workspace_class;

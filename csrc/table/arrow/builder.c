@@ -11,6 +11,7 @@ enum { VALIDITY, ITEMS, DATA, BUFFER_COUNT }; // the items are numbers, bits or 
 typedef struct Builder {
     Buffer buffers[BUFFER_COUNT]; // the validity is left empty until there is a null
     const void *addresses[BUFFER_COUNT];
+    Type usual_type; // of the numbers or strings that go in as they are, until there is a null
     ArrowArray *children[]; // followed by the arrays themselves
 } Builder;
 
@@ -76,6 +77,8 @@ static bool array_open(Vm *vm, const Field *field, ArrowArray *array) {
                           .children = builder->children,
                           .release = release_array,
                           .private_data = builder};
+    bool is_text = field->storage == STORAGE_BYTES && field->type == TYPE_STRING;
+    builder->usual_type = is_text || field_is_plain(field) ? field->type : TYPE_ABSENT;
     add_number(array, 0, has_offsets(field) ? field->width : 0);
     bool ok = buffer_room(&builder->buffers[DATA], 1);
     for (size_t i = 0; ok && i < count; i++) {
@@ -138,6 +141,7 @@ static void add_null(const Field *field, ArrowArray *array) {
     for (size_t i = 0; field->storage == STORAGE_STRUCT && i < field->child_count; i++) {
         add_null(&field->children[i], array->children[i]);
     }
+    ((Builder *)array->private_data)->usual_type = TYPE_ABSENT;
     array->null_count++;
     array->length++;
 }
@@ -266,21 +270,40 @@ static Value stand_in(Vm *vm, const Field *field, Value value) {
 
 INLINE bool add_bytes(Vm *vm, const Field *field, const ArrowArray *array, Value value) {
     bool as_it_is = type_of(value) == field->type && (is_string(value) || is_bytes(value));
-    OWNED Value bytes = as_it_is ? share(value) : stand_in(vm, field, value);
+    OWNED Value made = as_it_is ? NULL_VALUE : stand_in(vm, field, value);
+    Value bytes = as_it_is ? value : made;
     if (is_absent(bytes) || (is_string(bytes) && !require_utf8(vm, bytes))) {
         return false;
     }
-    buffer_add(buffer_of(array, DATA), bytes.bytes, size_of(bytes));
+    Buffer *data = buffer_of(array, DATA);
+    char *room = buffer_room(data, size_of(bytes));
+    if (room) {
+        data->size += size_of(bytes);
+        copy_by_words(room, bytes.bytes, size_of(bytes));
+    }
     return add_offset(vm, field, array);
 }
 
-static bool add_value(Vm *vm, const Field *field, ArrowArray *array, Value value);
+static bool add_any_value(Vm *vm, const Field *field, ArrowArray *array, Value value);
 
-static bool add_list(Vm *vm, const Field *field, const ArrowArray *array, Value value) {
-    OWNED Value list = is_list(value) ? share(value) : map_keys(value.map);
-    bool ok = !is_absent(list);
-    for (size_t i = 0; ok && i < list.list->size; i++) {
-        ok = add_value(vm, field->children, array->children[0], list.list->items[i]);
+// The usual ones need no call.
+INLINE bool add_value(Vm *vm, const Field *field, ArrowArray *array, Value value) {
+    const Builder *builder = array->private_data;
+    if (UNLIKELY(type_of(value) != builder->usual_type)) {
+        return add_any_value(vm, field, array, value);
+    }
+    array->length++;
+    if (is_string(value)) {
+        return add_bytes(vm, field, array, value);
+    }
+    add_number(array, value.integer, sizeof value.integer);
+    return true;
+}
+
+INLINE bool add_list(Vm *vm, const Field *field, const ArrowArray *array, const List *list) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < list->size; i++) {
+        ok = add_value(vm, field->children, array->children[0], list->items[i]);
     }
     return ok && add_offset(vm, field, array);
 }
@@ -350,8 +373,12 @@ static bool add_rarer(Vm *vm, const Field *field, const ArrowArray *array, Value
     if (field->storage == STORAGE_DECIMAL && (is_number(value) || type == TYPE_BIGDECIMAL)) {
         return add_decimal(vm, field, array, value);
     }
-    if (field->storage == STORAGE_LIST && (is_list(value) || type == TYPE_SET)) {
-        return add_list(vm, field, array, value);
+    if (field->storage == STORAGE_LIST && is_list(value)) {
+        return add_list(vm, field, array, value.list);
+    }
+    if (field->storage == STORAGE_LIST && type == TYPE_SET) {
+        OWNED Value members = map_keys(value.map);
+        return !is_absent(members) && add_list(vm, field, array, members.list);
     }
     if (field->storage == STORAGE_MAP && is_map(value)) {
         return add_map(vm, field, array, value.map);
@@ -386,7 +413,7 @@ INLINE bool add_present(Vm *vm, const Field *field, const ArrowArray *array, Val
     }
 }
 
-static bool add_value(Vm *vm, const Field *field, ArrowArray *array, Value value) {
+static bool add_any_value(Vm *vm, const Field *field, ArrowArray *array, Value value) {
     if (is_null(value)) {
         add_null(field, array);
         return field->nullable || fail(vm, "cannot take a NULL as '%.*s'", SHOWN(field->name));
@@ -405,16 +432,10 @@ static bool add_value(Vm *vm, const Field *field, ArrowArray *array, Value value
 typedef struct Target {
     const Field *field;
     ArrowArray *array;
-    uint64_t plain_tag; // of the values whose bits go in as they are, or else that of ABSENT
 } Target;
 
 INLINE bool add_cell(Table *table, Value cell, void *targets) {
     Target target = ((const Target *)targets)[table->column];
-    if (cell.tag == target.plain_tag && target.array->null_count == 0) {
-        add_number(target.array, cell.integer, sizeof cell.integer);
-        target.array->length++;
-        return true;
-    }
     return !target.field || add_value(table->vm, target.field, target.array, cell);
 }
 
@@ -448,8 +469,7 @@ bool table_to_arrow(Table *table, const ArrowSchema *schema, ArrowArray *array) 
         if (found < row.child_count &&
             string_equal(row.children[found].name, table->names->items[i])) {
             const Field *field = &row.children[found];
-            targets[i] = (Target){field, array->children[found],
-                                  field_is_plain(field) ? field->type : TYPE_ABSENT};
+            targets[i] = (Target){field, array->children[found]};
             buffer_room(buffer_of(targets[i].array, ITEMS),
                         (batch_size(table->batch) + 1) * field->width);
             found++;

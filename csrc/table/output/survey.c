@@ -81,12 +81,19 @@ INLINE bool note_value(Vm *vm, Value *note, Value value, int depth) {
     return !has_type(value, nested) || note_members(vm, note, value, depth + 1);
 }
 
-static bool note_list(Vm *vm, Map *members, const List *list, int depth) {
+// The members of a note that has seen only lists are in the order of their positions.
+INLINE Value *position_note(Map *members, size_t position) {
+    Value name = position < MOST_POSITIONS ? long_value((int64_t)position) : OTHER_ITEMS;
+    const Entry *likely = position < members->used ? &members->entries[position] : NULL;
+    return LIKELY(likely && likely->key.tag == name.tag && likely->key.integer == name.integer)
+               ? likely->value.list->items
+               : member_note(members, name);
+}
+
+INLINE bool note_list(Vm *vm, Map *members, const List *list, int depth) {
     Value *note = NULL;
     for (size_t i = 0; i < list->size; i++) {
-        if (i <= MOST_POSITIONS) {
-            note = member_note(members, i < MOST_POSITIONS ? long_value((int64_t)i) : OTHER_ITEMS);
-        }
+        note = i <= MOST_POSITIONS ? position_note(members, i) : note;
         if (!note_value(vm, note, list->items[i], depth)) {
             return false;
         }
