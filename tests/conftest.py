@@ -7,8 +7,9 @@ from warpscript_if._engine.environment import Environment
 
 pytest_plugins = ["servers"]
 
-# A shell's background jobs ignore Ctrl-C, and tests that send it would never end.
+# Tests send these, which a shell's background job and nohup would have them ignore.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture

@@ -42,6 +42,19 @@ static PyObject *chunk_clear_method(PyObject *self, MAYBE_UNUSED PyObject *unuse
     Py_RETURN_NONE;
 }
 
+static PyObject *chunk_number_from(PyObject *self, PyObject *number) {
+    Chunk *chunk = chunk_of(self);
+    long long first;
+    if (!PyArg_Parse(number, "L", &first)) {
+        return NULL;
+    }
+    if (chunk->count == 0 || chunk->columns->tag != CELLS_COUNT_UP) {
+        return PyErr_Format(PyExc_ValueError, "the chunk's keys do not count up");
+    }
+    chunk->columns->payloads[0] = first;
+    Py_RETURN_NONE;
+}
+
 // False, with an exception, if there is no such lane.
 static bool has_lane(PyObject *chunk, Py_ssize_t index) {
     return (size_t)index < chunk_of(chunk)->lane_count ||
@@ -75,6 +88,7 @@ PyTypeObject ChunkType = {
     .tp_methods =
         (PyMethodDef[]){
             {"clear", chunk_clear_method, METH_NOARGS, NULL},
+            {"number_from", chunk_number_from, METH_O, NULL},
             {"lane", chunk_lane, METH_O, NULL},
             {"fill", chunk_fill, METH_O, NULL},
             {0},

@@ -27,6 +27,7 @@ static PyModuleDef definition = {
             {"survey_text_table", survey_text_table, METH_VARARGS, NULL},
             {"find_repeated_hours", find_repeated_hours_of_column, METH_VARARGS, NULL},
             {"open_text_table", open_text_table, METH_VARARGS, NULL},
+            {"try_text_table", try_text_table, METH_VARARGS, NULL},
             {"read_table_ahead", read_table_ahead, METH_VARARGS, NULL},
             {"pack_levels", pack_levels, METH_VARARGS, NULL},
             {"unpack_levels", unpack_levels, METH_VARARGS, NULL},

@@ -52,4 +52,5 @@ PyObject *sample_csv(PyObject *module, PyObject *args);
 PyObject *survey_text_table(PyObject *module, PyObject *args);
 PyObject *find_repeated_hours_of_column(PyObject *module, PyObject *args);
 PyObject *open_text_table(PyObject *module, PyObject *args);
+PyObject *try_text_table(PyObject *module, PyObject *args);
 PyObject *read_table_ahead(PyObject *module, PyObject *args);

@@ -222,17 +222,29 @@ PyObject *find_repeated_hours_of_column(MAYBE_UNUSED PyObject *module, PyObject 
 
 // The reader
 
+static PyObject *open_reader(PyObject *passage, ReaderOptions options) {
+    Input input = input_from_python(passage);
+    return source_object_new(&SourceType,
+                             table_reader_new(input.split, input.layout, input.extent, options));
+}
+
 PyObject *open_text_table(MAYBE_UNUSED PyObject *module, PyObject *args) {
     PyObject *passage;
     long long first_row;
     int as_lists;
-    if (!PyArg_ParseTuple(args, "OLp", &passage, &first_row, &as_lists)) {
-        return NULL;
-    }
-    Input input = input_from_python(passage);
-    ReaderOptions options = {first_row, as_lists};
-    return source_object_new(&SourceType,
-                             table_reader_new(input.split, input.layout, input.extent, options));
+    return PyArg_ParseTuple(args, "OLp", &passage, &first_row, &as_lists)
+               ? open_reader(passage, (ReaderOptions){.first_row = first_row, .as_lists = as_lists})
+               : NULL;
+}
+
+PyObject *try_text_table(MAYBE_UNUSED PyObject *module, PyObject *args) {
+    PyObject *passage;
+    int guesses;
+    return PyArg_ParseTuple(args, "Op", &passage, &guesses)
+               ? open_reader(
+                     passage,
+                     (ReaderOptions){.as_lists = true, .is_trial = true, .guesses = guesses})
+               : NULL;
 }
 
 static Source *reader_of(PyObject *object) {

@@ -44,8 +44,8 @@ typedef struct Heap {
     uint8_t destroying;            // how many containers are being freed, one inside another
     bool too_deep;                 // why value_copy failed, if not for memory
     bool holds_code;               // value_copy has brought in a macro or a function
-    bool may_hold_more;            // memory or the like, which its natives or bundles must give back
-    size_t footprint;              // bytes taken from malloc
+    bool may_hold_more;    // memory or the like, which its natives or bundles must give back
+    size_t footprint;      // bytes taken from malloc
     size_t copied_outside; // bytes of series columns that copies into this heap have come to share
     size_t collect_above;  // the footprint at which a collection is due
     // The strings that views point into, until heap_copy_out_views. NULL if that never comes.

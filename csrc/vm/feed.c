@@ -19,8 +19,8 @@ Value row_loop_new(Heap *heap, Value script) { return loop_new(heap, script, &RO
 // A batch's memory was last used by the thread that took an earlier one.
 enum { WRITTEN_SOON = 1024 }; // bytes ahead
 
-// Most of what is emitted is a number, a string or a LIST of those, which need none of the care of a
-// deep copy.
+// Most of what is emitted is a number, a string or a LIST of those, which need none of the care of
+// a deep copy.
 INLINE bool is_flat(Value value) { return type_of(value) <= TYPE_STRING; }
 
 INLINE Value copy_flat(Heap *heap, Value value) {

@@ -25,6 +25,7 @@ from warpscript_if._engine.runner import Morsel, RecordVariables, Runner, Source
 from warpscript_if._engine.scripts import Script
 from warpscript_if._engine.shards import Order, ShardRun
 from warpscript_if._engine.threads import Control, on_this_thread, on_threads
+from warpscript_if._engine.trials import Trials
 from warpscript_if.errors import BadRecord, InputError, WarpScriptError, shortened
 
 _PARTS = ("begin", "each", "end")
@@ -275,19 +276,23 @@ class GroupRunner(Runner):
         splits = list(splits) if threads > 1 else splits
         step = 1 / len(splits) if isinstance(splits, list) and splits else 0
         runs = (run._replace(control=control, progress=index * step) for index in counting())
-        readers = (
-            partial(self._route, partial(split, reading), next(runs), idle) for split in splits
-        )
+        trials = Trials()
+
+        def route(run: _Run, split: Callable[[Control], Sources]) -> Routing:
+            return self._route(partial(split, reading), run, idle)
+
+        readers = (partial(trials.outcomes, split, partial(route, next(runs))) for split in splits)
         streams = [partial(self._emissions, shard, lane, run) for lane, shard in enumerate(shards)]
         del first, shards
         with control.cancelling(reading), control.cancelling(running), closing(run.exchange):
             if threads == 1:
-                run.exchange.open(on_this_thread(readers, reading))
+                run.exchange.open(trials.numbered(on_this_thread(readers, reading)))
                 yield from merged([streams[0]()])
             else:
                 producers = list(readers)
                 reading.spare_threads = threads - 1 if len(producers) == 1 else 0
-                run.exchange.open(on_threads(producers, 1 if reason else threads, reading))
+                outcomes = on_threads(producers, 1 if reason else threads, reading)
+                run.exchange.open(trials.numbered(outcomes))
                 try:
                     yield from merged([on_threads([stream], 1, running) for stream in streams])
                 finally:

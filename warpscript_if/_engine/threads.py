@@ -228,14 +228,19 @@ def on_this_thread(
 class Spread:
     """Does some work on each of several inputs, on threads, and gives the results in order."""
 
-    def __init__(self, threads: int | None = None) -> None:
-        self.threads = threads
+    def __init__(self, threads: int | None = None, run: Control | None = None) -> None:
+        """The work stops if the `run` that it is for is cancelled."""
+        self.threads, self._run = threads, run
+
+    def _stop_if_cancelled(self, _: Control) -> None:
+        if self._run and self._run.cancelled:
+            raise RuntimeError("this job's threads have been stopped")
 
     def __call__(self, work: Callable[[Any, Control], Any], inputs: Sequence[Any]) -> Iterable[Any]:
         def produce(one: object) -> _Items[Any]:
             yield SimpleNamespace(value=work(one, control), bytes=0)
 
-        control, threads = Control(), self.threads or available_cores()
+        control, threads = Control(self._stop_if_cancelled), self.threads or available_cores()
         if min(threads, len(inputs)) < 2:
             return (work(one, control) for one in inputs)
         producers = [partial(produce, one) for one in inputs]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from warpscript_if._engine.conf import FILE_INPUT
 from warpscript_if._engine.options import ReadOptions
+from warpscript_if._engine.trials import Trial
 from warpscript_if._io import paths
 from warpscript_if._io.splits import UNLIMITED, FileSplit
 from warpscript_if._io.storage import File, Storage
@@ -81,6 +82,10 @@ class FileInputFormat(NativeInputFormat):
     def get_morsels_of(self, size: int) -> list[FileSplit]:
         """Splits whose records, keys included, are just those of the whole files."""
         return self.get_splits_of(size)
+
+    def get_trials(self) -> Sequence[Trial]:
+        """Morsels for all the files, or none, from a format that must read them to cut them."""
+        return ()
 
     def cut(self, file: File, size: int) -> Iterator[FileSplit]:
         start = 0

@@ -109,6 +109,10 @@ class Input:
         """For a script that keeps no state: at least one split, and small ones if possible."""
         return [self.whole()]
 
+    def trials(self) -> Sequence[Split]:
+        """Morsels that spare a job with groups a pass over the input, or none."""
+        return ()
+
 
 class FormatInput(Input):
     def __init__(self, source: InputFormat, *, may_be_files: bool = True) -> None:
@@ -215,6 +219,9 @@ class FilesInput(FormatInput):
 
     def morsels(self) -> list[Split]:
         return self._packed(self._format.get_morsels_of, MORSEL_SIZE)
+
+    def trials(self) -> Sequence[Split]:
+        return self._format.get_trials()
 
 
 def listed_paths(paths: Paths) -> list[str]:

@@ -102,7 +102,10 @@ class Plan:
         elif self.why_one_split():
             yield self.input.whole(), None
         else:
-            splits = self.input.morsels()
+            may_try = (
+                self.grouper and not self.mapper.script.group
+            )  # which could see a row's number
+            splits = (may_try and self.input.trials()) or self.input.morsels()
             yield from zip(splits, Morsel.row(len(splits)), strict=True)
 
     def records(self) -> Generator[tuple[tuple[Any, Any], str | None], None, None]:

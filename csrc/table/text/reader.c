@@ -38,6 +38,13 @@ static void add_span(Reader *reader, Row rows, size_t count) {
     buffer_add(&reader->spans, &span, sizeof span);
 }
 
+static bool has_quotes(const Parser *parser, const Grid *grid) {
+    Text text = grid->count > 0 && !grid->is_bare ? grid_rows(grid, 0, grid->count)
+                : parser_row_count(parser) > 0    ? row_text(parser, parser_rows(parser))
+                                                  : (Text){"", 0};
+    return memchr(text.bytes, '"', text.size);
+}
+
 // Adds some rows to the batch, if any is whole in what has been read.
 static bool add_rows(Reader *reader, Vm *vm) {
     Parser *parser = &reader->parser;
@@ -50,6 +57,9 @@ static bool add_rows(Reader *reader, Vm *vm) {
         parser->layout->syntax.notation == NOTATION_CSV; // whose next row may be in a grid
     if (grid.count == 0 && !parser_parse(parser, vm, is_csv ? 1 : batch_rows(reader))) {
         return false;
+    }
+    if (reader->options.is_trial && has_quotes(parser, &grid)) {
+        return fail(vm, "has a quote");
     }
     size_t count = grid.count + parser_row_count(parser);
     Value *values = append(&reader->values, count * layout_size(parser->layout) * sizeof(Value));
@@ -100,7 +110,9 @@ static bool next_batch(Reader *reader, Vm *vm) {
     for (size_t i = 0; i < layout_size(parser->layout); i++) {
         layout_columns(parser->layout)[i].has_undone = false;
     }
-    bool ok = fill_batch(reader, vm, ENOUGH_ROWS);
+    bool ok = (!reader->options.guesses || parser_guess_start(parser, vm)) &&
+              fill_batch(reader, vm, ENOUGH_ROWS);
+    reader->options.guesses = false;
     while (ok && reader->count == 0 && !parser->is_done) {
         ok = parser_read_more(parser, vm) && fill_batch(reader, vm, ENOUGH_ROWS);
     }

@@ -6,6 +6,8 @@
 typedef struct ReaderOptions {
     int64_t first_row;
     bool as_lists; // a row is a LIST in the order of the columns, not a MAP by their names
+    bool is_trial; // it fails at a quote, after which a line may not be a row
+    bool guesses;  // as for survey_run
 } ReaderOptions;
 
 // Takes the stream and the layout, as parser_new does.

@@ -18,7 +18,7 @@ from warpscript_if._io.streams import naming
 from warpscript_if.errors import InputError
 from warpscript_if.formats.tabular.column_types import Tallies
 from warpscript_if.formats.tabular.layouts import CellType, Column, Head, Layout, OtherKeys, Passage
-from warpscript_if.formats.tabular.surveys import Outline, Piece, Surveyor
+from warpscript_if.formats.tabular.surveys import PIECE_SIZE, Outline, Piece, Surveyor, pieces_of
 from warpscript_if.formats.tabular.texts import FIRST_BLOCK_SIZE, Sample, Texts
 
 PART_SIZE = 1 << 20
@@ -32,6 +32,9 @@ class Survey(NamedTuple):
     """By path."""
     tallies: Tallies
     part_size: int
+
+
+NO_SURVEY = Survey({}, Tallies(), UNLIMITED)
 
 
 class _Member(NamedTuple):
@@ -129,6 +132,19 @@ class FileSet:
         by_path = {outline.whole.file.path: outline for outline in outlines}
         self._surveys[key] = Survey(by_path, tallies, part_size)
         return self._surveys[key]
+
+    @property
+    def may_skip_survey(self) -> bool:
+        """For large files that can be cut, and whose rows mean the same wherever they are."""
+        return (
+            not self._surveys
+            and is_fixed_zone(self._layout.zone)
+            and all(member.can_seek for member in self._members)
+            and sum(file.size for file in self.files) > PIECE_SIZE * len(self.files)
+        )
+
+    def pieces(self, columns: Sequence[Column]) -> list[Piece]:
+        return [each for whole in self._wholes(self._members, columns) for each in pieces_of(whole)]
 
     def glance(self, names: Sequence[str]) -> tuple[Tallies, bool]:
         """The survey of the first block of the first file, and whether that file goes on."""

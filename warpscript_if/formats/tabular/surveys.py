@@ -97,6 +97,18 @@ class Outline:
         self.suspects_backslashes |= findings.suspects_backslashes
 
 
+def pieces_of(whole: Piece) -> list[Piece]:
+    """The first row of each will start a Part."""
+    size = min(whole.file.size, whole.end)
+    if not whole.can_seek or size <= whole.start + PIECE_SIZE:
+        return [whole]
+    first, *others = (
+        whole._replace(start=start, end=min(start + PIECE_SIZE, size), line=None)
+        for start in range(whole.start, size, PIECE_SIZE)
+    )
+    return [first._replace(line=whole.line), *others]
+
+
 def _packs(pieces: Iterable[Piece]) -> list[list[Piece]]:
     """Small files share a task."""
     packs: list[list[Piece]] = []
@@ -145,19 +157,9 @@ class Surveyor(NamedTuple):
         spread = Spread(1) if are_small else self.spread
         return chain.from_iterable(spread(partial(_on_each, work), packs))
 
-    def _pieces(self, whole: Piece) -> list[Piece]:
-        size = min(whole.file.size, whole.end)
-        if not whole.can_seek or size <= whole.start + PIECE_SIZE:
-            return [whole]
-        first, *others = (
-            whole._replace(start=start, end=min(start + PIECE_SIZE, size), line=None)
-            for start in range(whole.start, size, PIECE_SIZE)
-        )
-        return [first._replace(line=whole.line), *others]
-
     def _outlines(self, wholes: Sequence[Piece]) -> Iterator[tuple[Outline, Tallies]]:
         survey = partial(_survey_piece, self.texts, self.part_size)
-        cut = [self._pieces(whole) for whole in wholes]
+        cut = [pieces_of(whole) for whole in wholes]
         found = self._spread(survey, chain.from_iterable(cut))
         for whole, pieces in zip(wholes, cut, strict=True):
             outline, tallies = Outline(whole), Tallies()

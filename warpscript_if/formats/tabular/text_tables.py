@@ -7,20 +7,22 @@ from contextlib import closing, contextmanager
 from datetime import date
 from functools import partial
 from itertools import pairwise
+from threading import Lock
 from typing import Any, ClassVar, NamedTuple
 from urllib.parse import unquote
 
 from warpscript_if import _core
 from warpscript_if._engine.options import ReadOptions, TextTableOptions
 from warpscript_if._engine.runner import Sources
-from warpscript_if._engine.threads import Control
+from warpscript_if._engine.threads import Control, Spread
+from warpscript_if._engine.trials import Trial
 from warpscript_if._io.splits import UNLIMITED, FileSplit
 from warpscript_if._io.storage import File, url_root
 from warpscript_if._io.streams import naming
 from warpscript_if._io.versions import partition_of
 from warpscript_if.errors import InputError
 from warpscript_if.formats.tabular.column_types import Tallies, is_settled, spelled_as_times
-from warpscript_if.formats.tabular.file_sets import PART_SIZE, FileSet, Survey
+from warpscript_if.formats.tabular.file_sets import NO_SURVEY, PART_SIZE, FileSet, Survey
 from warpscript_if.formats.tabular.layouts import CellType, Column, Head, Layout, OtherKeys, Passage
 from warpscript_if.formats.tabular.reading_ahead import read_ahead
 from warpscript_if.formats.tabular.surveys import Outline, Part, Piece, Surveyor
@@ -36,6 +38,16 @@ _KEPT = {"long": "int64", "double": "double", "boolean": "bool", "string": "stri
 _CHECKED_AT_A_TIME = 4 << 20
 _SPELLED = (CellType.LONG, CellType.DOUBLE, CellType.TIMESTAMP)
 _READ_AS_TEXT = (CellType.STRING, CellType.TIMESTAMP)
+
+
+class _Glance(NamedTuple):
+    """What the first block shows."""
+
+    tallies: dict[str, Tallies]
+    """For each column that is used."""
+    unsettled: list[str]
+    """Their types need a survey."""
+    spare: list[Column]
 
 
 class _Plan(NamedTuple):
@@ -101,33 +113,42 @@ class TextTableInputFormat(TableInputFormat):
             return spelled_as_times(column, tallies, self.layout.pattern)
         return column
 
-    def _make_plan(self, file_set: FileSet, part_size: int) -> _Plan:
+    def _glance(self, file_set: FileSet) -> _Glance:
         names = self.selected
         if names is None:
             names = self.columns or self.all_names(file_set.files)
         used = names[: len(names) - self.spare_count]
         spelled = [name for name in used if self.types.get(name) in _SPELLED]
         inferred = [name for name in used if name not in self.types]
-        glance, has_more = file_set.glance(spelled + inferred * self.may_settle_early)
+        tallies, has_more = file_set.glance(spelled + inferred * self.may_settle_early)
         unsettled = [
-            name for name in inferred if not (has_more and is_settled(glance.counts(name)))
+            name for name in inferred if not (has_more and is_settled(tallies.counts(name)))
         ]
-        survey = file_set.survey(unsettled, self.spread, part_size)
-        self.check_names(file_set, used, survey)
-        tallies = dict.fromkeys(used, glance) | dict.fromkeys(unsettled, survey.tallies)
-        with naming(subject_of(file_set.files)):
-            columns = [self._column(name, tallies[name], file_set) for name in used]
         spare = [Column(name, type=CellType.SPARE) for name in names[len(used) :]]
+        return _Glance(dict.fromkeys(used, tallies), unsettled, spare)
+
+    def _columns(self, file_set: FileSet, glance: _Glance, survey: Survey) -> list[Column]:
+        self.check_names(file_set, list(glance.tallies), survey)
+        tallies = glance.tallies | dict.fromkeys(glance.unsettled, survey.tallies)
+        with naming(subject_of(file_set.files)):
+            return [self._column(name, each, file_set) for name, each in tallies.items()]
+
+    def _make_plan(self, file_set: FileSet, part_size: int, spread: Spread) -> _Plan:
+        glance = self._glance(file_set)
+        survey = file_set.survey(glance.unsettled, spread, part_size)
+        columns = self._columns(file_set, glance, survey)
         wants_all = (self.selected is None or self.passes_rows) and not self.columns
         other_keys = OtherKeys.REFUSED if wants_all else OtherKeys.IGNORED
-        layouts = file_set.layouts(survey, columns + spare, other_keys, self.spread)
+        layouts = file_set.layouts(survey, columns + glance.spare, other_keys, spread)
         return _Plan(file_set, self.selected, survey, columns, layouts)
 
-    def _plan(self, files: Sequence[File], part_size: int = UNLIMITED) -> _Plan:
+    def _plan(
+        self, files: Sequence[File], part_size: int = UNLIMITED, spread: Spread | None = None
+    ) -> _Plan:
         file_set, plan = self.file_set(files), self._latest_plan
         is_current = plan and plan.file_set is file_set and plan.selected is self.selected
         if not plan or not is_current or plan.survey.part_size > part_size:
-            plan = self._latest_plan = self._make_plan(file_set, part_size)
+            plan = self._latest_plan = self._make_plan(file_set, part_size, spread or self.spread)
         return plan
 
     def typed_columns(self) -> list[Column]:
@@ -182,6 +203,32 @@ class TextTableInputFormat(TableInputFormat):
             parts = outline.parts if outline and outline.whole.can_seek else []
             splits += cut_at(file, [part.offset for part in parts], size)
         return splits
+
+    def get_trials(self) -> list[Trial]:
+        file_set = self.file_set(self.list_files())
+        may_try = self.may_settle_early and self.selected is not None and file_set.may_skip_survey
+        if not may_try or (glance := self._glance(file_set)).unsettled:
+            return []
+        columns, surveying = self._columns(file_set, glance, NO_SURVEY), Lock()
+        return [
+            Trial(
+                partial(self._open_guessing, piece),
+                partial(self._open_surely, piece, surveying),
+                starts_file=piece.line is not None,
+            )
+            for piece in file_set.pieces(columns + glance.spare)
+        ]
+
+    def _open_guessing(self, piece: Piece, control: Control) -> Sources:
+        file, layout, start, end, line, *_ = piece
+        guesses, layout = line is None, self.with_folders(layout, file.path)
+        with self._texts.stream(file, start - guesses, end, control) as stream:
+            yield _core.try_text_table(Passage(stream, layout, line or 0, end), guesses), file.path
+
+    def _open_surely(self, piece: Piece, surveying: Lock, control: Control) -> Sources:
+        with surveying:
+            self._plan(self.list_files(), spread=Spread(self.spread.threads, control))
+        yield from self.open_sources(FileSplit(piece.file.path, piece.start, piece.size), control)
 
     def with_folders(self, layout: Layout, path: str) -> Layout:
         """With the values of a file's `key=value` folders, for the rows that lack those columns."""
