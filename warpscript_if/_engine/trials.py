@@ -20,12 +20,12 @@ from warpscript_if.errors import InputError, WarpScriptError
 _Open = Callable[[Control], Sources]
 
 
-class Trial(NamedTuple):
+class Trial:
     """A morsel that can be opened in two ways. Calling it is the sure one."""
 
-    open_guessing: _Open
-    open_surely: _Open
-    starts_file: bool
+    def __init__(self, open_guessing: _Open, open_surely: _Open, *, starts_file: bool) -> None:
+        self.open_guessing, self.open_surely = open_guessing, open_surely
+        self.starts_file = starts_file
 
     def __call__(self, control: Control) -> Sources:
         return self.open_surely(control)
