@@ -46,7 +46,16 @@ STACK_WORDS = [
     "[",
     "]",
 ]
-COLLECTIONS = ["[ 1 2.5 ]", "{ 1 2 }", "$line", "$a"]
+COLLECTIONS = [
+    "[ 1 2.5 ]",
+    "{ 1 2 }",
+    "{ 'j' $i 'k' $line }",
+    "$map CLONE SWAP DROP",
+    "$line",
+    "$a",
+]
+# Strings are compared by words of eight bytes.
+WORDS = ["", "j", "é", *("w" * size + end for size in (6, 7, 8, 15, 23, 24) for end in "ab")]
 DEFAULTS = [
     "NEWGTS 'x' RENAME",
     "{ 1 [ 2 ] }",
@@ -115,7 +124,15 @@ class Programs:
         return f"{self.pick('$line', '$i TOSTRING', halves[0])} {' '.join(chain)}"
 
     def key(self):
-        return self.pick("'k'", "$i 12 %", "$i 20 % TOSTRING", "$line", f"${self.name()} TYPEOF")
+        return self.pick(
+            "'k'", self.word, "$i 12 %", "$i 20 % TOSTRING", "$line", f"${self.name()} TYPEOF"
+        )
+
+    def word(self):
+        return f"'{self.pick(*WORDS)}'"
+
+    def changing_word(self):
+        return f"[ {self.word()} {self.word()} {self.pick(self.word, '$line', '$a')} ] $i 3 % GET"
 
     def truth(self, depth=1):
         relation = self.pick("<", "<=", "==", "!=", ">", ">=")
@@ -126,6 +143,8 @@ class Programs:
             lambda: f"$map {self.key()} CONTAINSKEY SWAP DROP",
             lambda: f"$map {self.key()} GET NULL {self.pick('==', '!=')}",
             lambda: f"$i 4 {relation} DUP 'flag' STORE",
+            lambda: f"{self.changing_word()} {self.word()} {self.pick('==', '!=', '== DUP AND')}",
+            lambda: f"$map {self.changing_word()} CONTAINSKEY SWAP DROP",
             lambda: f"{self.name_as_text()} DEFINED",
             lambda: f"{self.number(0)} ISNaN {self.truth(0)} {self.pick('AND', 'OR')}",
             self.pick("true", "false"),
@@ -169,6 +188,9 @@ class Programs:
             lambda: (
                 f"$list {self.pick(self.number, '$line')} {self.pick(0, -1, '$i 5 %')} SET DROP"
             ),
+            lambda: f"$map {self.number(0)} {self.changing_word()} PUT {self.key()} REMOVE 2 DROPN",
+            lambda: f"$list {self.pick(self.number, '$line', self.text)} +! 0 REMOVE 2 DROPN",
+            lambda: f"[ {self.number(0)} $line {self.text()} ] '{self.pick('list', 'a')}' STORE",
             lambda: f"$series $i NaN NaN NaN {self.number(1)} ADDVALUE DROP",
             lambda: (
                 f"{self.pick('$series', '$encoder')} "

@@ -10,9 +10,13 @@ bool task_start(Task *task, Vm *vm, Value script) {
 }
 
 static void release_records(Task *task) {
-    for (const Record *record = task->records; record < task->records + task->count; record++) {
-        release(record->key);
-        release(record->value);
+    uint64_t tags = 0; // numbers and views are the rule, and need no branch for each
+    for (size_t i = 0; i < task->count; i++) {
+        tags |= task->records[i].key.tag | task->records[i].value.tag;
+    }
+    for (size_t i = 0; (tags & TAG_COUNTED) && i < task->count; i++) {
+        release(task->records[i].key);
+        release(task->records[i].value);
     }
     task->count = 0;
     task->feed.next = task->feed.end = task->records;

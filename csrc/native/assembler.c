@@ -16,6 +16,14 @@ Detour *detour(Assembler *as, DetourKind kind, Jump *jump) {
     return added;
 }
 
+void leave_to_handler(Assembler *as, Jump *jump) {
+    assert(as->to_handler_count < MOST_HANDLER_JUMPS);
+    if (as->to_handler_count == 0) {
+        as->handler_facts = as->facts;
+    }
+    as->to_handler[as->to_handler_count++] = jump;
+}
+
 static Place word_numbered(int number) { return REGISTER(SLJIT_R(SCRATCH_WORDS + number)); }
 static Place real_numbered(int number) { return REGISTER(SLJIT_FR(SCRATCH_REALS + number)); }
 
@@ -125,6 +133,28 @@ void count_references(Assembler *as, Place object, int change) {
     compute(as, SLJIT_ADD32 | SLJIT_SET_Z, references, references, NUMBER(change));
 }
 
+Jump *jump_if_flagged(Assembler *as, Place object, Header flags) {
+    move(as, R2, object);
+    // Not the whole header, as a load that spans the count just written would stall.
+    move_as(as, SLJIT_MOV_U32, R2, AT(R2, -sizeof(uint32_t)));
+    return jump_if_bits(as, R2, load64(&flags) >> 32, SLJIT_NOT_ZERO);
+}
+
+// No branch is needed, as READ_SLACK lets it read past a string that is too short.
+void compare_text(Assembler *as, Place string, Value constant) {
+    size_t size = size_of(constant);
+    move(as, R2, payload_of(string));
+    load_size(as, R1, string);
+    compute(as, SLJIT_XOR | SLJIT_SET_Z, R1, R1, NUMBER(size));
+    for (size_t at = 0; at < size; at += 8) {
+        size_t unwanted = 8 - MIN(size - at, 8);
+        move(as, R3, NUMBER(load64(constant.bytes + at) << 8 * unwanted >> 8 * unwanted));
+        compute(as, SLJIT_XOR, R3, R3, AT(R2, at));
+        compute(as, SLJIT_SHL, R3, R3, NUMBER(8 * unwanted));
+        compute(as, SLJIT_OR | SLJIT_SET_Z, R1, R1, R3);
+    }
+}
+
 // Writing
 
 Place word_register(Assembler *as, const Value *slot) {
@@ -137,25 +167,34 @@ Place real_register(Assembler *as, const Value *slot) {
     return real_numbered(bank_claim(&as->facts.reals, REAL_REGISTERS, slot));
 }
 
-// The payload is in a register, and neither it nor the tag in R1 or R2.
+void write_store(Assembler *as, Store store) {
+    if (!store.has_tag) {
+        move(as, store.to, store.tag);
+    }
+    (store.is_real ? move_real : move)(as, payload_of(store.to), store.payload);
+}
+
+static void store_and_release(Assembler *as, Store store) {
+    Jump *counted = jump_if_bits(as, store.to, TAG_COUNTED, SLJIT_NOT_ZERO);
+    write_store(as, store);
+    Detour *release = detour(as, DETOUR_RELEASE, counted);
+    release->store = store;
+    release->back = sljit_emit_label(as->code);
+}
+
 static void overwrite(Assembler *as, Value *slot, Type type, Place tag, Place payload) {
-    Place place = place_of(as, slot);
     Type old = known_type(as, slot);
-    if (!is_uncounted(old)) {
-        move(as, R1, place);
-        move(as, R2, payload_of(place));
-    }
-    if (old != type || !is_uncounted(type)) {
-        move(as, place, tag);
-    }
-    (type == TYPE_DOUBLE ? move_real : move)(as, payload_of(place), payload);
+    Store store = {place_of(as, slot), tag, payload, old == type && is_uncounted(type),
+                   type == TYPE_DOUBLE};
     facts_learn(&as->facts, slot, type);
     facts_close_list(&as->facts, slot);
-    if (!is_uncounted(old)) {
-        Jump *counted = jump_if_bits(as, R1, TAG_COUNTED, SLJIT_NOT_ZERO);
-        Label *back = sljit_emit_label(as->code);
-        detour(as, DETOUR_RELEASE, counted)->back = back;
-    }
+    (is_uncounted(old) ? write_store : store_and_release)(as, store);
+}
+
+void set_parts(Assembler *as, Value *slot, Type type, Place tag, Place payload) {
+    bank_drop(&as->facts.words, slot);
+    bank_drop(&as->facts.reals, slot);
+    overwrite(as, slot, type, tag, payload);
 }
 
 void set_word(Assembler *as, Value *slot, Type type, Place word) {
@@ -192,9 +231,7 @@ void set_value(Assembler *as, Value *slot, Place value, Type type, Ownership own
         set_word(as, slot, type, payload_of(value));
     } else {
         load_value(as, value, ownership);
-        bank_drop(&as->facts.words, slot);
-        bank_drop(&as->facts.reals, slot);
-        overwrite(as, slot, type, R3, R0);
+        set_parts(as, slot, type, R3, R0);
     }
 }
 
@@ -208,4 +245,36 @@ void copy_slot(Assembler *as, Place to, const Value *slot, Ownership ownership) 
         move(as, to, R3);
         move(as, payload_of(to), R0);
     }
+}
+
+void assign_slot(Assembler *as, Place to, const Value *slot) {
+    Type type = known_type(as, slot);
+    if (is_uncounted(type)) {
+        move(as, R0, word_of(as, slot));
+    } else {
+        load_value(as, place_of(as, slot), SHARED);
+    }
+    store_and_release(
+        as, (Store){.to = to, .tag = is_uncounted(type) ? NUMBER(type) : R3, .payload = R0});
+}
+
+// Making objects
+
+void new_object(Assembler *as, Type type, Place size_class) {
+    const Header header = {
+        .references = 1, .type = (uint8_t)type, .size_class = (uint8_t)size_class.value};
+    Place first = FIELD(R2, Heap, free_blocks[size_class.value]);
+    move(as, R2, FIELD(VM, Vm, heap));
+    if (size_class.mode != SLJIT_IMM) {
+        compute(as, SLJIT_ADD, R2, R2, NUMBER(offsetof(Heap, free_blocks)));
+        first = (Place){SLJIT_MEM2(SLJIT_R2, SLJIT_R1), __builtin_ctz(sizeof(FreeBlock *))};
+    }
+    move(as, CURSOR, first);
+    leave_to_handler(as, jump_if(as, CURSOR, SLJIT_EQUAL, NUMBER(NULL)));
+    move(as, first, FIELD(CURSOR, FreeBlock, next));
+    move(as, AT(CURSOR, 0), NUMBER(load64(&header)));
+    if (size_class.mode != SLJIT_IMM) {
+        move_as(as, SLJIT_MOV_U8, FIELD(CURSOR, Header, size_class), size_class);
+    }
+    compute(as, SLJIT_ADD, CURSOR, CURSOR, NUMBER(sizeof header));
 }

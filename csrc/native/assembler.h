@@ -45,16 +45,26 @@ typedef struct Locals {
 
 #define LOCAL(field) FIELD(REGISTER(SLJIT_SP), Locals, field)
 
+INLINE Place argument(size_t index) { return LOCAL(args[index]); }
+
 typedef enum DetourKind {
     DETOUR_MISS,
     DETOUR_OTHERWISE, // the instruction branches
     DETOUR_OUTCOME,   // its handler has given R0, which is not OUTCOME_DONE
-    DETOUR_HANDLER,   // its template leaves a common case to its handler
+    DETOUR_HANDLER,   // its template leaves a common case to its handler, and then goes on
+    DETOUR_ALSO,      // another jump to the detour before it
     DETOUR_LONG,      // it takes either number in `slot`, and that is not a DOUBLE
     DETOUR_FAILED_CALL,
-    DETOUR_RELEASE,    // of the object in R2, and then back
+    DETOUR_RELEASE,    // it does a `store` over a counted value, and comes back
     DETOUR_START_OVER, // at the instruction, with nothing known
 } DetourKind;
+
+// Of a value, whose parts are numbers or in registers other than R2.
+typedef struct Store {
+    Place to, tag, payload;
+    bool has_tag; // the place holds that one already
+    bool is_real;
+} Store;
 
 // Code that is off the straight path, and is written once that has ended.
 typedef struct Detour {
@@ -62,9 +72,13 @@ typedef struct Detour {
     Jump *jump;
     Instruction *in;
     const Value *slot;
+    Store store;
     Label *back;
+    struct Version *rejoined;
     Facts facts;
 } Detour;
+
+enum { MOST_HANDLER_JUMPS = 8 };
 
 typedef struct Assembler {
     struct sljit_compiler *code; // which remembers an error, and then ignores what it is given
@@ -74,6 +88,10 @@ typedef struct Assembler {
     Facts facts;
     Detour *detours;
     size_t detour_count, detour_capacity;
+    // Of the template that is being written: its jumps to the handler, and the facts at the first.
+    Jump *to_handler[MOST_HANDLER_JUMPS];
+    size_t to_handler_count;
+    Facts handler_facts;
     Detour discarded; // written to once memory has run out
 } Assembler;
 
@@ -114,12 +132,21 @@ INLINE Place payload_of(Place value) {
     return (Place){value.mode, value.value + (sljit_sw)offsetof(Value, integer)};
 }
 
+// As size_of.
+INLINE void load_size(Assembler *as, Place to, Place string) {
+    move_as(as, SLJIT_MOV_U32, to, (Place){string.mode, string.value + (sljit_sw)sizeof(uint32_t)});
+}
+
 // The result is good until the next detour is added.
 Detour *detour(Assembler *as, DetourKind kind, Jump *jump);
 
 INLINE void miss_if(Assembler *as, Place a, int condition, Place b) {
     detour(as, DETOUR_MISS, jump_if(as, a, condition, b));
 }
+
+// The template must have changed nothing yet. Its guards are best written before the first of
+// these.
+void leave_to_handler(Assembler *as, Jump *jump);
 
 // Calls a C function with arguments from R0 on. The banks and the open list are lost.
 void call_function(Assembler *as, int signature, sljit_sw address);
@@ -162,7 +189,23 @@ Place real_of(Assembler *as, const Value *slot, Place scratch);
 // Adds to the references of the object that a register points to.
 void count_references(Assembler *as, Place object, int change);
 
+// If the header of an object has any of the flags that this one has. It changes R2.
+Jump *jump_if_flagged(Assembler *as, Place object, Header flags);
+
+// Sets the flags as `compute` does with SLJIT_SET_Z: to zero if the STRING at a place is the same
+// as a constant, which is_short_key. It changes R1 to R3.
+void compare_text(Assembler *as, Place string, Value constant);
+
+// Making objects, in a heap that is pooled
+
+// As object_new, into CURSOR, for a size class that is a number or is in R1. If no block is free,
+// the handler takes over. It changes R2, which for a number is left pointing to the heap.
+void new_object(Assembler *as, Type type, Place size_class);
+
 // Writing. Each releases what the slot held, unless that is known not to be counted.
+
+// This one releases nothing.
+void write_store(Assembler *as, Store store);
 
 // The register in which a slot's next payload is best made. It may be that of any operand.
 Place word_register(Assembler *as, const Value *slot);
@@ -171,10 +214,16 @@ Place real_register(Assembler *as, const Value *slot);
 void set_word(Assembler *as, Value *slot, Type type, Place word);
 void set_real(Assembler *as, Value *slot, Place real);
 
+// Takes a value that is no number, as a Store has it.
+void set_parts(Assembler *as, Value *slot, Type type, Place tag, Place payload);
+
 typedef enum Ownership { TAKEN, SHARED } Ownership;
 
 // From the Value at a place, whose type may be UNKNOWN.
 void set_value(Assembler *as, Value *slot, Place value, Type type, Ownership ownership);
+
+// Shares a slot's value with a place that holds one, and is reached by CURSOR.
+void assign_slot(Assembler *as, Place to, const Value *slot);
 
 // Copies a slot to a place that holds nothing.
 void copy_slot(Assembler *as, Place to, const Value *slot, Ownership ownership);

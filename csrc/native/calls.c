@@ -15,13 +15,18 @@ static void require_types(Assembler *as, const Value *slot, TypeSet types) {
 
 bool write_call(Assembler *as, const Instruction *in) {
     const Form *form = in->call->form;
-    if (!in->result || form->changed_types || form->reach != REACH_ARGUMENTS) {
+    if (form->reach != REACH_ARGUMENTS) {
         return false;
     }
     for (size_t i = 0; i < form->declared_arity; i++) {
         require_types(as, in->call->operands[i], in->call->types[i]);
-        copy_slot(as, AT(REGISTER(SLJIT_SP), offsetof(Locals, args) + i * sizeof(Value)),
-                  in->call->operands[i], TAKEN);
+        copy_slot(as, argument(i), in->call->operands[i], TAKEN);
+    }
+    if (form->changed_types) {
+        Jump *uncounted = jump_if_bits(as, argument(0), TAG_COUNTED, SLJIT_ZERO);
+        detour(as, DETOUR_MISS,
+               jump_if_flagged(as, payload_of(argument(0)), (Header){.lent = true}));
+        land(as, uncounted);
     }
     compute(as, SLJIT_SUB, LOCAL(depth), FIELD(VM, Vm, top), FIELD(VM, Vm, base));
     move(as, R0, VM);
@@ -29,9 +34,11 @@ bool write_call(Assembler *as, const Instruction *in) {
     move(as, R2, NUMBER(form));
     call_function(as, SLJIT_ARGS3(W, P, P, P), (sljit_sw)form->body);
     detour(as, DETOUR_FAILED_CALL, jump_if_false(as));
-    compute(as, SLJIT_SUB, R0, FIELD(VM, Vm, top), NUMBER(sizeof(Value)));
-    move(as, FIELD(VM, Vm, top), R0);
-    set_value(as, in->result, AT(R0, 0), UNKNOWN, TAKEN);
+    for (size_t i = form->results; i-- > 0;) {
+        compute(as, SLJIT_SUB, R0, FIELD(VM, Vm, top), NUMBER(sizeof(Value)));
+        move(as, FIELD(VM, Vm, top), R0);
+        set_value(as, in->result ? in->result : in->results[i], AT(R0, 0), UNKNOWN, TAKEN);
+    }
     return true;
 }
 

@@ -89,29 +89,42 @@ bool write_apply(Assembler *as, const Instruction *in) {
     if (!bet_on(as, in->a, ROLE_A, TYPE_DOUBLE)) {
         return false;
     }
-    Place argument = real_of(as, in->a, F0);
+    Place operand = real_of(as, in->a, F0);
     if (in->apply == fabs) {
-        sljit_emit_fop1(as->code, SLJIT_ABS_F64, SPREAD(F0), SPREAD(argument));
+        sljit_emit_fop1(as->code, SLJIT_ABS_F64, SPREAD(F0), SPREAD(operand));
     } else {
-        move_real(as, F0, argument);
+        move_real(as, F0, operand);
         call_function(as, SLJIT_ARGS1(F64, F64), (sljit_sw)in->apply);
     }
     set_real(as, in->result, F0);
     return true;
 }
 
+NOINLINE static double any_double_or_nan(const char *text, size_t size) {
+    double number;
+    return parse_plain_double(text, size, &number) ? number : NAN;
+}
+
+static double double_or_nan(const char *text, size_t size) {
+    return size <= 8 ? short_decimal_value(text, size, '.') : any_double_or_nan(text, size);
+}
+
 bool write_parse(Assembler *as, const Instruction *in) {
-    bool whole = in->opcode == OP_TO_LONG;
     if (!bet_on(as, in->a, ROLE_A, TYPE_STRING)) {
         return false;
     }
     move(as, R0, word_of(as, in->a));
-    compute(as, SLJIT_LSHR, R1, place_of(as, in->a), NUMBER(32));
+    load_size(as, R1, place_of(as, in->a));
+    if (in->opcode == OP_TO_DOUBLE) {
+        call_function(as, SLJIT_ARGS2(F64, P, W), (sljit_sw)double_or_nan);
+        miss_if_reals(as, F0, SLJIT_UNORDERED, F0);
+        set_real(as, in->result, F0);
+        return true;
+    }
     sljit_get_local_base(as->code, SPREAD(R2), offsetof(Locals, args[0].integer));
-    call_function(as, SLJIT_ARGS3(W, P, W, P),
-                  whole ? (sljit_sw)parse_plain_long : (sljit_sw)parse_plain_double);
+    call_function(as, SLJIT_ARGS3(W, P, W, P), (sljit_sw)parse_plain_long);
     detour(as, DETOUR_MISS, jump_if_false(as));
-    set_value(as, in->result, LOCAL(args), whole ? TYPE_LONG : TYPE_DOUBLE, TAKEN);
+    set_value(as, in->result, LOCAL(args), TYPE_LONG, TAKEN);
     return true;
 }
 
@@ -182,8 +195,8 @@ bool write_extreme(Assembler *as, const Instruction *in) {
 
 // Tests
 
-// Ends a test whose answer is in the flags. In sljit, a condition's opposite differs in one bit.
-static bool answer(Assembler *as, const Instruction *in, int condition) {
+// In sljit, a condition's opposite differs in one bit.
+bool write_answer(Assembler *as, const Instruction *in, int condition) {
     if (other_way(in)) {
         detour(as, DETOUR_OTHERWISE, sljit_emit_jump(as->code, condition ^ in->expected));
     } else {
@@ -221,11 +234,11 @@ bool write_comparison(Assembler *as, const Instruction *in) {
     }
     if (are_longs(as, in)) {
         Place a = word_of(as, in->a), b = word_of(as, in->b);
-        return answer(as, in, compare_words(as, a, conditions[in->count].longs, b));
+        return write_answer(as, in, compare_words(as, a, conditions[in->count].longs, b));
     }
     Place a = exact_real_of(as, in->a, F0), b = exact_real_of(as, in->b, F1);
     require_plain_order(as, in, a, b);
-    return answer(as, in, compare_reals(as, a, conditions[in->count].doubles, b));
+    return write_answer(as, in, compare_reals(as, a, conditions[in->count].doubles, b));
 }
 
 bool write_logic(Assembler *as, const Instruction *in) {
@@ -235,15 +248,16 @@ bool write_logic(Assembler *as, const Instruction *in) {
         return false;
     }
     if (test == OP_NOT) {
-        return answer(as, in, compare_words(as, word_of(as, in->a), SLJIT_EQUAL, NUMBER(0)));
+        return write_answer(as, in, compare_words(as, word_of(as, in->a), SLJIT_EQUAL, NUMBER(0)));
     }
     compute(as, (test == OP_AND ? SLJIT_AND : SLJIT_OR) | SLJIT_SET_Z, R0, word_of(as, in->a),
             word_of(as, in->b));
-    return answer(as, in, SLJIT_NOT_ZERO);
+    return write_answer(as, in, SLJIT_NOT_ZERO);
 }
 
 bool write_is_null(Assembler *as, const Instruction *in) {
-    return answer(as, in, compare_words(as, place_of(as, in->a), SLJIT_EQUAL, NUMBER(TYPE_NULL)));
+    return write_answer(as, in,
+                        compare_words(as, place_of(as, in->a), SLJIT_EQUAL, NUMBER(TYPE_NULL)));
 }
 
 bool write_is_nan(Assembler *as, const Instruction *in) {
@@ -251,5 +265,5 @@ bool write_is_nan(Assembler *as, const Instruction *in) {
         return false;
     }
     Place real = real_of(as, in->a, F0);
-    return answer(as, in, compare_reals(as, real, SLJIT_UNORDERED, real));
+    return write_answer(as, in, compare_reals(as, real, SLJIT_UNORDERED, real));
 }

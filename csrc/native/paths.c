@@ -46,11 +46,21 @@ static Template *const templates[OP_JUMP] = {
     [OP_EXPECT_NOT... OP_EXPECT_OR] = write_logic,
     [OP_CALL... OP_CALL_3] = write_call,
     [OP_TEXT_SIZE] = write_text_size,
+    [OP_SAME_TEXT] = write_same_text,
+    [OP_EXPECT_SAME_TEXT] = write_same_text,
+    [OP_CONCAT] = write_concat,
+    [OP_SPLIT] = write_split,
+    [OP_MAKE_LIST] = write_make_list,
+    [OP_LIST_ADD] = write_list_add,
     [OP_UNPACK] = write_unpack,
     [OP_LIST_GET] = write_list_get,
     [OP_LIST_SET] = write_list_set,
     [OP_LIST_SIZE] = write_list_size,
-    [OP_MAP_GET... OP_MAP_GET_FIELD] = write_map_get,
+    [OP_CONTAINS_KEY] = write_contains_key,
+    [OP_EXPECT_CONTAINS_KEY] = write_contains_key,
+    [OP_MAP_GET... OP_MAP_GET_AGAIN] = write_map_get,
+    [OP_MAP_GET_FIELD] = write_get_field,
+    [OP_MAP_PUT_FIELD] = write_put_field,
     [OP_NEXT_LONG] = write_next_long,
     [OP_NEXT_ITEM] = write_next_item,
     [OP_NEXT_FIRST_ITEM] = write_next_first_item,
@@ -102,36 +112,46 @@ static Version *choose_version(Paths *paths, const Instruction *in) {
     return best ? best : generic_version(in);
 }
 
-// What the version knows and this path does not is checked on the way.
-static void join(Assembler *as, const Version *version) {
+// What the version knows and this path does not is checked on the way, with a detour of this kind.
+static void join(Assembler *as, const Version *version, DetourKind kind) {
     as->in = version->in;
     for (size_t i = 0; i < version->facts.count; i++) {
         const Value *slot = version->facts.slots[i];
         if (known_type(as, slot) == UNKNOWN) {
-            detour(as, DETOUR_START_OVER,
-                   jump_unless_type(as, place_of(as, slot), version->facts.types[i]));
+            detour(as, kind, jump_unless_type(as, place_of(as, slot), version->facts.types[i]));
         }
     }
     load_banks(as, &version->facts);
     sljit_set_label(jump(as), version->label);
 }
 
+// Marks the code that comes next, or gives NULL if memory runs out.
+static Version *start_version(Paths *paths, Instruction *in) {
+    Assembler *as = &paths->as;
+    Version *version = malloc(sizeof *version);
+    if (!version) {
+        sljit_set_compiler_memory_error(as->code);
+        return NULL;
+    }
+    as->facts.list.slot = NULL;
+    *version = (Version){NULL, paths->versions, in, sljit_emit_label(as->code), as->facts};
+    return paths->versions = version;
+}
+
 // Each function from here on that returns an instruction has left that to be compiled next.
 
 static Instruction *go_to(Paths *paths, Instruction *in) {
     Assembler *as = &paths->as;
-    as->facts.list.slot = NULL;
     Version *version = choose_version(paths, in);
     if (version) {
-        join(as, version);
+        join(as, version, DETOUR_START_OVER);
         return NULL;
     }
-    if (!(version = malloc(sizeof *version))) {
-        sljit_set_compiler_memory_error(as->code);
+    if (!(version = start_version(paths, in))) {
         return NULL;
     }
-    *version = (Version){in->versions, paths->versions, in, sljit_emit_label(as->code), as->facts};
-    in->versions = paths->versions = version;
+    version->next = in->versions;
+    in->versions = version;
     return in;
 }
 
@@ -182,6 +202,18 @@ static void call_handler(Assembler *as, const Instruction *in) {
     facts_learn(&as->facts, in->result, in->result ? type_made_by(in->opcode) : UNKNOWN);
 }
 
+// After a template that has left cases to its handler.
+static void add_handler_detour(Paths *paths, Instruction *next) {
+    Assembler *as = &paths->as;
+    Detour *added = detour(as, DETOUR_HANDLER, as->to_handler[0]);
+    added->facts = as->handler_facts;
+    added->rejoined = start_version(paths, next);
+    for (size_t i = 1; i < as->to_handler_count; i++) {
+        detour(as, DETOUR_ALSO, as->to_handler[i]);
+    }
+    as->to_handler_count = 0;
+}
+
 // Misses that a new type explains will end once the code is made for it.
 static void review(const Vm *vm, Profile *profile) {
     int64_t ops = vm->ops - vm->traces->native.ops;
@@ -221,6 +253,8 @@ static Instruction *compile_instruction(Paths *paths, Instruction *in) {
     Template *write = in->profile.is_erratic ? NULL : templates[in->opcode];
     if (!write || !write(as, in)) {
         call_handler(as, in);
+    } else if (as->to_handler_count > 0) {
+        add_handler_detour(paths, in + 1);
     }
     return in + 1;
 }
@@ -251,6 +285,8 @@ static void fail_call(Paths *paths, const Instruction *in) {
 }
 
 static void release_and_return(Assembler *as, const Detour *release) {
+    move(as, R2, payload_of(release->store.to));
+    write_store(as, release->store);
     count_references(as, R2, -1);
     sljit_set_label(sljit_emit_jump(as->code, SLJIT_NOT_ZERO), release->back);
     move(as, R0, R2);
@@ -273,7 +309,11 @@ static Instruction *start_detour(Paths *paths, const Detour *taken) {
         return follow_outcome(paths, in);
     case DETOUR_HANDLER:
         call_handler(as, in);
-        return go_to(paths, in + 1);
+        // More rows may well bring other types, but for the rest a new one is rare.
+        join(as, taken->rejoined, in->opcode == OP_ROW ? DETOUR_START_OVER : DETOUR_MISS);
+        return NULL;
+    case DETOUR_ALSO:
+        return NULL;
     case DETOUR_LONG:
         if (paths->budget <= 0) {
             break;

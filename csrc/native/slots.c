@@ -86,7 +86,7 @@ bool write_next_item(Assembler *as, const Instruction *in) {
 static void load_mapping_loop(Assembler *as) {
     move(as, CURSOR, FIELD(VM, Vm, loop));
     move_as(as, SLJIT_MOV_U32, R0, FIELD(CURSOR, Loop, gather));
-    detour(as, DETOUR_HANDLER, jump_if(as, R0, SLJIT_NOT_EQUAL, NUMBER(GATHER_VALUES)));
+    leave_to_handler(as, jump_if(as, R0, SLJIT_NOT_EQUAL, NUMBER(GATHER_VALUES)));
 }
 
 bool write_next_first_item(Assembler *as, const Instruction *in) {
@@ -98,7 +98,7 @@ bool write_next_first_item(Assembler *as, const Instruction *in) {
     move(as, R2, FIELD(CURSOR, Loop, subject.list));
     move_as(as, SLJIT_MOV_U32, R1, FIELD(R2, List, size));
     miss_if(as, R0, SLJIT_GREATER_EQUAL, R1);
-    detour(as, DETOUR_HANDLER, jump_if(as, R1, SLJIT_GREATER, NUMBER(MOST_ITEMS)));
+    leave_to_handler(as, jump_if(as, R1, SLJIT_GREATER, NUMBER(MOST_ITEMS)));
     compute(as, SLJIT_ADD, position, R0, NUMBER(1));
     compute(as, SLJIT_MUL, R0, R0, NUMBER(sizeof(Value)));
     compute(as, SLJIT_ADD, R0, R0, FIELD(R2, List, items));
@@ -111,15 +111,7 @@ bool write_next_first_item(Assembler *as, const Instruction *in) {
 
 bool write_gather(Assembler *as, const Instruction *in) {
     load_mapping_loop(as);
-    move(as, R2, FIELD(CURSOR, Loop, gathered.list));
-    move_as(as, SLJIT_MOV_U32, R0, FIELD(R2, List, size));
-    move_as(as, SLJIT_MOV_U32, R1, FIELD(R2, List, capacity));
-    detour(as, DETOUR_HANDLER, jump_if(as, R0, SLJIT_EQUAL, R1));
-    compute(as, SLJIT_ADD, R1, R0, NUMBER(1));
-    move_as(as, SLJIT_MOV_U32, FIELD(R2, List, size), R1);
-    compute(as, SLJIT_MUL, R0, R0, NUMBER(sizeof(Value)));
-    compute(as, SLJIT_ADD, CURSOR, R0, FIELD(R2, List, items));
-    copy_slot(as, AT(CURSOR, 0), in->a, SHARED);
+    add_item(as, FIELD(CURSOR, Loop, gathered.list), in->a);
     return true;
 }
 
@@ -127,10 +119,10 @@ bool write_gather(Assembler *as, const Instruction *in) {
 
 // Puts the feed in R2, and `next` in R0, if there is nothing to emit and `next` is not at `end`.
 static void open_feed(Assembler *as, Place next, Place end) {
-    detour(as, DETOUR_HANDLER, jump_unless_bare(as));
+    leave_to_handler(as, jump_unless_bare(as));
     move(as, R2, FIELD(VM, Vm, feed));
     move(as, R0, next);
-    detour(as, DETOUR_HANDLER, jump_if(as, R0, SLJIT_EQUAL, end));
+    leave_to_handler(as, jump_if(as, R0, SLJIT_EQUAL, end));
 }
 
 bool write_record(Assembler *as, const Instruction *in) {

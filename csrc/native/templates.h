@@ -15,9 +15,18 @@ Template write_arithmetic, write_extreme, write_conversion, write_apply, write_p
 Template write_move, write_pop, write_bare, write_defined, write_next_long, write_next_item,
     write_next_first_item, write_gather, write_record, write_row;
 
+// Ends a test whose answer is in the flags.
+bool write_answer(Assembler *as, const Instruction *in, int condition);
+
+// strings.c
+Template write_text_size, write_same_text, write_concat, write_split;
+
 // collections.c
-Template write_text_size, write_list_size, write_list_get, write_list_set, write_unpack,
-    write_map_get;
+Template write_make_list, write_list_size, write_list_get, write_list_set, write_list_add,
+    write_unpack, write_map_get, write_contains_key, write_get_field, write_put_field;
+
+// As list_push_fresh, for a list that has room.
+void add_item(Assembler *as, Place list, const Value *slot);
 
 // calls.c
 Template write_call, write_enter, write_leave;

@@ -137,7 +137,8 @@ static Value make_list(Vm *vm, const Instruction *in) {
 
 HANDLER(MAKE_LIST) {
     List *list = in->result->list;
-    if (!may_refill(in, TYPE_LIST) || list->size != in->count || !operands_may_refill(in)) {
+    in->expected = may_refill(in, TYPE_LIST) && list->size == in->count && operands_may_refill(in);
+    if (!in->expected) {
         return give(in->result, make_list(vm, in));
     }
     container_renew(vm->heap, list);
@@ -211,18 +212,17 @@ static bool split_long(const Instruction *in, Value text) {
     return true;
 }
 
-INLINE bool split_into(const Instruction *in, size_t count) {
+HANDLER(SPLIT) {
     Value text = load(in->a);
+    size_t count = in->count;
     if (UNLIKELY(!(text.tag & TAG_VIEW) || size_of(text) >= SCAN_WIDTH)) {
         return (text.tag & TAG_VIEW) && split_long(in, text);
     }
-    // One word holds the end of every part.
-    uint64_t last = (uint64_t)1 << size_of(text);
-    uint64_t ends = (scan_all(text.bytes, in->b->bytes[0]) & (last - 1)) | last, rest = ends;
+    uint64_t ends = ends_of_parts(text.bytes, size_of(text), in->b->bytes[0]), rest = ends;
     for (size_t i = 1; i < count; i++) {
         rest &= rest - 1;
     }
-    if (UNLIKELY(rest != last)) {
+    if (UNLIKELY(rest != (uint64_t)1 << size_of(text))) {
         return false;
     }
     for (size_t i = 0, start = 0; i < count; i++, ends &= ends - 1) {
@@ -231,13 +231,6 @@ INLINE bool split_into(const Instruction *in, size_t count) {
         start = end + 1;
     }
     return true;
-}
-
-// The loops are unrolled for the commonest counts.
-HANDLER(SPLIT) {
-    return in->count == 2   ? split_into(in, 2)
-           : in->count == 3 ? split_into(in, 3)
-                            : split_into(in, in->count);
 }
 
 HANDLER(SPLIT_TO_LIST) {
@@ -310,15 +303,21 @@ MAP_LOOK_UP(MAP_GET, find_key)
 MAP_LOOK_UP(MAP_GET_AGAIN, find_again)
 MAP_LOOK_UP(MAP_GET_FIELD, find_field)
 
-HANDLER(MAP_PUT) {
-    if (UNLIKELY(!is_map(*in->a) || !may_change(*in->a))) {
-        return false;
-    }
-    Value *slot = find_again(vm, in, in->a->map, load(in->b));
+// `slot` is the place of the key's value, or NULL.
+INLINE bool put_at(Vm *vm, const Instruction *in, Value *slot) {
     Value value = copy_if_view(vm->heap, share(load(in->c)));
     return slot ? give(slot, value)
-                : map_append(in->a->map, copy_if_view(vm->heap, share(load(in->b))), value);
+                : map_append_inline(in->a->map, copy_if_view(vm->heap, share(load(in->b))), value);
 }
+
+#define MAP_CHANGE(name, find)                                                                     \
+    HANDLER(name) {                                                                                \
+        return LIKELY(is_map(*in->a) && may_change(*in->a)) &&                                     \
+               put_at(vm, in, find(vm, in, in->a->map, load(in->b)));                              \
+    }
+
+MAP_CHANGE(MAP_PUT, find_again)
+MAP_CHANGE(MAP_PUT_FIELD, find_field)
 
 HANDLER(ADD_VALUE) {
     return is_series(*in->a) && is_long(*in->b) &&
@@ -441,6 +440,24 @@ HANDLER(NEXT_FIRST_ITEM) {
     }
     assign(in->results[0], item);
     assign(in->results[1], long_value(loop->counter.integer++));
+    return OUTCOME_DONE;
+}
+
+HANDLER(NEXT_ENTRY) {
+    Loop *loop = vm->loop;
+    if (UNLIKELY(loop->kind != LOOP_MAP || loop->width != 2 || loop->gather == GATHER_KEPT)) {
+        return OUTCOME_EXIT;
+    }
+    if ((size_t)loop->counter.integer == loop->size) {
+        return OUTCOME_OTHERWISE;
+    }
+    const Entry *entry = loop_next_entry(loop);
+    if (UNLIKELY(!entry)) {
+        return OUTCOME_EXIT;
+    }
+    loop->counter.integer++;
+    assign(in->results[0], share(load(&entry->key)));
+    assign(in->results[1], share(load(&entry->value)));
     return OUTCOME_DONE;
 }
 

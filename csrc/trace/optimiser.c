@@ -402,7 +402,9 @@ static Step *trace_loop_next(Tracer *tracer, Step *step) {
     Opcode opcode = step->loop_kind == LOOP_LONGS                     ? OP_NEXT_LONG
                     : step->loop_kind == LOOP_FIRST_ITEMS             ? OP_NEXT_FIRST_ITEM
                     : step->loop_kind == LOOP_LIST && step->size == 1 ? OP_NEXT_ITEM
-                                                                      : OP_NEXT;
+                    : step->loop_kind == LOOP_MAP && step->size == 2 && !tracer->attempts
+                        ? OP_NEXT_ENTRY
+                        : OP_NEXT;
     Instruction *next = emit(tracer, opcode);
     next->otherwise = exit_to(tracer, step_target(step), 0);
     size_t depth = tracer->depth + step->size; // without a counter that the loop does not give

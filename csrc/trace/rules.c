@@ -446,6 +446,7 @@ static Step *put(Tracer *tracer, int opcode) {
     Instruction *instruction = emit_on(tracer, opcode, 3);
     instruction->c = level(tracer, 2)->slot;
     if (opcode == OP_MAP_PUT) {
+        instruction->opcode = is_string(constant(tracer, 1)) ? OP_MAP_PUT_FIELD : OP_MAP_PUT;
         note_put(tracer, instruction);
     }
     tracer->depth -= 2;

@@ -71,13 +71,15 @@
     X(MAP_GET_AGAIN) /* the key is likely to be the one last found */                              \
     X(MAP_GET_FIELD) /* the key is likely to be in the entry where it was last time */             \
     X(MAP_PUT)       /* map a, key b, value c */                                                   \
+    X(MAP_PUT_FIELD)                                                                               \
     X(TO_LONG)                                                                                     \
     X(TO_DOUBLE)                                                                                   \
     X(ADD_VALUE) /* series a, tick b, value c, with no location or elevation */                    \
     X(LOOP_ENTER)                                                                                  \
-    X(NEXT_LONG) /* these four go to `otherwise` when the loop is over */                          \
+    X(NEXT_LONG) /* these five go to `otherwise` when the loop is over */                          \
     X(NEXT_ITEM)                                                                                   \
     X(NEXT_FIRST_ITEM) /* and its index */                                                         \
+    X(NEXT_ENTRY)                                                                                  \
     X(NEXT)                                                                                        \
     X(GATHER)                                                                                      \
     X(LOOP_LEAVE)                                                                                  \
@@ -147,8 +149,10 @@ typedef struct Instruction {
     const void *label; // in the dispatch loop: see trace_observe
     uint8_t opcode;
     uint8_t count;
-    bool expected;  // the outcome of a test; for OP_MAKE_MAP, that no key can be repeated
-    uint32_t entry; // of OP_MAP_GET_FIELD, which changes it
+    // The outcome of a test. For OP_MAKE_MAP, that no key can be repeated; for OP_MAKE_LIST, which
+    // changes it, that its last list can be filled again.
+    bool expected;
+    uint32_t entry; // where an instruction on a field last found it
     uint32_t rest;  // instructions that are left before the one that ends the trace
     Value *result;
     const Value *a, *b, *c;

@@ -69,3 +69,10 @@ void buffer_vprintf(Buffer *buffer, const char *format, va_list arguments);
 
 Value buffer_string(Heap *heap, const Buffer *buffer);
 Value buffer_bytes(Heap *heap, const Buffer *buffer);
+
+// As buffer_string, for what is known to be ASCII.
+INLINE Value buffer_ascii(Heap *heap, const Buffer *buffer) {
+    return buffer->failed
+               ? ABSENT
+               : string_copy_by_words(heap, string_view(buffer->bytes, buffer->size, true));
+}

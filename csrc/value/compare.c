@@ -7,7 +7,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-uint64_t hash_seeds[3] = {0x243F6A8885A308D3, 0x13198A2E03707344, 0xA4093822299F31D1};
+uint64_t hash_seeds[5] = {0x243F6A8885A308D3, 0x13198A2E03707344, 0xA4093822299F31D1,
+                          0x082EFA98EC4E6C89, 0x452821E638D01377};
 
 __attribute__((constructor)) static void seed_hashes(void) {
     uint64_t seeds[COUNT_OF(hash_seeds)];

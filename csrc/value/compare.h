@@ -13,12 +13,17 @@ bool values_equal(Value a, Value b);
 // but the speed of a look-up.
 uint64_t value_hash(Value value);
 
-extern uint64_t hash_seeds[3];
+extern uint64_t hash_seeds[5];
 
-// A folded multiplication, as in Wang Yi's wyhash.
+// A folded multiplication, as in Wang Yi's wyhash. The halves are made apart, as GCC would keep a
+// whole product on the C stack.
+INLINE uint64_t fold_product(uint64_t a, uint64_t b) {
+    uint64_t high = (uint64_t)((__uint128_t)a * b >> 64);
+    return a * b ^ high;
+}
+
 INLINE uint64_t hash_mix(uint64_t a, uint64_t b) {
-    __uint128_t product = (__uint128_t)(a ^ hash_seeds[0]) * (b ^ hash_seeds[1]);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    return fold_product(a ^ hash_seeds[0], b ^ hash_seeds[1]);
 }
 
 INLINE uint64_t word_hash(uint64_t word, uint64_t tag) { return hash_mix(hash_mix(word, tag), 0); }
@@ -26,16 +31,16 @@ INLINE uint64_t word_hash(uint64_t word, uint64_t tag) { return hash_mix(hash_mi
 INLINE uint64_t string_hash(Value string) {
     const char *bytes = string.bytes;
     size_t size = size_of(string);
-    uint64_t hash = size * hash_seeds[2];
+    uint64_t hash = size * hash_seeds[2] + hash_seeds[3];
     if (size < 8) {
-        return hash_mix(low_bytes(load64(bytes), size), hash);
+        return fold_product(low_bytes(load64(bytes), size) ^ hash_seeds[0], hash);
     }
-    for (; size > 24; size -= 16, bytes += 16) {
+    for (; size > MOST_IN_THREE_WORDS; size -= 16, bytes += 16) {
         hash = hash_mix(load64(bytes), load64(bytes + 8) ^ hash);
     }
     // Three overlapping words cover 8 to 24 bytes with no branch on the size.
-    return hash_mix(load64(bytes), load64(bytes + size / 2 - 4) ^ hash) +
-           hash_mix(~hash, load64(bytes + size - 8));
+    return hash_mix(load64(bytes), load64(bytes + size / 2 - 4)) +
+           fold_product(load64(bytes + size - 8) ^ hash_seeds[4], hash);
 }
 
 typedef enum Order { ORDER_LESS, ORDER_EQUAL, ORDER_GREATER, ORDER_NONE } Order;

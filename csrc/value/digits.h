@@ -5,6 +5,8 @@
 #include "value/number.h"
 #include "value/string.h"
 
+#include <math.h>
+
 // The number whose eight digits are the bytes of a word. Each multiplication joins neighbours: the
 // SWAR method that Daniel Lemire describes.
 INLINE uint64_t digits_value(uint64_t word) {
@@ -71,11 +73,36 @@ INLINE size_t word_find(uint64_t word, char mark) {
     return found ? (size_t)__builtin_ctzll(found) / 8 : 8;
 }
 
+// The number in 1 to 8 characters after an optional minus, with no branch on the sign or on the
+// place of the mark. NaN unless they are digits with at most one mark.
+INLINE double short_decimal_value(const char *text, size_t size, char mark) {
+    static const double divisors[8][2] = {{1e7, -1e7}, {1e6, -1e6}, {1e5, -1e5}, {1e4, -1e4},
+                                          {1e3, -1e3}, {1e2, -1e2}, {1e1, -1e1}, {1e0, -1e0}};
+    size_t negative = *text == '-', count = size - negative, point = 7;
+    if (UNLIKELY(count - 1 >= 8)) {
+        return NAN;
+    }
+    uint64_t word = (load64(text + negative) ^ 0x3030303030303030) << (64 - 8 * count);
+    uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+    if (others) {
+        point = (unsigned)__builtin_ctzll(others) / 8;
+        if (UNLIKELY(others & (others - 1) || text[size + point - 8] != mark || count == 1)) {
+            return NAN;
+        }
+        word = (word & -(others << 1)) | (word & ((others >> 7) - 1)) << 8; // closes the gap
+    }
+    return (double)(int64_t)digits_value(word) / divisors[point][negative];
+}
+
 // Up to 19 digits, at most 7 of them before an optional point. With up to 15, they and the power of
 // ten are both exact as doubles, so that one division rounds correctly: Clinger's fast path.
 INLINE bool parse_plain_decimal(const char *text, size_t size, char mark, double *number) {
     static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    if (size <= 8) {
+        *number = short_decimal_value(text, size, mark);
+        return !isnan(*number);
+    }
     bool negative = skip_minus(&text, &size);
     uint64_t word = load64(text), digits, rest = 0;
     size_t point = MIN(word_find(word, mark), size), count = size - (point < size);

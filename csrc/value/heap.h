@@ -22,6 +22,7 @@ typedef struct Header {
     bool reachable : 1; // during a collection
     bool bag : 1;       // a VLIST that is one of Pig's bags
     bool lent : 1;      // see lending.h
+    bool old : 1;       // a container that may be on its heap's `old` ring
     bool joined : 1;    // a long STRING or BYTES that sequence_join made
 } Header;
 
@@ -41,7 +42,7 @@ typedef struct Heap {
     char *unused, *unused_end;     // the rest of the newest page
     Ring young, old;               // containers made since and before the last heap_copy_out_views
     Ring *dying;                   // containers whose children are still to be released
-    uint8_t destroying;            // how many containers are being freed, one inside another
+    bool destroying;               // they are being seen to
     bool too_deep;                 // why value_copy failed, if not for memory
     bool holds_code;               // value_copy has brought in a macro or a function
     bool may_hold_more;    // memory or the like, which its natives or bundles must give back
@@ -167,8 +168,11 @@ INLINE void ring_init(Ring *ring) { ring->previous = ring->next = ring; }
 
 // Lets a container be refilled with views, as if it had just been made.
 INLINE void container_renew(Heap *heap, void *container) {
-    ring_remove(container);
-    ring_add(&heap->young, container);
+    if (UNLIKELY(header_of(container)->old)) {
+        header_of(container)->old = false;
+        ring_remove(container);
+        ring_add(&heap->young, container);
+    }
 }
 
 INLINE void *container_new(Heap *heap, unsigned type, size_t size) {

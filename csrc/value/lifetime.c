@@ -8,94 +8,95 @@ const char *type_name(Type type) {
     return names[type];
 }
 
-// `level` is how many containers are being freed, one inside another.
-static void destroy_container(Heap *heap, Ring *container, int level);
-
-// For code that may release more, which finds the level in the heap.
-INLINE void finalize_native(Heap *heap, Native *native, int level) {
-    uint8_t outer = heap->destroying;
-    heap->destroying = (uint8_t)level;
-    native->class->finalize(native);
-    heap->destroying = outer;
-}
-
-static void free_cache(Heap *heap, Cache *cache, int level) {
-    uint8_t outer = heap->destroying;
-    heap->destroying = (uint8_t)level;
-    cache->free(cache);
-    heap->destroying = outer;
-}
-
-INLINE void destroy(Heap *heap, void *object, Type type, int level) {
-    if (type >= TYPE_MAP) {
-        destroy_container(heap, object, level);
-        return;
-    }
-    if (type >= TYPE_GTS) {
-        finalize_native(heap, object, level);
-    }
+INLINE void free_object(Heap *heap, void *object) {
     heap_free_class(heap, header_of(object), header_of(object)->size_class);
 }
 
-INLINE void release_children(Heap *heap, const Value *values, size_t count, int level) {
-    enum { MOST_IN_THE_CACHE = 64 }; // a small container has most likely just been made
-    for (size_t i = 0; i < count; i++) {
-        if (UNLIKELY(count > MOST_IN_THE_CACHE)) {
-            prefetch_ahead(values, i, count);
-        }
-        if ((values[i].tag & TAG_COUNTED) && --header_of(values[i].object)->references == 0) {
-            destroy(heap, values[i].object, type_of(values[i]), level);
-        }
+// Containers wait their turn, so that freeing a long chain does not recurse.
+INLINE void add_dying(Heap *heap, Ring *container) {
+    ring_remove(container);
+    container->next = heap->dying;
+    heap->dying = container;
+}
+
+NOINLINE static void destroy_native(Heap *heap, Native *native) {
+    native->class->finalize(native);
+    free_object(heap, native);
+}
+
+INLINE void release_child(Heap *heap, const Value *child) {
+    if (!(child->tag & TAG_COUNTED) || --header_of(child->object)->references > 0) {
+        return;
+    }
+    if (type_of(*child) < TYPE_GTS) {
+        free_object(heap, child->object);
+    } else if (type_of(*child) >= TYPE_MAP) {
+        add_dying(heap, child->object);
+    } else {
+        destroy_native(heap, child->native);
     }
 }
 
-// Past a few levels, containers wait in a queue, so that freeing a long chain does not recurse.
-static void destroy_container(Heap *heap, Ring *container, int level) {
-    enum { MOST_LEVELS = 8 };
-    ring_remove(container);
-    if (UNLIKELY(level == MOST_LEVELS)) {
-        container->next = heap->dying;
-        heap->dying = container;
-        return;
+enum { MOST_AT_ONCE = 64 }; // children, so that those that die are still in the cache at their turn
+
+// Releases the last few. A dying container has no references, and so counts these there.
+NOINLINE static void release_some(Heap *heap, Ring *container, Children left) {
+    header_of(container)->references += MOST_AT_ONCE;
+    for (size_t i = left.count; i-- > left.count - MOST_AT_ONCE;) {
+        prefetch_object(left.values[i - MIN(i, 8)]);
+        release_child(heap, &left.values[i]);
     }
-    Children children = children_of(container);
-    release_children(heap, children.values, children.count, level + 1);
-    Header *header = header_of(container);
-    if (header->type == TYPE_LIST || header->type == TYPE_VLIST) {
+}
+
+INLINE void free_container(Heap *heap, Ring *container) {
+    Type type = header_of(container)->type;
+    if (type <= TYPE_SET) {
+        if (!((Map *)container)->is_in_place) {
+            map_free_tables(heap, (Map *)container);
+        }
+    } else if (type <= TYPE_VLIST) {
         const List *list = (List *)container;
         if (!list_is_in_place(list)) {
             heap_free(heap, list->items - list->skipped,
                       (list->skipped + list->capacity) * sizeof(Value));
         }
-    } else if (header->type == TYPE_MAP || header->type == TYPE_SET) {
-        if (!((Map *)container)->is_in_place) {
-            map_free_tables(heap, (Map *)container);
-        }
     } else if (((Bundle *)container)->cache) {
-        free_cache(heap, ((Bundle *)container)->cache, level + 1);
+        ((Bundle *)container)->cache->free(((Bundle *)container)->cache);
     }
-    heap_free_class(heap, header, header->size_class);
+    free_object(heap, container);
 }
 
-COLD static void destroy_waiting(Heap *heap) {
-    while (heap->dying && heap->destroying == 0) {
-        Ring *container = heap->dying;
+NOINLINE static void destroy_dying(Heap *heap) {
+    heap->destroying = true;
+    for (Ring *container; (container = heap->dying);) {
+        Children left = children_of(container);
+        left.count -= header_of(container)->references;
+        if (UNLIKELY(left.count > MOST_AT_ONCE)) {
+            release_some(heap, container, left);
+            continue;
+        }
         heap->dying = container->next;
-        ring_init(container);
-        destroy_container(heap, container, 0);
+        for (const Value *child = left.values; child < left.values + left.count; child++) {
+            release_child(heap, child);
+        }
+        free_container(heap, container);
     }
+    heap->destroying = false;
 }
 
+// Each call in it is its last act, so a string costs no saving of registers.
 void object_destroy(void *object) {
-    Header *header = header_of(object);
     Heap *heap = heap_of(object);
-    if (header->type < TYPE_GTS) {
-        heap_free_class(heap, header, header->size_class);
-        return;
-    }
-    destroy(heap, object, header->type, heap->destroying);
-    if (UNLIKELY(heap->dying)) {
-        destroy_waiting(heap);
+    Type type = header_of(object)->type;
+    if (type < TYPE_GTS) {
+        free_object(heap, object);
+    } else if (type < TYPE_MAP) {
+        destroy_native(heap, object);
+    } else {
+        add_dying(heap, object);
+        if (!heap->destroying) {
+            destroy_dying(heap);
+        }
     }
 }
 
@@ -127,6 +128,7 @@ bool heap_copy_out_views(Heap *heap) {
          container = container->next) {
         Children children = children_of(container);
         ok &= copy_out_views(heap, children.values, children.count);
+        header_of(container)->old = true;
     }
     ring_move_all(&heap->young, &heap->old);
     while (heap->pinned && heap->pinned->size > 0) {

@@ -19,13 +19,17 @@ INLINE bool list_is_in_place(const List *list) { return list->items == list->in_
 
 Value list_new_large(Heap *heap, Type type, size_t capacity);
 
+enum { MOST_ITEMS_IN_PLACE = 24 };
+
+INLINE size_t list_size_in_place(size_t capacity) {
+    return MAX(offsetof(List, in_place) + capacity * sizeof(Value), sizeof(List));
+}
+
 INLINE Value list_new_typed(Heap *heap, Type type, size_t capacity) {
-    enum { MOST_ITEMS_IN_PLACE = 24 };
     if (capacity > MOST_ITEMS_IN_PLACE) {
         return list_new_large(heap, type, capacity);
     }
-    size_t size = MAX(offsetof(List, in_place) + capacity * sizeof(Value), sizeof(List));
-    List *list = container_new(heap, type, size);
+    List *list = container_new(heap, type, list_size_in_place(capacity));
     if (UNLIKELY(!list)) {
         return ABSENT;
     }

@@ -7,6 +7,9 @@ enum {
     MOST_RESERVED = 1024, // for entries that may never come
 };
 
+// While the table fits the cache, a collision's mispredicted branch costs more than the room does.
+static size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 15 ? 8 : 2); }
+
 static size_t slots_size(size_t capacity) { return slot_count(capacity) * sizeof(Slot); }
 
 static void free_slots(Heap *heap, Slot *slots, size_t capacity) {
@@ -64,6 +67,7 @@ static bool resize(Map *map, size_t capacity, bool indexed) {
     reindex(map, slots, capacity);
     free_slots(heap, map->slots, map->capacity);
     map->slots = slots;
+    map->hash_bits = (uint8_t)(32 - __builtin_ctzll(slot_count(capacity)));
     map->capacity = (uint32_t)capacity;
     return true;
 }
@@ -207,9 +211,13 @@ void map_clear(Map *map) {
     reindex(map, map->slots, map->capacity);
 }
 
+NOINLINE static Value *find_any(const Map *map, Value key) { return map_search(map, key); }
+
 // The search is written out for LONGs too, as it then has no call in it.
 Value *map_find(const Map *map, Value key) {
-    return is_long(key) ? map_search(map, long_value(key.integer)) : map_search(map, key);
+    return is_short_key(key) ? map_search(map, key)
+           : is_long(key)    ? map_search(map, long_value(key.integer))
+                             : find_any(map, key);
 }
 
 Value *map_find_text(const Map *map, const char *key) {
@@ -244,14 +252,12 @@ bool map_append(Map *map, Value key, Value value) {
 
 // For a map with slots and room to spare. One search finds the key, or else the slot for it.
 INLINE bool put_string(Map *map, Value key, Value value, bool settle_key) {
-    uint32_t hash = key_hash(key), mask = slot_mask(map), i = hash & mask;
-    for (; map->slots[i]; i = (i + 1) & mask) {
-        Entry *entry = slot_entry(map, map->slots[i]);
-        if (slot_fits(map, map->slots[i], hash) && key_matches(entry->key, key)) {
-            assign(&entry->value, value);
-            release(key);
-            return true;
-        }
+    uint32_t hash = key_hash(key);
+    Slot *slot = slot_for(map, key, hash);
+    if (*slot) {
+        assign(&slot_entry(map, *slot)->value, value);
+        release(key);
+        return true;
     }
     if (settle_key && is_absent(key = copy_if_view(heap_of(map), key))) {
         release(value);
@@ -259,7 +265,7 @@ INLINE bool put_string(Map *map, Value key, Value value, bool settle_key) {
     }
     map->entries[map->used++] = (Entry){key, value};
     map->size++;
-    map->slots[i] = (hash & ~mask) | map->used;
+    *slot = (hash & ~slot_mask(map)) | map->used;
     return true;
 }
 
@@ -286,8 +292,22 @@ bool map_put_text(Map *map, const char *key, Value value) {
     return map_put(map, string_from(heap_of(map), key), value);
 }
 
+// A slot that ends its run is emptied, or a key that comes and goes would leave a longer run each
+// time.
+static Value *find_to_remove(Map *map, Value key) {
+    if (!map->slots) {
+        return map_find_inline(map, key);
+    }
+    Slot *slot = slot_for(map, key, key_hash(key));
+    Value *place = *slot ? &slot_entry(map, *slot)->value : NULL;
+    if (!map->slots[(size_t)(slot + 1 - map->slots) & slot_mask(map)]) {
+        *slot = 0;
+    }
+    return place;
+}
+
 Value map_remove(Map *map, Value key) {
-    Value *place = map_find_inline(map, key);
+    Value *place = find_to_remove(map, key);
     if (!place) {
         return ABSENT;
     }

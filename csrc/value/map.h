@@ -26,7 +26,8 @@ typedef struct Map {
     Slot *slots;   // NULL while searching the entries is quicker
     uint32_t size; // entries that have not been removed
     uint32_t used, capacity;
-    bool is_in_place; // `entries` follow the Map, until it outgrows them
+    uint8_t hash_bits; // of a slot
+    bool is_in_place;  // `entries` follow the Map, until it outgrows them
 } Map;
 
 // The body must not add to the map, remove from it or run a macro; for that, use map_next.
@@ -100,11 +101,8 @@ Value map_select(Value map, const Map *keys, bool present);
 // A MAP or SET that shares the keys and values of another.
 Value map_clone(Value map);
 
-// While the table fits the cache, a collision's mispredicted branch costs more than the room does.
-INLINE size_t slot_count(size_t capacity) { return capacity * (capacity <= 1 << 15 ? 8 : 2); }
-
 // These three are for a map that has slots, and the last two for a slot that is not empty.
-INLINE uint32_t slot_mask(const Map *map) { return (uint32_t)slot_count(map->capacity) - 1; }
+INLINE uint32_t slot_mask(const Map *map) { return UINT32_MAX >> map->hash_bits; }
 
 INLINE bool slot_fits(const Map *map, Slot slot, uint32_t hash) {
     return (slot ^ hash) <= slot_mask(map);
@@ -114,10 +112,15 @@ INLINE Entry *slot_entry(const Map *map, Slot slot) {
     return &map->entries[(slot & slot_mask(map)) - 1];
 }
 
-INLINE bool key_matches(Value candidate, Value key) {
+INLINE bool string_key_matches(Value candidate, Value key) {
     const uint64_t type_and_size = 0xFFFFFFFF000000FF;
+    return !((candidate.tag ^ key.tag) & type_and_size) &&
+           bytes_equal(candidate.bytes, key.bytes, size_of(key));
+}
+
+INLINE bool key_matches(Value candidate, Value key) {
     if (is_string(key)) {
-        return !((candidate.tag ^ key.tag) & type_and_size) && string_equal(candidate, key);
+        return string_key_matches(candidate, key);
     }
     return is_long(key) ? is_long(candidate) && candidate.integer == key.integer
                         : values_equal(candidate, key);
@@ -129,19 +132,24 @@ INLINE uint32_t key_hash(Value key) {
                                      : value_hash(key));
 }
 
-INLINE Value *map_search(const Map *map, Value key) {
-    if (!map->slots) {
-        for (size_t i = 0; i < map->used; i++) {
-            if (key_matches(map->entries[i].key, key)) {
-                return &map->entries[i].value;
-            }
+// For a map that has slots: the key's, or else the empty one that it would be given.
+INLINE Slot *slot_for(const Map *map, Value key, uint32_t hash) {
+    for (uint32_t i = hash;; i++) {
+        Slot *slot = &map->slots[i & slot_mask(map)];
+        if (!*slot ||
+            LIKELY(slot_fits(map, *slot, hash) && key_matches(slot_entry(map, *slot)->key, key))) {
+            return slot;
         }
-        return NULL;
     }
-    uint32_t hash = key_hash(key), mask = slot_mask(map);
-    for (uint32_t i = hash & mask; map->slots[i]; i = (i + 1) & mask) {
-        Entry *entry = slot_entry(map, map->slots[i]);
-        if (slot_fits(map, map->slots[i], hash) && key_matches(entry->key, key)) {
+}
+
+INLINE Value *map_search(const Map *map, Value key) {
+    if (map->slots) {
+        Slot slot = *slot_for(map, key, key_hash(key));
+        return slot ? &slot_entry(map, slot)->value : NULL;
+    }
+    for (Entry *entry = map->entries; entry != map_end(map); entry++) {
+        if (key_matches(entry->key, key)) {
             return &entry->value;
         }
     }
@@ -151,19 +159,31 @@ INLINE Value *map_search(const Map *map, Value key) {
 // The key's value, which the map still owns, or NULL.
 Value *map_find(const Map *map, Value key);
 
-// With no call in it for a string, the search keeps everything in registers.
-INLINE Value *map_find_inline(const Map *map, Value key) {
-    return LIKELY(is_string(key)) ? map_search(map, key) : map_find(map, key);
+INLINE bool is_short_key(Value key) {
+    return is_string(key) && size_of(key) <= MOST_IN_THREE_WORDS;
 }
+
+// With no call in it for such a key, the search keeps everything in registers.
+INLINE Value *map_find_inline(const Map *map, Value key) {
+    return LIKELY(is_short_key(key)) ? map_search(map, key) : map_find(map, key);
+}
+
 // The index of the entry that holds a value.
 INLINE size_t map_index_of(const Map *map, const Value *value) {
     return (size_t)((const Entry *)(value - 1) - map->entries);
 }
 
-// Tries one entry first, for a key that has probably just been found there.
+// The value of a string that has probably just been found in this entry, or NULL.
+INLINE Value *map_try_entry(const Map *map, Value key, size_t index) {
+    bool there =
+        index < map->used && is_short_key(key) && key_matches(map->entries[index].key, key);
+    return there ? &map->entries[index].value : NULL;
+}
+
+// Tries that entry first.
 INLINE Value *map_find_again(const Map *map, Value key, size_t index) {
-    bool there = index < map->used && is_string(key) && key_matches(map->entries[index].key, key);
-    return LIKELY(there) ? &map->entries[index].value : map_find(map, key);
+    Value *found = map_try_entry(map, key, index);
+    return LIKELY(found) ? found : map_find(map, key);
 }
 
 Value *map_find_text(const Map *map, const char *key);

@@ -5,18 +5,38 @@
 #include "value/scan.h"
 #include "value/string.h"
 
-// Adds to a list that may hold views.
+// A bit at the end of each part of a text that is shorter than SCAN_WIDTH.
+INLINE uint64_t ends_of_parts(const char *text, size_t size, char separator) {
+    uint64_t last = (uint64_t)1 << size;
+    uint64_t ends = scan_vector(text, separator) | scan_vector(text + 16, separator) << 16;
+    if (size > 32) {
+        ends |= scan_vector(text + 32, separator) << 32 | scan_vector(text + 48, separator) << 48;
+    }
+    return (ends & (last - 1)) | last;
+}
+
+// Fills an empty list that may hold views.
 MUST_CHECK INLINE bool split_view(List *parts, Value view, char separator) {
     size_t start = 0, size = size_of(view);
-    for (size_t chunk = 0; chunk < size; chunk += SCAN_WIDTH) {
-        for (uint64_t ends = scan_wide(view.bytes + chunk, size - chunk, separator); ends;
-             ends &= ends - 1) {
-            size_t end = chunk + (unsigned)__builtin_ctzll(ends);
-            if (!list_push_fresh(parts, view_slice(view, start, end - start))) {
-                return false;
+    Value *part = parts->items, *room_end = part + parts->capacity;
+    for (size_t chunk = 0; chunk <= size; chunk += SCAN_WIDTH) {
+        uint64_t ends = size - chunk < SCAN_WIDTH
+                            ? ends_of_parts(view.bytes + chunk, size - chunk, separator)
+                            : scan_all(view.bytes + chunk, separator);
+        for (; ends; ends &= ends - 1) {
+            if (UNLIKELY(part == room_end)) {
+                parts->size = parts->capacity;
+                if (!list_reserve(parts, parts->size + (size_t)1)) {
+                    return false;
+                }
+                part = parts->items + parts->size;
+                room_end = parts->items + parts->capacity;
             }
+            size_t end = chunk + (unsigned)__builtin_ctzll(ends);
+            *part++ = view_slice(view, start, end - start);
             start = end + 1;
         }
     }
-    return list_push_fresh(parts, view_slice(view, start, size - start));
+    parts->size = (uint32_t)(part - parts->items);
+    return true;
 }

@@ -43,19 +43,16 @@ bool bytes_are_ascii(const char *bytes, size_t size) {
     if (size <= SHORT_SIZE) {
         return !(pass_over_short(NULL, bytes, size) & HIGH_BITS);
     }
-    uint64_t seen[8] = {0}; // as many as keep the vector units busy
-    size_t at = 0;
-    for (; at + sizeof seen <= size; at += sizeof seen) {
-        for (size_t i = 0; i < COUNT_OF(seen); i++) {
-            seen[i] |= load64(bytes + at + 8 * i);
-        }
+    const char *last = bytes + size - VECTOR_WIDTH;
+    Lanes seen = load_lanes(last);
+    for (; last - bytes >= SCAN_WIDTH; bytes += SCAN_WIDTH) {
+        seen |= (load_lanes(bytes) | load_lanes(bytes + 16)) |
+                (load_lanes(bytes + 32) | load_lanes(bytes + 48));
     }
-    for (; at + 8 <= size; at += 8) {
-        seen[0] |= load64(bytes + at);
+    for (; bytes < last; bytes += VECTOR_WIDTH) {
+        seen |= load_lanes(bytes);
     }
-    seen[0] |= load64(bytes + size - 8);
-    return !((seen[0] | seen[1] | seen[2] | seen[3] | seen[4] | seen[5] | seen[6] | seen[7]) &
-             HIGH_BITS);
+    return !lane_bits(seen < 0);
 }
 
 INLINE Value copy_tagged(Heap *heap, uint64_t tag, const void *bytes, size_t size) {
@@ -84,8 +81,9 @@ Value string_pin_slowly(Heap *heap, Value string) {
 }
 
 Value string_new(Heap *heap, const char *text, size_t size) {
-    return copy_tagged(heap, TYPE_STRING | (bytes_are_ascii(text, size) ? TAG_ASCII : 0), text,
-                       size);
+    bool ascii = size <= SHORT_SIZE ? !(pass_over_short(NULL, text, size) & HIGH_BITS)
+                                    : bytes_are_ascii(text, size);
+    return copy_tagged(heap, TYPE_STRING | (ascii ? TAG_ASCII : 0), text, size);
 }
 
 Value string_from(Heap *heap, const char *terminated) {

@@ -170,20 +170,22 @@ INLINE uint64_t low_bytes(uint64_t word, size_t size) {
     return word & (((uint64_t)1 << 8 * size) - 1);
 }
 
-// Whether two STRINGs, or two BYTES, are the same. Keys are short, so this beats calling memcmp.
-INLINE bool string_equal(Value a, Value b) {
-    size_t size = size_of(a);
-    if (size != size_of(b)) {
-        return false;
-    }
+enum { MOST_IN_THREE_WORDS = 24 };
+
+// For bytes that have READ_SLACK after them. Keys are short, so this beats calling memcmp.
+INLINE bool bytes_equal(const char *a, const char *b, size_t size) {
     if (size < 8) {
-        return low_bytes(load64(a.bytes) ^ load64(b.bytes), size) == 0;
+        return low_bytes(load64(a) ^ load64(b), size) == 0;
     }
-    if (size > 24) {
-        return memcmp(a.bytes, b.bytes, size) == 0;
+    if (size > MOST_IN_THREE_WORDS) {
+        return memcmp(a, b, size) == 0;
     }
     size_t middle = size / 2 - 4;
-    return !((load64(a.bytes) ^ load64(b.bytes)) |
-             (load64(a.bytes + middle) ^ load64(b.bytes + middle)) |
-             (load64(a.bytes + size - 8) ^ load64(b.bytes + size - 8)));
+    return !((load64(a) ^ load64(b)) | (load64(a + middle) ^ load64(b + middle)) |
+             (load64(a + size - 8) ^ load64(b + size - 8)));
+}
+
+// Whether two STRINGs, or two BYTES, are the same.
+INLINE bool string_equal(Value a, Value b) {
+    return size_of(a) == size_of(b) && bytes_equal(a.bytes, b.bytes, size_of(b));
 }

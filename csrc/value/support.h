@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define MAYBE_UNUSED __attribute__((unused))

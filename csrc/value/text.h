@@ -23,9 +23,10 @@ INLINE bool text_is(Text text, const char *terminated) {
     return text_equal(text, (Text){terminated, strlen(terminated)});
 }
 
-// For a word of ASCII.
+// For a word of ASCII, which is most often spelt just so.
 INLINE bool text_is_in_any_case(Text text, const char *word) {
-    return text.size == strlen(word) && strncasecmp(text.bytes, word, text.size) == 0;
+    return text_is(text, word) ||
+           (text.size == strlen(word) && strncasecmp(text.bytes, word, text.size) == 0);
 }
 
 INLINE Text text_after(Text text, size_t count) {

@@ -108,8 +108,7 @@ static Turn next_entry(Vm *vm, Loop *loop, Value *values) {
     if ((size_t)loop->counter.integer == loop->size) {
         return TURN_NONE_LEFT;
     }
-    const Map *map = loop->subject.map;
-    const Entry *entry = map->size == loop->size ? map_next(map, &loop->position) : NULL;
+    const Entry *entry = loop_next_entry(loop);
     if (!entry) {
         return fail_changed(vm, loop);
     }

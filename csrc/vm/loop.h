@@ -91,6 +91,12 @@ INLINE bool loop_next_first_item(Loop *loop, Value *item) {
     return true;
 }
 
+// For a loop over a map or set, with a turn left. NULL if that has grown or shrunk.
+INLINE const Entry *loop_next_entry(Loop *loop) {
+    const Map *map = loop->subject.map;
+    return map->size == loop->size ? map_next(map, &loop->position) : NULL;
+}
+
 // For GATHER_VALUES, or GATHER_KEPT with a BOOLEAN, over a list. The list that they make is no
 // older than the record, so it may hold views.
 MUST_CHECK INLINE bool loop_gather_item(Loop *loop, Value left) {

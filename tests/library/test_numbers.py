@@ -115,6 +115,20 @@ def test_doubles_are_read_exactly(doubles, layout):
     assert each("TODOUBLE", texts) == [float(text) for text in texts]
 
 
+def test_short_numerals_are_read_whatever_the_place_of_their_sign_and_point():
+    draw = random.Random(5)
+    characters = "0123456789" * 2 + "...--/:é"
+    for _ in range(4000):
+        text = draw.choice(["", "-"]) + "".join(draw.choices(characters, k=draw.randrange(10)))
+        try:
+            expected = repr(float(text))
+        except ValueError:
+            with pytest.raises(ws.WarpScriptError, match="cannot read"):
+                ws.run("TODOUBLE", text)
+        else:
+            assert repr(ws.run("TODOUBLE", text)[0]) == expected
+
+
 def test_halfway_numerals_round_to_even():
     texts = [str(2**53 + n) for n in range(8)] + ["2.4703282292062327e-324", "1e309", "1e-400"]
     texts += ["0." + "0" * 400 + "1e401", "1e" + "9" * 30, "0e" + "9" * 30]

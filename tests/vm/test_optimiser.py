@@ -195,13 +195,46 @@ def test_a_container_is_filled_again_only_if_nothing_can_tell(make, use, hot, se
     assert expected[0] is None
 
 
-def test_native_code_does_not_change_an_immutable_list(set_hot):
+@pytest.mark.parametrize("count", [2, 3, 7])
+def test_lines_of_every_length_are_split_and_joined(count, set_hot, tmp_path):
     set_hot(2)
-    turn = "'i' STORE $i 90 == <% $l IMMUTABLE 'l' STORE %> IFT $l $i 0 SET DROP"
+    draw = random.Random(count)
+    sizes = [0, 1, 7, 8, 9] * 4 + [15, 30, 60, 130]
+    rows = [[draw.choice("xyé") * draw.choice(sizes) for _ in range(count)] for _ in range(3000)]
+    path = tmp_path / "lines.txt"
+    path.write_text("".join(",".join(row) + "\n" for row in rows), "utf-8")
+    names = " ".join(["'value'", *(f"'p{n}'" for n in range(1, count))])
+    joined = " ".join(f"'-' + $p{n} +" for n in range(1, count))
+    job = ws.Job(f"$value ',' SPLIT [ {names} ] LSTORE [ 0 $value {joined} ]")
+    assert [text for _, text in ws.read(path, job, format="text")] == [
+        "-".join(row) for row in rows
+    ]
+
+
+def test_keys_that_come_and_go_are_found_while_they_are_there():
+    draw = random.Random(0)
+    keys = [f"{draw.randrange(40):0{draw.choice([1, 9, 30])}}" for _ in range(20_000)]
+    toggle = "'k' STORE $m $k CONTAINSKEY <% $k REMOVE DROP %> <% 1 $k PUT %> IFTE DROP"
+    (left,) = ws.run(f"{{}} 'm' STORE <% {toggle} %> FOREACH $m", keys)
+    assert set(left) == {key for key, count in Counter(keys).items() if count % 2}
+
+
+@pytest.mark.parametrize(
+    ("start", "change", "end"),
+    [
+        ("[ 0 ]", "$i 0 SET", [89]),
+        ("[]", "$i +!", [*range(1, 90)]),
+        ("{}", "$i 'k' PUT", {"k": 89}),
+        ("{}", "{ 'k' $i } APPEND", {"k": 89}),
+    ],
+)
+def test_native_code_does_not_change_what_is_immutable(start, change, end, set_hot):
+    set_hot(2)
+    turn = f"'i' STORE $i 90 == <% $c IMMUTABLE 'c' STORE %> IFT $c {change} DROP"
     stack = ws.Stack()
     with pytest.raises(ws.WarpScriptError, match="IMMUTABLE"):
-        stack.exec(f"[ 0 ] 'l' STORE 1 100 <% {turn} %> FOR")
-    assert stack.variables["l"] == [89] and "native code" in stack._core.traces()
+        stack.exec(f"{start} 'c' STORE 1 100 <% {turn} %> FOR")
+    assert stack.variables["c"] == end and "native code" in stack._core.traces()
 
 
 @pytest.mark.parametrize(

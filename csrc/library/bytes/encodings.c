@@ -10,7 +10,7 @@ static const Encoding BINARY = ENCODING_BINARY, HEX = ENCODING_HEX, BASE64 = ENC
 static bool push_encoded(Vm *vm, Encoding encoding, const char *bytes, size_t size) {
     LOCAL_BUFFER(text);
     buffer_add_encoded(&text, encoding, bytes, size);
-    return !text.failed && push(vm, view_copy(vm->heap, string_view(text.bytes, text.size, true)));
+    return push(vm, buffer_ascii(vm->heap, &text));
 }
 
 FUNCTION_BODY(encode) {

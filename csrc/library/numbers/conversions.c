@@ -136,9 +136,12 @@ FUNCTION(text_to_boolean, "TOBOOLEAN", "text:STRING -> BOOLEAN",
 }
 
 FUNCTION(to_string, "TOSTRING", "value:SCALAR -> STRING", "Writes a number or boolean as text.") {
+    if (is_string(args[0])) {
+        return push(vm, share(args[0]));
+    }
     LOCAL_BUFFER(text);
     buffer_add_scalar(&text, args[0]);
-    return push(vm, buffer_string(vm->heap, &text));
+    return push(vm, buffer_ascii(vm->heap, &text));
 }
 
 static const int BINARY = 1, HEXADECIMAL = 4; // bits in a digit
