@@ -11,7 +11,7 @@ bool chunk_init(Chunk *chunk, size_t lane_count, bool is_portable) {
 
 static void free_columns(Chunk *chunk) {
     for (size_t i = 0; i < chunk->width; i++) {
-        free(chunk->columns[i].payloads);
+        free(chunk->columns[i].room);
         free(chunk->columns[i].tags);
     }
     free(chunk->columns);
@@ -32,6 +32,7 @@ void chunk_clear(Chunk *chunk) {
     chunk->count = chunk->bytes.size = 0;
     for (size_t i = 0; i < chunk->width; i++) {
         chunk->columns[i].has_unusual = false;
+        chunk->columns[i].payloads = chunk->columns[i].room;
     }
     numbering_clear(&chunk->numbering);
     memset(chunk->lane_ends, 0, chunk->lane_count * sizeof *chunk->lane_ends);
@@ -80,11 +81,20 @@ bool chunk_reserve(Chunk *chunk, size_t width, size_t more) {
     bool ok = chunk->columns && resize(&chunk->key_numbers, capacity, sizeof(uint32_t)) &&
               resize(&chunk->rows, capacity, sizeof(uint32_t));
     for (ChunkColumn *column = chunk->columns; ok && column < chunk->columns + width; column++) {
-        ok = resize(&column->payloads, capacity, sizeof(int64_t)) &&
+        bool is_lent = column->payloads != column->room;
+        ok = resize(&column->room, capacity, sizeof(int64_t)) &&
              (!column->tags || resize(&column->tags, capacity, sizeof(uint64_t)));
+        column->payloads = is_lent ? column->payloads : column->room;
     }
     chunk->capacity = ok ? capacity : chunk->capacity;
     return ok;
+}
+
+// Before it writes to a column that has so many rows.
+INLINE void own_payloads(ChunkColumn *column, size_t count) {
+    if (UNLIKELY(column->payloads != column->room)) {
+        column->payloads = memcpy(column->room, column->payloads, count * sizeof *column->room);
+    }
 }
 
 // Gives each of the cells before `row` a tag and a payload of its own.
@@ -104,6 +114,7 @@ static bool let_differ(const Chunk *chunk, ChunkColumn *column, size_t row) {
 }
 
 INLINE bool set_cell(const Chunk *chunk, ChunkColumn *column, size_t row, Value cell) {
+    own_payloads(column, row);
     column->tag = row == 0 ? cell.tag : column->tag;
     if (column->tag != cell.tag) {
         if (UNLIKELY(column->tag != CELLS_DIFFER) && !let_differ(chunk, column, row)) {
@@ -171,6 +182,13 @@ static bool copy_alike(const Chunk *chunk, ChunkColumn *column, const SourceColu
         return false;
     }
     column->tag = tag;
+    if (cells->payloads && (uintptr_t)cells->payloads % sizeof(int64_t) == 0) {
+        column->payloads = chunk->count == 0 ? (int64_t *)cells->payloads : column->payloads;
+        if (cells->payloads == (const char *)(column->payloads + chunk->count)) {
+            return true;
+        }
+    }
+    own_payloads(column, chunk->count);
     int64_t *payloads = column->payloads + chunk->count;
     if (cells->payloads) {
         memcpy(payloads, cells->payloads, count * sizeof *payloads);

@@ -20,6 +20,7 @@ typedef struct ChunkColumn {
     uint64_t tag;      // of every cell
     bool has_unusual;  // cells, which are packed or ABSENT
     int64_t *payloads; // a view has its offset in the chunk's bytes
+    int64_t *room;     // where those are, unless the source has lent its own
     uint64_t *tags;    // if the cells differ
 } ChunkColumn;
 
@@ -63,6 +64,7 @@ MUST_CHECK bool chunk_put_stored(Chunk *chunk, size_t column, Value stored);
 MUST_CHECK bool chunk_put(Chunk *chunk, Vm *vm, size_t column, Value value);
 
 // These set a column of the next rows: to a source's cells, to their keys, and to their numbers.
+// The first may borrow the source's payloads, until the chunk is cleared.
 MUST_CHECK bool chunk_put_column(Chunk *chunk, Vm *vm, size_t column, const SourceColumn *cells,
                                  size_t count);
 MUST_CHECK bool chunk_put_keys(Chunk *chunk, size_t column, size_t count);

@@ -1,37 +1,54 @@
 #include "groups/merge.h"
 
-static uint64_t next_position(const Emitted *part) {
-    const Batch *batch = part->batch;
-    return batch->given < batch_size(batch) ? part->positions[batch->given] : UINT64_MAX;
-}
+enum { WIDEST_WINDOW = 2 << 10 };
 
 // Where a part has got to.
 typedef struct Cursor {
-    uint64_t next; // position
-    const uint64_t *position, *end;
-    const Value *record;
+    const uint64_t *position, *window_end, *end;
+    const Record *record;
 } Cursor;
 
-// Which part comes next cannot be foreseen, so it is chosen with no branch.
-static Value *merge_cursors(Value *out, Cursor *cursors, size_t count, uint64_t last) {
-    for (;; out += 2) {
-        size_t first = 0;
-        uint64_t least = cursors->next;
-        for (size_t i = 1; i < count; i++) {
-            size_t is_less = cursors[i].next < least;
-            first ^= (first ^ i) & -is_less;
-            least = MIN(least, cursors[i].next);
+// Moves the records of `width` positions, and returns how many. It is a counting sort, as which
+// part comes next cannot be foreseen.
+static size_t merge_window(Record *out, Cursor *cursors, size_t count, uint64_t first,
+                           size_t width) {
+    uint32_t places[WIDEST_WINDOW], total = 0;
+    memset(places, 0, width * sizeof *places);
+    for (Cursor *cursor = cursors; cursor < cursors + count; cursor++) {
+        const uint64_t *position = cursor->position;
+        for (; position < cursor->end && *position - first < width; position++) {
+            places[*position - first]++;
         }
-        if (least > last) {
-            return out;
+        cursor->window_end = position;
+    }
+    for (size_t i = 0; i < width; i++) {
+        uint32_t size = places[i];
+        places[i] = total;
+        total += size;
+    }
+    for (Cursor *cursor = cursors; cursor < cursors + count; cursor++) {
+        Cursor at = *cursor;
+        while (at.position < at.window_end) {
+            out[places[*at.position++ - first]++] = *at.record++;
         }
-        Cursor *cursor = &cursors[first];
-        __builtin_prefetch(cursor->record + 64); // which another core wrote
-        __builtin_prefetch(cursor->position + 32);
-        prefetch_to_write(out + 64);
-        memcpy(out, cursor->record, sizeof(Record));
-        cursor->record += 2;
-        cursor->next = LIKELY(++cursor->position < cursor->end) ? *cursor->position : UINT64_MAX;
+        *cursor = at;
+    }
+    return total;
+}
+
+// A window is only as wide as the records of the one before make worthwhile.
+static size_t merge_cursors(Record *out, Cursor *cursors, size_t count, uint64_t last) {
+    enum { POSITIONS_FOR_A_RECORD = 32 };
+    for (size_t total = 0, moved = 1;; total += moved) {
+        uint64_t first = UINT64_MAX;
+        for (const Cursor *cursor = cursors; cursor < cursors + count; cursor++) {
+            first = cursor->position < cursor->end ? MIN(first, *cursor->position) : first;
+        }
+        if (first > last) {
+            return total;
+        }
+        size_t width = MIN(MIN(moved * POSITIONS_FOR_A_RECORD, WIDEST_WINDOW), last - first + 1);
+        moved = merge_window(out + total, cursors, count, first, width);
     }
 }
 
@@ -50,9 +67,9 @@ bool merge_emitted(Batch *merged, const Emitted *parts, size_t count, uint64_t l
     for (size_t i = 0; cursors && i < count; i++) {
         Batch *batch = parts[i].batch;
         const uint64_t *positions = parts[i].positions;
-        cursors[i] =
-            (Cursor){next_position(&parts[i]), positions + batch->given,
-                     positions + batch_size(batch), batch->items->items + 2 * batch->given};
+        cursors[i] = (Cursor){.position = positions + batch->given,
+                              .end = positions + batch_size(batch),
+                              .record = (const Record *)batch->items->items + batch->given};
         most += batch_size(batch) - batch->given;
         merged->heap.holds_code |= batch->heap.holds_code;
         merged->heap.may_hold_more |= !batch_is_in_its_pages(batch);
@@ -62,8 +79,8 @@ bool merge_emitted(Batch *merged, const Emitted *parts, size_t count, uint64_t l
     if (!cursors || !list_reserve(items, items->size + 2 * most)) {
         return false;
     }
-    items->size =
-        (uint32_t)(merge_cursors(items->items + items->size, cursors, count, last) - items->items);
+    Record *out = (Record *)(items->items + items->size);
+    items->size += 2 * (uint32_t)merge_cursors(out, cursors, count, last);
     for (size_t i = 0; i < count; i++) {
         forget_records(parts[i].batch, (size_t)(cursors[i].position - parts[i].positions));
     }

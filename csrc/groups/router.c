@@ -265,11 +265,18 @@ static bool number_block(Router *router, Chunk *chunk, bool *is_kept) {
     return number_cells(&chunk->numbering, router->task->vm, column, count, numbers, is_kept);
 }
 
+// Once there is a second block, it makes room for a full chunk. Growing would touch memory that is
+// never used, and untouched room costs nothing.
+static bool reserve_for_block(const Router *router, Chunk *chunk) {
+    size_t full = FULL_CHUNK_BYTES / sizeof(int64_t) / router->cell_count;
+    size_t rest = chunk->count > 0 && chunk->count < full ? full - chunk->count : 0;
+    return chunk_reserve(chunk, router->cell_count, MAX(rest, router->block.count));
+}
+
 static bool route_block(Router *router, Chunk *chunk) {
     const ColumnBlock *block = &router->block;
     bool is_kept;
-    bool ok = chunk_reserve(chunk, router->cell_count, block->count) &&
-              number_block(router, chunk, &is_kept) &&
+    bool ok = reserve_for_block(router, chunk) && number_block(router, chunk, &is_kept) &&
               chunk_put_numbers(chunk, 0, block->first_key, block->count);
     for (size_t i = 0; ok && i < block->width; i++) {
         ok = is_kept && (int64_t)i == router->route.key_columns.list->items[0].integer

@@ -50,10 +50,14 @@ static void remove_groups(GroupTable *table) {
     table->count = table->long_key_bytes = 0;
 }
 
+static void clear_slots(const GroupTable *table) {
+    memset(table->slots, 0, (table->mask + (size_t)1) * sizeof *table->slots);
+}
+
 void group_table_clear(GroupTable *table) {
     remove_groups(table);
     if (table->slots) {
-        memset(table->slots, 0, (table->mask + (size_t)1) * sizeof *table->slots);
+        clear_slots(table);
     }
 }
 
@@ -113,7 +117,7 @@ bool group_table_reserve(GroupTable *table, size_t more) {
         slot_count *= 2;
     }
     uint32_t *slots = slot_count <= UINT32_MAX && make_room(table, most_groups(slot_count))
-                          ? calloc(slot_count, sizeof *slots)
+                          ? allocate_to_fill(slot_count, sizeof *slots)
                           : NULL;
     if (!slots) {
         return false;
@@ -122,7 +126,7 @@ bool group_table_reserve(GroupTable *table, size_t more) {
     table->slots = slots;
     table->mask = (uint32_t)slot_count - 1;
     table->capacity = most_groups(slot_count);
-    prefer_huge_pages(slots, slot_count * sizeof *slots);
+    clear_slots(table); // calloc's pages would each fault twice: when read, and when written
     index_groups(table);
     return true;
 }

@@ -6,7 +6,7 @@
 enum { MOST_BLOCK_ROWS = 1 << 10 };
 
 typedef struct SourceColumn {
-    // The source sets either these, for scalars of one type,
+    // The source sets either these, for scalars of one type that last as long as it does,
     uint64_t tag;
     const char *payloads;
     // or these, which it lends until it is next read.

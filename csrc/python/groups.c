@@ -12,6 +12,7 @@
 typedef struct ChunkObject {
     PyObject_HEAD
     Chunk chunk;
+    PyObject *source; // which may have lent it columns, or NULL
 } ChunkObject;
 
 static Chunk *chunk_of(PyObject *object) { return &((ChunkObject *)object)->chunk; }
@@ -28,6 +29,7 @@ static PyObject *chunk_new(PyTypeObject *type, PyObject *args, MAYBE_UNUSED PyOb
 
 static void chunk_free(PyObject *self) {
     chunk_finalize(chunk_of(self));
+    Py_XDECREF(((ChunkObject *)self)->source);
     Py_TYPE(self)->tp_free(self);
 }
 
@@ -39,6 +41,7 @@ static PyObject *get_chunk_bytes(PyObject *self, MAYBE_UNUSED void *unused) {
 
 static PyObject *chunk_clear_method(PyObject *self, MAYBE_UNUSED PyObject *unused) {
     chunk_clear(chunk_of(self));
+    Py_CLEAR(((ChunkObject *)self)->source);
     Py_RETURN_NONE;
 }
 
@@ -145,6 +148,9 @@ EXCLUSIVE_METHOD(router_route) {
     if (!PyArg_ParseTuple(args, "OO!", &source, &ChunkType, &chunk) || !task_is_ready(object) ||
         !task_claim(object, source)) {
         return NULL;
+    }
+    if (((SourceObject *)source)->origin) {
+        Py_XSETREF(((ChunkObject *)chunk)->source, Py_NewRef(source));
     }
     session_begin_run(&object->stack.session, Py_IS_TYPE(source, &IteratorSourceType));
     Outcome outcome = router_run(&self->router, ((SourceObject *)source)->source, chunk_of(chunk));

@@ -5,15 +5,15 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
-from typing import NamedTuple
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, NamedTuple
 
 from warpscript_if import _core
 from warpscript_if._engine.rejects import Attempts, Reject
-from warpscript_if._engine.threads import Control
+from warpscript_if._engine.sharing import SharedWork
+from warpscript_if._engine.threads import TICK_SECONDS, Control
 
 _MOST_AHEAD = 2  # chunks that one shard may be ahead of another
-_TICK_SECONDS = 0.1
 
 
 class Fault(NamedTuple):
@@ -56,22 +56,37 @@ Emissions = Generator[Emitted, None, None]
 
 
 class Exchange:
-    """Gives each shard every chunk in turn. The one that is furthest ahead waits for the next."""
+    """Gives each shard every chunk in turn. The one that is furthest ahead fetches the next."""
 
     def __init__(self, shards: int, control: Control, *, is_portable: bool = False) -> None:
         self.shards, self._control, self._is_portable = shards, control, is_portable
         self.has_had_records = False
         self._routing: Routing | None = None
+        self._work: SharedWork[Any] | None = None
         self._items: deque[Routed | Fault | None] = deque()
         self._passed = 0  # those before `_items`, which every shard has done with
         self._places = [0] * shards
         self._is_fetching = False
+        self._failure: Exception | None = None
         self._deferred_from = float("inf")
         self._changed = threading.Condition()
         self._spare: list[_core.RowChunk] = []
 
-    def open(self, routing: Routing) -> None:
-        self._routing = routing
+    def open(self, routing: Routing, work: SharedWork[Any] | None = None) -> None:
+        """The routing may come of `work` that the shards' own threads are to do."""
+        self._routing, self._work = routing, work
+
+    @contextmanager
+    def attending(self) -> Iterator[None]:
+        """For a shard's thread. If it fails so do the others, which would wait for it for ever."""
+        try:
+            yield
+        except Exception as error:
+            self._failure = self._failure or error
+            raise
+        finally:
+            if self._work:
+                self._work.leave()
 
     def close(self) -> None:
         """Stops the threads that read. A shard that is waiting for them does so as it wakes."""
@@ -122,15 +137,21 @@ class Exchange:
     def _item(self, number: int) -> Routed | Fault | None:
         while True:
             with self._changed:
+                if self._failure:
+                    raise self._failure
                 if self._control.cancelled or not (routing := self._routing):
                     raise RuntimeError("this job's threads have been stopped")
                 if number < self._passed + len(self._items):
                     return self._items[number - self._passed]
-                if self._is_fetching or len(self._items) > _MOST_AHEAD:
-                    self._changed.wait(_TICK_SECONDS)
-                    continue
-                self._is_fetching = True
-            self._fetch(routing)
+                may_fetch = not self._is_fetching and len(self._items) <= _MOST_AHEAD
+                self._is_fetching |= may_fetch
+                state = self._passed, len(self._items)
+            if may_fetch:
+                self._fetch(routing)
+            elif not (self._work and self._work.help()):
+                with self._changed:
+                    if state == (self._passed, len(self._items)) and self._routing:
+                        self._changed.wait(TICK_SECONDS)
 
     def _pass(self, shard: int) -> None:
         with self._changed:

@@ -24,6 +24,7 @@ from warpscript_if._engine.rejects import Attempts, Reject
 from warpscript_if._engine.runner import Morsel, RecordVariables, Runner, Sources, no_sources
 from warpscript_if._engine.scripts import Script
 from warpscript_if._engine.shards import Order, ShardRun
+from warpscript_if._engine.sharing import SharedWork
 from warpscript_if._engine.threads import Control, on_this_thread, on_threads
 from warpscript_if._engine.trials import Trials
 from warpscript_if.errors import BadRecord, InputError, WarpScriptError, shortened
@@ -243,7 +244,7 @@ class GroupRunner(Runner):
             shard.expect_sorted(sys.maxsize, True)
             budget = budget._replace(memory=sys.maxsize)
         work = self._shard_run(shard, lane, run)
-        with run.control.cancelling(shard):
+        with run.control.cancelling(shard), run.exchange.attending():
             yield from work.emissions(budget.share(run.exchange.shards), most, order)
 
     def attempt(
@@ -264,8 +265,10 @@ class GroupRunner(Runner):
         control: Control,
         skip: bool,
         budget: Budget,
+        *,
+        may_wait: bool = True,
     ) -> Attempts:
-        """What the script emits for all the splits together."""
+        """What the script emits for all the splits together. A pipe is one that `may_wait`."""
         first, reason = self._new_shard()
         count = 1 if reason else self.count_shards(threads, budget)
         shards = [first, *(self._new_shard()[0] for _ in range(count - 1))]
@@ -291,8 +294,12 @@ class GroupRunner(Runner):
             else:
                 producers = list(readers)
                 reading.spare_threads = threads - 1 if len(producers) == 1 else 0
-                outcomes = on_threads(producers, 1 if reason else threads, reading)
-                run.exchange.open(trials.numbered(outcomes))
+                if count == threads <= len(producers) and not (reason or may_wait):
+                    work = SharedWork(producers, threads, reading)
+                    run.exchange.open(trials.numbered(work.items()), work)
+                else:
+                    outcomes = on_threads(producers, 1 if reason else threads, reading)
+                    run.exchange.open(trials.numbered(outcomes))
                 try:
                     yield from merged([on_threads([stream], 1, running) for stream in streams])
                 finally:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import partial
 from typing import Any, Protocol, TypeVar
@@ -15,9 +15,8 @@ from warpscript_if._engine.exchange import Emissions, Fault, Routed
 from warpscript_if._engine.groups import GroupRunner, _Run
 from warpscript_if._engine.memory import Budget
 from warpscript_if._engine.rejects import Attempts
-from warpscript_if._engine.runner import Runner, Sources
+from warpscript_if._engine.runner import Runner
 from warpscript_if._engine.shards import Order, ShardRun
-from warpscript_if._engine.threads import Control
 
 BEFORE_ALL_TIME = -(1 << 63)
 
@@ -203,16 +202,9 @@ class LastingGroupRunner(GroupRunner):
             waits=self._is_too_large(run.budget),
         )
 
-    def attempt_all(
-        self,
-        splits: Iterable[Callable[[Control], Sources]],
-        threads: int,
-        control: Control,
-        skip: bool,
-        budget: Budget,
-    ) -> Attempts:
+    def attempt_all(self, *arguments: Any, **options: Any) -> Attempts:
         own = copy(self)
         own._keepers, own._dealer = {}, _Dealer(self.saved) if self.saved else None
-        yield from GroupRunner.attempt_all(own, splits, threads, control, skip, budget)
+        yield from GroupRunner.attempt_all(own, *arguments, **options)
         if own._dealer:
             own._dealer.save(list(own._keepers.values()))

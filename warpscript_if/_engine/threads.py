@@ -18,7 +18,7 @@ from warpscript_if import _core
 Batches = Generator[_core.Batch, None, None]
 
 MOST_QUEUED_BYTES = 8 << 20  # for each thread
-_TICK_SECONDS = 0.1
+TICK_SECONDS = 0.1
 _PATIENCE_SECONDS = 0.25  # for a thread that is inside one long call to come out
 
 
@@ -86,24 +86,24 @@ class _Weighed(Protocol):
     def bytes(self) -> int: ...
 
 
-_Item = TypeVar("_Item", bound=_Weighed)
+Item = TypeVar("Item", bound=_Weighed)
 """A batch, or a chunk of a file that is read ahead."""
-_Items = Generator[_Item, None, None]
+_Items = Generator[Item, None, None]
 
 
-class _Pool(Generic[_Item]):
+class _Pool(Generic[Item]):
     """Each producer has a queue, which ends with None or an exception."""
 
     def __init__(
         self,
-        producers: Sequence[Callable[[], _Items[_Item]]],
+        producers: Sequence[Callable[[], _Items[Item]]],
         threads: int,
         control: Control,
         most_bytes: int | None,
     ) -> None:
         self._control = control
         self._waiting = deque(enumerate(producers))
-        self._queues = [deque[_Item | BaseException | None]() for _ in producers]
+        self._queues = [deque[Item | BaseException | None]() for _ in producers]
         self._current = 0  # the queue that the consumer is at
         self._queued_bytes = 0
         self._most_bytes = max(most_bytes or 0, threads * MOST_QUEUED_BYTES)
@@ -115,7 +115,7 @@ class _Pool(Generic[_Item]):
             for _ in range(threads)
         ]
 
-    def _put(self, index: int, item: _Item | BaseException | None) -> None:
+    def _put(self, index: int, item: Item | BaseException | None) -> None:
         with self._changed:
             self._queues[index].append(item)
             self._queued_bytes += getattr(item, "bytes", 0)
@@ -130,7 +130,7 @@ class _Pool(Generic[_Item]):
                 )
             )
 
-    def _produce(self, index: int, producer: Callable[[], _Items[_Item]]) -> None:
+    def _produce(self, index: int, producer: Callable[[], _Items[Item]]) -> None:
         try:
             with closing(producer()) as batches:
                 for batch in batches:
@@ -152,12 +152,12 @@ class _Pool(Generic[_Item]):
             self._produce(*work)
             del work
 
-    def _take(self) -> _Item | BaseException | None:
+    def _take(self) -> Item | BaseException | None:
         queue = self._queues[self._current]
         while os.getpid() == self._process:
             self._control.tick()
             with self._changed:
-                if self._changed.wait_for(lambda: queue, _TICK_SECONDS):
+                if self._changed.wait_for(lambda: queue, TICK_SECONDS):
                     item = queue.popleft()
                     self._queued_bytes -= getattr(item, "bytes", 0)
                     self._current += item is None
@@ -167,7 +167,7 @@ class _Pool(Generic[_Item]):
                 raise RuntimeError("this job's threads have been stopped")
         raise RuntimeError("this job's threads were left behind by a fork")
 
-    def batches(self) -> _Items[_Item]:
+    def batches(self) -> _Items[Item]:
         _POOLS.add(self)
         try:
             for thread in self._threads:
@@ -205,19 +205,19 @@ def _stop_all() -> None:
 
 
 def on_threads(
-    producers: Sequence[Callable[[], _Items[_Item]]],
+    producers: Sequence[Callable[[], _Items[Item]]],
     threads: int,
     control: Control,
     *,
     most_bytes: int | None = None,
-) -> _Items[_Item]:
+) -> _Items[Item]:
     """The batches of each producer in turn. `most_bytes` lets the threads run further ahead."""
     return _Pool(producers, min(threads, len(producers)), control, most_bytes).batches()
 
 
 def on_this_thread(
-    producers: Iterable[Callable[[], _Items[_Item]]], control: Control
-) -> _Items[_Item]:
+    producers: Iterable[Callable[[], _Items[Item]]], control: Control
+) -> _Items[Item]:
     for producer in producers:
         with closing(producer()) as batches:
             for batch in batches:

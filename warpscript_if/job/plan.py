@@ -123,9 +123,8 @@ class Plan:
             splits = (split for split, _ in self.splits())
             threads = self.threads if self.input.is_native else 1
             budget = self.budget().share(1 + bool(self.reducer))
-            yield partial(
-                self.grouper.attempt_all, splits, threads, control, self.rejects.skips, budget
-            )
+            attempt = partial(self.grouper.attempt_all, may_wait=not self.input.is_repeatable)
+            yield partial(attempt, splits, threads, control, self.rejects.skips, budget)
             return
         for split, morsel in self.splits():
             yield self._producer(self.mapper, partial(split, control), control, morsel)

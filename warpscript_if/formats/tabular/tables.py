@@ -6,6 +6,7 @@ import io
 import os
 import shutil
 import weakref
+from bisect import bisect_left
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import accumulate
@@ -36,6 +37,7 @@ class Part(NamedTuple):
     """Rows that can be read without those before them. A split has the parts that start in it."""
 
     offset: int
+    first_row: int
     rows: int
 
 
@@ -158,14 +160,14 @@ class ColumnarInputFormat(TableInputFormat):
 
     def open_sources(self, split: FileSplit, control: Control) -> Sources:
         parts = self.outline(split.path).parts
-        own = range(*(sum(p.offset < edge for p in parts) for edge in (split.start, split.end)))
+        own = range(bisect_left(parts, (split.start,)), bisect_left(parts, (split.end,)))
         if not own:
             return
         present, wanted = self.outline(split.path).names, self._wanted_names()
         held = set(present)
         names = chosen_columns(present, [name for name in wanted if name in held], split.path)
         absent = self.partitions.values_at(split.path)
-        row = sum(part.rows for part in parts[: own.start])
+        row = parts[own.start].first_row
         bytes_per_row = split.length / max(sum(parts[i].rows for i in own), 1)
         with (
             self._open(split.path) as file,
@@ -190,8 +192,8 @@ def _lined_up(batch: Any, names: Sequence[str], absent: dict[str, Any]) -> Any:
 def _spread_over(file: io.RawIOBase, row_counts: list[int]) -> list[Part]:
     """Parts that share the file's bytes as they share its rows, which is exact enough to cut by."""
     size, total = file.seek(0, os.SEEK_END), sum(row_counts) + 1
-    before = accumulate(row_counts, initial=0)
-    return [Part(size * next(before) // total, rows) for rows in row_counts]
+    spans = zip(accumulate(row_counts, initial=0), row_counts, strict=False)
+    return [Part(size * first // total, first, rows) for first, rows in spans]
 
 
 def _coded_strings(reader: Any, group: int, names: Sequence[str]) -> list[str]:
@@ -231,7 +233,7 @@ class ParquetInputFormat(ColumnarInputFormat):
             file,
             **options,
             pre_buffer=False,
-            buffer_size=1 << 20,
+            buffer_size=256 << 10,
             coerce_int96_timestamp_unit=int96_unit,
             page_checksum_verification=True,
         )
