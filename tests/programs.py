@@ -262,6 +262,33 @@ class Programs:
         end = "[ $log [ $map $list $series $encoder ] ]"
         return f"{PRELUDE} [] 'log' CSTORE <% {end} %> <% {each} %> IFTE"
 
+    def job_of_pairs(self):
+        """Its loops leave pairs, which it may look at again, or fail with."""
+
+        def loop():
+            pair = self.pick(f"[ $word {self.number(1)} ]", "$word $list 2 ->LIST", "[ $i $line ]")
+            turn = self.pick(pair, pair, f"{self.truth(0)} <% {pair} %> IFT")
+            items = self.pick("$line ',' SPLIT", "[ 1 2 ]", "$map CLONE SWAP DROP KEYLIST")
+            return f"{items} <% 'word' STORE {glance()} {turn} %> FOREACH"
+
+        def glance():
+            look = self.pick(
+                "DEPTH 'a' STORE",
+                "DEPTH 0 > <% DUP 'list' STORE %> IFT",
+                "DEPTH 1 > <% SWAP %> IFT",
+                "<% DROP %> <% %> <% %> TRY",
+                "$list $i 0 SET DROP",
+                "[ $i $a ]",
+                "CLEAR",
+                "STOP",
+            )
+            return self.pick("", "", look, f"$i 3 % 0 == <% {look} %> IFT")
+
+        body = " ".join(f"{glance()} {loop()}" for _ in range(self.draw.randint(1, 2)))
+        each = f"<% {body} {glance()} %> <% STACKTOLIST SIZE $i 2 ->LIST %> <% %> TRY"
+        each = self.pick(each, each, f"{body} {glance()}")
+        return f"{PRELUDE} <% %> <% 'line' STORE DROP $i 1 + 'i' STORE {each} %> IFTE"
+
 
 EDGES = [
     *["0", "1", "-1", "7", "MAXLONG", "MINLONG", "9007199254740993", "-9007199254740992"],

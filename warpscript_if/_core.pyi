@@ -168,6 +168,8 @@ class Task(Stack):
         """Adds to the map in `$.conf`."""
     def follow(self, convention: int, /) -> None:
         """As in csrc/job/task.h."""
+    def write_lines(self, typed: bool, /) -> None:
+        """Its batches are then good only for `batch_as_lines`, whose work it mostly does."""
     def emit(self) -> Batch:
         """Takes the pairs that are on the stack."""
     def start(self) -> None:

@@ -24,6 +24,7 @@ static void release_records(Task *task) {
 
 void task_finalize(Task *task) {
     release_records(task);
+    buffer_free(&task->feed.lines);
     table_rows_finalize(&task->table);
     release(take(&task->loop));
     release(take(&task->script));
@@ -54,6 +55,7 @@ static bool call_with_feed(Task *task, Feed *feed, Batch *output, bool (*call)(T
     feed->row = task->feed.row;
     vm->feed = feed;
     bool ok = call(task);
+    ok &= feed_flush_lines(vm);
     vm->feed = NULL;
     vm_drop(vm, vm_depth(vm));
     return ok;

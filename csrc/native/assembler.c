@@ -76,6 +76,13 @@ void guard(Assembler *as, const Value *slot, Type type) {
     }
 }
 
+void miss_if_mark(Assembler *as, const Value *slot) {
+    Type type = known_type(as, slot);
+    if (type == UNKNOWN || type == TYPE_MARK) {
+        miss_if(as, place_of(as, slot), SLJIT_EQUAL, NUMBER(TYPE_MARK));
+    }
+}
+
 Type bet_on_result(Assembler *as, Place value) {
     Type type = usual_type(as, ROLE_RESULT);
     if (!is_uncounted(type)) {

@@ -169,6 +169,9 @@ Jump *jump_unless_type(Assembler *as, Place value, Type type);
 // Misses unless the slot has the type, if that is not known already.
 void guard(Assembler *as, const Value *slot, Type type);
 
+// For what is to be an item of a list.
+void miss_if_mark(Assembler *as, const Value *slot);
+
 // The type of the value at a place, which is to be the result: UNKNOWN, or with a guard a type that
 // is not counted, if the result has always had that.
 Type bet_on_result(Assembler *as, Place value);

@@ -51,16 +51,14 @@ static void refill_list(Assembler *as, const Instruction *in) {
 }
 
 bool write_make_list(Assembler *as, const Instruction *in) {
-    if (in->count > MOST_ITEMS_IN_PLACE || (!in->expected && as->vm->heap->pooled_limit == 0)) {
+    bool refills = __builtin_popcount(in->refills) > 4;
+    if (in->count > MOST_ITEMS_IN_PLACE || (!refills && as->vm->heap->pooled_limit == 0)) {
         return false;
     }
     for (size_t i = 0; i < in->count; i++) {
-        Type type = known_type(as, in->operands[i]);
-        if (type == UNKNOWN || type == TYPE_MARK) {
-            miss_if(as, place_of(as, in->operands[i]), SLJIT_EQUAL, NUMBER(TYPE_MARK));
-        }
+        miss_if_mark(as, in->operands[i]);
     }
-    (in->expected ? refill_list : make_list)(as, in);
+    (refills ? refill_list : make_list)(as, in);
     return true;
 }
 

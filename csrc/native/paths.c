@@ -67,6 +67,7 @@ static Template *const templates[OP_JUMP] = {
     [OP_GATHER] = write_gather,
     [OP_RECORD] = write_record,
     [OP_ROW] = write_row,
+    [OP_HOLD] = write_hold,
     [OP_ENTER] = write_enter,
     [OP_LEAVE] = write_leave,
 };

@@ -28,7 +28,9 @@ bool write_pop(Assembler *as, const Instruction *in) {
 }
 
 static Jump *jump_unless_bare(Assembler *as) {
-    return jump_if(as, FIELD(VM, Vm, top), SLJIT_NOT_EQUAL, FIELD(VM, Vm, base));
+    compute(as, SLJIT_SUB, R0, FIELD(VM, Vm, top), FIELD(VM, Vm, base));
+    compute(as, SLJIT_OR | SLJIT_SET_Z, R0, R0, FIELD(VM, Vm, held));
+    return sljit_emit_jump(as->code, SLJIT_NOT_ZERO);
 }
 
 bool write_bare(Assembler *as, MAYBE_UNUSED const Instruction *in) {
@@ -146,5 +148,22 @@ bool write_row(Assembler *as, const Instruction *in) {
     for (size_t i = 0; i < in->count; i++) {
         set_value(as, in->results[i], AT(CURSOR, i * sizeof(Value)), UNKNOWN, TAKEN);
     }
+    return true;
+}
+
+bool write_hold(Assembler *as, const Instruction *in) {
+    miss_if_mark(as, in->a);
+    miss_if_mark(as, in->b);
+    leave_to_handler(as, jump_if(as, FIELD(VM, Vm, top), SLJIT_NOT_EQUAL, FIELD(VM, Vm, base)));
+    move(as, CURSOR, FIELD(VM, Vm, feed));
+    leave_to_handler(as, jump_if(as, CURSOR, SLJIT_EQUAL, NUMBER(NULL)));
+    leave_to_handler(as, jump_if(as, FIELD(CURSOR, Feed, row), SLJIT_NOT_EQUAL, NUMBER(NULL)));
+    move(as, R0, FIELD(VM, Vm, held));
+    leave_to_handler(as, jump_if(as, R0, SLJIT_EQUAL, NUMBER(MOST_HELD)));
+    compute(as, SLJIT_ADD, FIELD(VM, Vm, held), R0, NUMBER(1));
+    compute(as, SLJIT_SHL, R0, R0, NUMBER(__builtin_ctz(sizeof(Value[2]))));
+    compute(as, SLJIT_ADD, CURSOR, CURSOR, R0);
+    copy_slot(as, FIELD(CURSOR, Feed, held[0][0]), in->a, SHARED);
+    copy_slot(as, FIELD(CURSOR, Feed, held[0][1]), in->b, SHARED);
     return true;
 }

@@ -13,7 +13,7 @@ Template write_arithmetic, write_extreme, write_conversion, write_apply, write_p
 
 // slots.c
 Template write_move, write_pop, write_bare, write_defined, write_next_long, write_next_item,
-    write_next_first_item, write_gather, write_record, write_row;
+    write_next_first_item, write_gather, write_record, write_row, write_hold;
 
 // Ends a test whose answer is in the flags.
 bool write_answer(Assembler *as, const Instruction *in, int condition);

@@ -207,11 +207,18 @@ PyObject *batch_as_lines(MAYBE_UNUSED PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&p", conversion_open, &conversion, &typed)) {
         return NULL;
     }
-    OWNED_BUFFER Buffer text = {0};
+    // Lines that have been written already go straight to their place in the result.
+    size_t size = written_size(table->batch);
+    REFERENCE PyObject *whole = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)size);
+    if (!whole) {
+        return NULL;
+    }
+    OWNED_BUFFER Buffer text = {PyBytes_AS_STRING(whole), .capacity = size + 1,
+                                .is_on_stack = true};
     PyThreadState *thread = PyEval_SaveThread();
     bool ok = batch_to_lines(table->vm, table->batch, typed, &text, &table->row);
     PyEval_RestoreThread(thread);
-    return ok ? buffer_to_python(&text) : raise_misfit(table);
+    return !ok ? raise_misfit(table) : size > 0 ? Py_NewRef(whole) : buffer_to_python(&text);
 }
 
 // As the eight bytes of a number of the type that `kind` is numpy's letter for.

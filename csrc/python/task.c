@@ -2,6 +2,7 @@
 
 #include "compiler/program.h"
 #include "job/parts.h"
+#include "shuffle/fields.h"
 
 static void task_free(PyObject *self) {
     TaskObject *object = (TaskObject *)self;
@@ -34,6 +35,11 @@ EXCLUSIVE_METHOD(task_follow) {
         return PyErr_Format(PyExc_ValueError, "not a convention: %R", args);
     }
     task_of(vm)->task.convention = (Convention)convention;
+    Py_RETURN_NONE;
+}
+
+EXCLUSIVE_METHOD(task_write_lines) {
+    task_of(vm)->task.feed.write_line = Py_IsTrue(args) ? write_typed_line : write_plain_line;
     Py_RETURN_NONE;
 }
 
@@ -210,6 +216,7 @@ PyTypeObject TaskType = {
         (PyMethodDef[]){
             {"configure", task_configure, METH_O, NULL},
             {"follow", task_follow, METH_O, NULL},
+            {"write_lines", task_write_lines, METH_O, NULL},
             {"emit", task_emit_method, METH_NOARGS, NULL},
             {"start", task_start_method, METH_NOARGS, NULL},
             {"wire_each", task_wire_each, METH_VARARGS, NULL},

@@ -73,43 +73,51 @@ INLINE bool add_typed_field(Vm *vm, Buffer *out, Value value, bool as_key) {
     return buffer_add_tsv_field(vm, out, value);
 }
 
-// A short word or a digit, as most fields of a mapper are, with its tab. False for anything else.
-INLINE bool add_plain_field(Buffer *out, Value value, bool typed) {
-    enum { MOST_SIZE = 2 * VECTOR_WIDTH };
-    char *room = buffer_room(out, MOST_SIZE + 1);
-    size_t size = 1;
-    if (room && is_long(value) && (uint64_t)value.integer < 10) {
-        *room = (char)('0' + value.integer);
-    } else if (room && is_string(value) && is_ascii(value) &&
-               (size = size_of(value)) <= MOST_SIZE) {
-        uint64_t escaped = 0;
-        for (size_t at = 0; at < MOST_SIZE; at += VECTOR_WIDTH) {
-            const char *bytes = value.bytes + at;
-            escaped |= (scan_controls(bytes) | scan_vector(bytes, '\\')) << at;
-        }
-        if (escaped % ((uint64_t)1 << size) != 0 ||
-            (typed && !is_absent(spelled_scalar(text_of(value))))) {
-            return false;
-        }
-        memcpy(room, value.bytes, MOST_SIZE);
-    } else {
-        return false;
+// A short word or a digit, as most fields of a mapper are. NULL for anything else.
+enum { LONGEST_WORD = 2 * VECTOR_WIDTH };
+INLINE char *write_word(char *out, Value value, bool typed) {
+    if (is_long(value) && (uint64_t)value.integer < 10) {
+        *out = (char)('0' + value.integer);
+        return out + 1;
     }
-    room[size] = '\t';
-    out->size += size + 1;
-    return true;
+    size_t size = size_of(value);
+    if (!is_ascii(value) || size > LONGEST_WORD) {
+        return NULL;
+    }
+    uint64_t escaped = (uint64_t)1 << LONGEST_WORD;
+    for (size_t at = 0; at < LONGEST_WORD && (at == 0 || at < size); at += VECTOR_WIDTH) {
+        Lanes lanes = load_lanes(value.bytes + at);
+        escaped |= lane_bits((lanes < ' ') | (lanes == '\\')) << at;
+        memcpy(out + at, &lanes, sizeof lanes);
+    }
+    bool is_word = (size_t)__builtin_ctzll(escaped) >= size &&
+                   (!typed || is_absent(spelled_scalar(text_of(value))));
+    return is_word ? out + size : NULL;
 }
 
+INLINE bool is_sure_field(Value value) {
+    return is_string(value) ? is_ascii(value) || !string_has_surrogates(value)
+                            : type_of(value) < TYPE_MARK;
+}
+
+typedef struct Style {
+    bool typed;
+    bool only_sure; // give up, and record no failure, at a field that could be refused
+} Style;
+
 // Each field is followed by a tab.
-INLINE bool add_fields(Vm *vm, Buffer *out, Value value, bool typed, bool is_key) {
-    bool spread = type_of(value) == TYPE_LIST && (!typed || (!is_key && value.list->size > 1));
+INLINE bool add_fields(Vm *vm, Buffer *out, Value value, Style style, bool is_key) {
+    bool spread =
+        type_of(value) == TYPE_LIST && (!style.typed || (!is_key && value.list->size > 1));
     const Value *items = spread ? value.list->items : &value;
     for (size_t i = 0; i < (spread ? value.list->size : 1); i++) {
-        if (LIKELY(add_plain_field(out, items[i], typed))) {
-            continue;
-        }
-        if (!(typed ? add_typed_field(vm, out, items[i], is_key)
-                    : buffer_add_tsv_field(vm, out, items[i]))) {
+        char *room = buffer_room(out, LONGEST_WORD),
+             *end = room ? write_word(room, items[i], style.typed) : NULL;
+        if (LIKELY(end)) {
+            out->size += (size_t)(end - room);
+        } else if ((style.only_sure && !is_sure_field(items[i])) ||
+                   !(style.typed ? add_typed_field(vm, out, items[i], is_key)
+                                 : buffer_add_tsv_field(vm, out, items[i]))) {
             return false;
         }
         buffer_add_byte(out, '\t');
@@ -117,22 +125,60 @@ INLINE bool add_fields(Vm *vm, Buffer *out, Value value, bool typed, bool is_key
     return true;
 }
 
-bool batch_to_lines(Vm *vm, const Batch *batch, bool typed, Buffer *text, size_t *done) {
-    enum { USUAL_LINE_SIZE = 24 };
-    size_t count = batch_size(batch);
-    buffer_room(text, count * USUAL_LINE_SIZE);
-    for (size_t i = 0; i < count; i++) {
+NOINLINE static bool add_line(Vm *vm, Buffer *out, Value key, Value value, Style style) {
+    size_t start = out->size;
+    if (!add_fields(vm, out, key, style, true) || !add_fields(vm, out, value, style, false)) {
+        return false;
+    }
+    out->size -= out->size > start; // the last tab
+    buffer_add_byte(out, '\n');
+    return true;
+}
+
+// False, with nothing added, unless the line is two words and there is room for it.
+INLINE bool add_two_words(Buffer *out, Value key, Value value, bool typed) {
+    bool has_room = out->capacity - out->size > 2 * (size_t)(LONGEST_WORD + 1);
+    char *tab = has_room ? write_word(out->bytes + out->size, key, typed) : NULL;
+    char *end = tab ? write_word(tab + 1, value, typed) : NULL;
+    if (end) {
+        *tab = '\t';
+        *end = '\n';
+        out->size = (size_t)(end + 1 - out->bytes);
+    }
+    return end;
+}
+
+bool write_plain_line(Vm *vm, Buffer *lines, Value key, Value value) {
+    return add_two_words(lines, key, value, false) ||
+           add_line(vm, lines, key, value, (Style){.only_sure = true});
+}
+
+bool write_typed_line(Vm *vm, Buffer *lines, Value key, Value value) {
+    return add_two_words(lines, key, value, true) ||
+           add_line(vm, lines, key, value, (Style){.typed = true, .only_sure = true});
+}
+
+size_t written_size(const Batch *batch) {
+    size_t size = 0;
+    for (size_t i = 0; i < batch_size(batch); i++) {
         Record record = batch_record(batch, i);
-        size_t start = text->size;
-        if (!add_fields(vm, text, record.key, typed, true) ||
-            !add_fields(vm, text, record.value, typed, false)) {
-            *done = i;
+        if (!is_same_mark(record.key, WRITTEN_LINES)) {
+            return 0;
+        }
+        size += size_of(record.value);
+    }
+    return size;
+}
+
+bool batch_to_lines(Vm *vm, const Batch *batch, bool typed, Buffer *text, size_t *done) {
+    for (*done = 0; *done < batch_size(batch); ++*done) {
+        Record record = batch_record(batch, *done);
+        if (is_same_mark(record.key, WRITTEN_LINES)) {
+            buffer_add(text, record.value.bytes, size_of(record.value));
+        } else if (!add_line(vm, text, record.key, record.value, (Style){.typed = typed})) {
             return false;
         }
-        text->size -= text->size > start; // the last tab
-        buffer_add_byte(text, '\n');
     }
-    *done = count;
     return !text->failed;
 }
 

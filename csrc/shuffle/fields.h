@@ -13,6 +13,12 @@
 // `*done` is the index of the record at fault.
 MUST_CHECK bool batch_to_lines(Vm *vm, const Batch *batch, bool typed, Buffer *text, size_t *done);
 
+// The same for a record as it is emitted.
+LineWriter write_plain_line, write_typed_line;
+
+// The size of a batch's lines if they were all written so, or else 0.
+size_t written_size(const Batch *batch);
+
 // These two read typed text, which is valid UTF-8, and return no view. They fail and return ABSENT
 // if a packed value is damaged.
 

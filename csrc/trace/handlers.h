@@ -61,10 +61,16 @@ INLINE bool gather(const Instruction *in, Value *values) {
 // Slots and the stack
 
 HANDLER(MOVE) { return set_result(in, share(load(in->a))); }
-HANDLER(POP) { return vm->top > vm->base && set_result(in, load(--vm->top)); }
-HANDLER(BARE) { return vm->top == vm->base; }
+HANDLER(BARE) { return stack_is_bare(vm); }
 HANDLER(DEFINED) { return !is_absent(*in->a); }
 HANDLER(SAVE) { return vm_save(vm, in->context) && set_result(in, share(load(in->context))); }
+
+HANDLER(POP) {
+    if (UNLIKELY(vm->held > 0) && vm->top == vm->base && !feed_unhold(vm)) {
+        return OUTCOME_FAILED;
+    }
+    return vm->top > vm->base && set_result(in, load(--vm->top));
+}
 
 HANDLER(RESTORE) {
     return type_of(*in->a) == TYPE_CONTEXT && vm_restore_under_trace(vm, load(in->a));
@@ -137,8 +143,9 @@ static Value make_list(Vm *vm, const Instruction *in) {
 
 HANDLER(MAKE_LIST) {
     List *list = in->result->list;
-    in->expected = may_refill(in, TYPE_LIST) && list->size == in->count && operands_may_refill(in);
-    if (!in->expected) {
+    bool refills = may_refill(in, TYPE_LIST) && list->size == in->count && operands_may_refill(in);
+    in->refills = in->refills << 1 | refills;
+    if (!refills) {
         return give(in->result, make_list(vm, in));
     }
     container_renew(vm->heap, list);
@@ -233,7 +240,7 @@ HANDLER(SPLIT) {
     return true;
 }
 
-HANDLER(SPLIT_TO_LIST) {
+NOINLINE static Outcome split_to_any_list(Vm *vm, const Instruction *in) {
     enum { CAPACITY = 12 };
     if (UNLIKELY(!is_string(*in->a))) {
         return false;
@@ -250,6 +257,16 @@ HANDLER(SPLIT_TO_LIST) {
     list_clear(old.list);
     container_renew(vm->heap, old.list);
     return split_view(old.list, text, in->b->bytes[0]);
+}
+
+HANDLER(SPLIT_TO_LIST) {
+    List *parts = in->result->list;
+    bool is_usual = (in->a->tag & TAG_VIEW) && may_refill(in, TYPE_LIST) &&
+                    !header_of(parts)->old && !list_holds_counted(parts);
+    if (LIKELY(is_usual && split_over(parts, load(in->a), in->b->bytes[0]))) {
+        return OUTCOME_DONE;
+    }
+    return split_to_any_list(vm, in);
 }
 
 // Maps and series
@@ -407,10 +424,20 @@ HANDLER(LEAVE) {
 
 // Loops
 
-HANDLER(LOOP_ENTER) {
+NOINLINE static Outcome enter_any_loop(Vm *vm, const Instruction *in) {
     Value operands[2];
     return gather(in, operands) && step_accepts_loop(in->exit->step, operands) &&
            step_enter_loop(vm, in->exit->step, operands);
+}
+
+HANDLER(LOOP_ENTER) {
+    const Step *step = in->exit->step;
+    if (in->count != 1 || !is_list(*in->operands[0])) {
+        return enter_any_loop(vm, in);
+    }
+    return step->gather
+               ? loop_enter_gathering(vm, load(in->operands[0]), step->gather, step->counted)
+               : loop_enter_list(vm, load(in->operands[0]), step->counted);
 }
 
 HANDLER(NEXT_LONG) {
@@ -488,7 +515,7 @@ HANDLER(LOOP_LEAVE) {
 
 // Records
 
-INLINE bool emit_what_is_left(Vm *vm) { return LIKELY(vm->top == vm->base) || feed_emit_stack(vm); }
+INLINE bool emit_what_is_left(Vm *vm) { return LIKELY(stack_is_bare(vm)) || feed_emit_stack(vm); }
 
 HANDLER(RECORD) {
     if (!emit_what_is_left(vm)) {
@@ -510,7 +537,20 @@ HANDLER(ROW) {
 
 HANDLER(EMIT_ROW) { return vm->top == vm->base && feed_emit_row(vm, in->operands); }
 
+INLINE bool may_be_pair(const Vm *vm, const Instruction *in) {
+    return !vm->feed->row && in->a->tag != TYPE_MARK && in->b->tag != TYPE_MARK;
+}
+
 HANDLER(EMIT) {
-    return vm->top == vm->base && !vm->feed->row && in->a->tag != TYPE_MARK &&
-           in->b->tag != TYPE_MARK && feed_emit(vm, load(in->a), load(in->b));
+    return stack_is_bare(vm) && may_be_pair(vm, in) && feed_emit(vm, load(in->a), load(in->b));
+}
+
+HANDLER(HOLD) {
+    if (vm->top != vm->base || vm->held == MOST_HELD || !vm->feed || !may_be_pair(vm, in)) {
+        return OUTCOME_EXIT;
+    }
+    Value *pair = vm->feed->held[vm->held++];
+    pair[0] = share(load(in->a));
+    pair[1] = share(load(in->b));
+    return OUTCOME_DONE;
 }

@@ -280,10 +280,15 @@ static Step *restore(Tracer *tracer, int opcode) {
 
 // Lists and maps
 
-static Step *record_end_after(Step *step) {
+static Step *step_after(Step *step) {
     for (step++; step->kind == STEP_JUMP && !step->is_loop_head;) {
         step = step_target(step);
     }
+    return step;
+}
+
+static Step *record_end_after(Step *step) {
+    step = step_after(step);
     return step->kind == STEP_FEED || step->kind == STEP_FEED_ROW ? step : NULL;
 }
 
@@ -315,17 +320,17 @@ static bool has_distinct_keys(Tracer *tracer, size_t count) {
 
 // Builds from `count` items that lie `above` levels down, and consumes one level besides them.
 static Step *build(Tracer *tracer, Opcode opcode, size_t count, size_t above) {
-    Step *record_end =
-        opcode == OP_MAKE_LIST && count == 2 && tracer->depth == 3 && !tracer->attempts
-            ? record_end_after(tracer->step)
-            : NULL;
-    Instruction *instruction = emit(tracer, record_end ? OP_EMIT : opcode);
+    bool is_lone_pair =
+        opcode == OP_MAKE_LIST && count == 2 && tracer->depth == 3 && !tracer->attempts;
+    Step *record_end = is_lone_pair ? record_end_after(tracer->step) : NULL;
+    bool is_held = is_lone_pair && tracer->vm->feed && step_after(tracer->step)->is_loop_head;
+    Instruction *instruction = emit(tracer, record_end ? OP_EMIT : is_held ? OP_HOLD : opcode);
     tracer->depth -= above;
-    if (record_end) {
+    if (record_end || is_held) {
         instruction->a = level(tracer, 2)->slot;
         instruction->b = level(tracer, 1)->slot;
         tracer->depth = 0;
-        return record_end;
+        return record_end ? record_end : tracer->step + 1;
     }
     instruction->expected = opcode == OP_MAKE_MAP && has_distinct_keys(tracer, count);
     read_operands(tracer, instruction, count);

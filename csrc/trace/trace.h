@@ -86,6 +86,7 @@
     X(RECORD)                                                                                      \
     X(ROW) /* may set any variable; `results` are those of the cells, unless they are many */      \
     X(EMIT_ROW)                                                                                    \
+    X(HOLD) /* the pair of a and b: see feed_unhold */                                             \
     X(EMIT)                                                                                        \
     X(ENTER) /* the macro b, if a still holds it */                                                \
     X(LEAVE)
@@ -149,11 +150,10 @@ typedef struct Instruction {
     const void *label; // in the dispatch loop: see trace_observe
     uint8_t opcode;
     uint8_t count;
-    // The outcome of a test. For OP_MAKE_MAP, that no key can be repeated; for OP_MAKE_LIST, which
-    // changes it, that its last list can be filled again.
-    bool expected;
-    uint32_t entry; // where an instruction on a field last found it
-    uint32_t rest;  // instructions that are left before the one that ends the trace
+    bool expected;   // the outcome of a test; for OP_MAKE_MAP, that no key can be repeated
+    uint8_t refills; // of OP_MAKE_LIST, a bit for each of its latest runs
+    uint32_t entry;  // where an instruction on a field last found it
+    uint32_t rest;   // instructions that are left before the one that ends the trace
     Value *result;
     const Value *a, *b, *c;
     union {

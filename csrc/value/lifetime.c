@@ -84,7 +84,7 @@ NOINLINE static void destroy_dying(Heap *heap) {
     heap->destroying = false;
 }
 
-// Each call in it is its last act, so a string costs no saving of registers.
+// Each call in it is its last act, so a string or a list of numbers costs no saving of registers.
 void object_destroy(void *object) {
     Heap *heap = heap_of(object);
     Type type = header_of(object)->type;
@@ -92,6 +92,9 @@ void object_destroy(void *object) {
         free_object(heap, object);
     } else if (type < TYPE_MAP) {
         destroy_native(heap, object);
+    } else if (type == TYPE_LIST && list_is_in_place(object) && !list_holds_counted(object)) {
+        ring_remove(object);
+        free_object(heap, object);
     } else {
         add_dying(heap, object);
         if (!heap->destroying) {

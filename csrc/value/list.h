@@ -79,6 +79,16 @@ INLINE void list_swap(List *list, size_t a, size_t b) {
     list->items[b] = held;
 }
 
+// False if it holds only numbers, views and the like, which need no release.
+INLINE bool list_holds_counted(const List *list) {
+    for (const Value *item = list->items; item < list->items + list->size; item++) {
+        if (item->tag & TAG_COUNTED) {
+            return true;
+        }
+    }
+    return false;
+}
+
 INLINE void list_clear(List *list) {
     const Value *item = list->items, *end = item + list->size;
     for (list->size = 0; item < end; item++) {

@@ -15,8 +15,9 @@ INLINE uint64_t ends_of_parts(const char *text, size_t size, char separator) {
     return (ends & (last - 1)) | last;
 }
 
-// Fills an empty list that may hold views.
-MUST_CHECK INLINE bool split_view(List *parts, Value view, char separator) {
+// Overwrites the items of a list that may hold views, and holds nothing counted. False if it has
+// too little room.
+MUST_CHECK INLINE bool split_over(List *parts, Value view, char separator) {
     size_t start = 0, size = size_of(view);
     Value *part = parts->items, *room_end = part + parts->capacity;
     for (size_t chunk = 0; chunk <= size; chunk += SCAN_WIDTH) {
@@ -25,12 +26,7 @@ MUST_CHECK INLINE bool split_view(List *parts, Value view, char separator) {
                             : scan_all(view.bytes + chunk, separator);
         for (; ends; ends &= ends - 1) {
             if (UNLIKELY(part == room_end)) {
-                parts->size = parts->capacity;
-                if (!list_reserve(parts, parts->size + (size_t)1)) {
-                    return false;
-                }
-                part = parts->items + parts->size;
-                room_end = parts->items + parts->capacity;
+                return false;
             }
             size_t end = chunk + (unsigned)__builtin_ctzll(ends);
             *part++ = view_slice(view, start, end - start);
@@ -38,5 +34,20 @@ MUST_CHECK INLINE bool split_view(List *parts, Value view, char separator) {
         }
     }
     parts->size = (uint32_t)(part - parts->items);
+    return true;
+}
+
+// The same, but it makes room.
+MUST_CHECK INLINE bool split_view(List *parts, Value view, char separator) {
+    while (!split_over(parts, view, separator)) {
+        size_t count = 1;
+        for (size_t at = 0; at < size_of(view); at += SCAN_WIDTH) {
+            count += (size_t)__builtin_popcountll(
+                scan_wide(view.bytes + at, size_of(view) - at, separator));
+        }
+        if (!list_reserve(parts, count)) {
+            return false;
+        }
+    }
     return true;
 }

@@ -71,9 +71,38 @@ INLINE bool emit(Vm *vm, Value key, Value value) {
     return emit_copied(vm, key, copy_out(heap_of(vm->feed->output), value));
 }
 
-bool feed_emit(Vm *vm, Value key, Value value) { return emit(vm, key, value); }
-
 static bool is_pair(Value value) { return is_list(value) && value.list->size == 2; }
+
+// Lines
+
+bool feed_flush_lines(Vm *vm) {
+    Buffer *lines = &vm->feed->lines;
+    if (lines->size == 0) {
+        return !lines->failed;
+    }
+    Value written = buffer_bytes(heap_of(vm->feed->output), lines);
+    lines->size = 0;
+    return emit_copied(vm, WRITTEN_LINES, written);
+}
+
+// Ends an attempt to write records, which began at `start`. If it has failed, they are to be
+// emitted as they are, after the lines that came before.
+INLINE bool end_lines(Vm *vm, size_t start, bool written) {
+    enum { MOST_UNFLUSHED = 32 << 10 };
+    Buffer *lines = &vm->feed->lines;
+    lines->size = written ? lines->size : start;
+    return (written && lines->size < MOST_UNFLUSHED) || feed_flush_lines(vm);
+}
+
+bool feed_emit(Vm *vm, Value key, Value value) {
+    Feed *feed = vm->feed;
+    if (!feed->write_line) {
+        return emit(vm, key, value);
+    }
+    size_t start = feed->lines.size;
+    bool written = feed->write_line(vm, &feed->lines, key, value);
+    return end_lines(vm, start, written) && (written || emit(vm, key, value));
+}
 
 // The error's subject has the size of each LIST that was left, each BOOLEAN, and NULL for the rest.
 COLD static bool fail_for_leftovers(Vm *vm) {
@@ -192,7 +221,72 @@ static bool emit_row_on_stack(Vm *vm) {
     return depth < 2 || !is_same_mark(vm->top[-1], END_OF_PART) || fail_for_levels(vm, depth - 1);
 }
 
+// The stack
+
+static void release_held(Vm *vm) {
+    Value(*held)[2] = vm->feed->held;
+    for (size_t i = 0, count = vm->held; i < count; i++) {
+        release(held[i][0]);
+        release(held[i][1]);
+    }
+    vm->held = 0;
+}
+
+bool feed_unhold(Vm *vm) {
+    bool ok = vm_reserve(vm, vm->held);
+    for (size_t i = vm->held; ok && i-- > 0;) {
+        Value pair = list_of(vm->heap, vm->feed->held[i], 2);
+        if ((ok = !is_absent(pair))) {
+            memmove(vm->base + 1, vm->base, vm_depth(vm) * sizeof(Value));
+            *vm->base = pair;
+            vm->top++;
+        }
+    }
+    release_held(vm);
+    return ok;
+}
+
+INLINE const Value *pair_at(const Vm *vm, size_t index, bool is_held) {
+    return is_held ? vm->feed->held[index] : vm->base[index].list->items;
+}
+
+INLINE bool copy_pairs(Vm *vm, size_t count, bool are_held) {
+    List *output = vm->feed->output;
+    size_t size = output->size;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        const Value *pair = pair_at(vm, i, are_held);
+        ok = emit(vm, pair[0], pair[1]);
+    }
+    while (!ok && output->size > size) {
+        release(output->items[--output->size]);
+    }
+    return ok;
+}
+
+INLINE bool emit_pairs(Vm *vm, size_t count, bool are_held) {
+    Feed *feed = vm->feed;
+    if (!feed->write_line) {
+        return copy_pairs(vm, count, are_held);
+    }
+    size_t start = feed->lines.size;
+    bool written = true;
+    for (size_t i = 0; written && i < count; i++) {
+        const Value *pair = pair_at(vm, i, are_held);
+        written = feed->write_line(vm, &feed->lines, pair[0], pair[1]);
+    }
+    return end_lines(vm, start, written) && (written || copy_pairs(vm, count, are_held));
+}
+
 bool feed_emit_stack(Vm *vm) {
+    if (vm->held > 0 && vm->top == vm->base) {
+        bool emitted = emit_pairs(vm, vm->held, true);
+        release_held(vm);
+        return emitted;
+    }
+    if (vm->held > 0 && !feed_unhold(vm)) {
+        return false;
+    }
     if (vm->feed->row) {
         bool emitted = emit_row_on_stack(vm);
         vm_drop(vm, vm_depth(vm));
@@ -202,14 +296,7 @@ bool feed_emit_stack(Vm *vm) {
     for (const Value *level = vm->base; ok && level < vm->top; level++) {
         ok = is_pair(*level) || fail_for_leftovers(vm);
     }
-    List *output = vm->feed->output;
-    size_t size = output->size;
-    for (const Value *level = vm->base; ok && level < vm->top; level++) {
-        ok = emit(vm, level->list->items[0], level->list->items[1]);
-    }
-    while (!ok && output->size > size) {
-        release(output->items[--output->size]);
-    }
+    ok = ok && emit_pairs(vm, vm_depth(vm), false);
     vm_drop(vm, vm_depth(vm));
     return ok;
 }

@@ -44,14 +44,26 @@ typedef struct RowFeed {
     bool (*advance)(struct Feed *feed);
 } RowFeed;
 
+// Appends a record's line. It returns false, perhaps halfway, for a record that could be refused.
+typedef bool LineWriter(Vm *vm, Buffer *lines, Value key, Value value);
+
+// The key of a record that stands for others: its value is BYTES that hold their lines.
+#define WRITTEN_LINES ((Value){.tag = TYPE_MARK, .integer = 3})
+
+enum { MOST_HELD = 32 };
+
 typedef struct Feed {
     const Record *next, *end; // `end` is drawn back to `next` when the output is full
     List *output;             // alternating keys and values, in a heap of their own
+    // For output that will become text, or NULL. Records that it can write need no copy.
+    LineWriter *write_line;
+    Buffer lines; // which are yet to go to `output`
     RowFeed rows;
     const RowShape *row; // NULL unless the job adds columns
     // For such a job, if its records are not at `next`: hands over the current one's key for -1,
     // and otherwise that item of its value.
     Value (*cell)(struct Feed *feed, int64_t index);
+    Value held[MOST_HELD][2];
 } Feed;
 
 INLINE bool feed_has_next(const Feed *feed) { return feed->next != feed->end; }
@@ -79,8 +91,18 @@ Value row_loop_new(Heap *heap, Value script);
 // Appends copies to the output.
 MUST_CHECK bool feed_emit(Vm *vm, Value key, Value value);
 
+// Moves `lines` to the output.
+MUST_CHECK bool feed_flush_lines(Vm *vm);
+
 // Emits the current record's row, with the values in these places added.
 MUST_CHECK bool feed_emit_row(Vm *vm, const Value *const *added);
+
+// A loop that leaves a pair at each turn would make a list for each, only for it to be emitted. So
+// a trace may hold pairs with no list. They stand for the deepest levels, and this makes them so.
+// It must be called before anything else looks there, and so whenever the traces are left.
+MUST_CHECK bool feed_unhold(Vm *vm);
+
+INLINE bool stack_is_bare(const Vm *vm) { return vm->top == vm->base && vm->held == 0; }
 
 // Emits every level of the stack, or none if one is not a pair, or else a row. It clears the
 // stack.

@@ -35,23 +35,19 @@ static void start_collection(Loop *loop, Value subject) {
     loop->kind = kind_over(subject);
     loop->subject = share(subject);
     loop->width += 1 + (loop->kind == LOOP_MAP);
-    if (loop->kind == LOOP_LIST) {
-        loop->size = subject.list->size;
-    } else if (loop->kind == LOOP_MAP || loop->kind == LOOP_SET) {
+    if (loop->kind == LOOP_MAP || loop->kind == LOOP_SET) {
         loop->size = subject.map->size;
     }
 }
 
 bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted) {
-    Loop *loop = heap_allocate(vm->heap, sizeof *loop);
+    if (count == 1 && is_list(operands[0])) {
+        return loop_enter_list(vm, operands[0], counted);
+    }
+    Loop *loop = loop_push(vm, counted);
     if (!loop) {
         return false;
     }
-    clear_quickly(loop, sizeof *loop);
-    loop->outer = vm->loop;
-    loop->width = loop->counted = counted;
-    loop->counter = long_value(0);
-    vm->loop = loop;
     if (count == 2) {
         start_range(loop, operands[0], operands[1]);
     } else if (count == 1) {
@@ -67,7 +63,8 @@ bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted
     size_t most = gather == GATHER_GROUPS ? MOST_SEARCHED_GROUPS : MOST_UNINDEXED;
     size_t capacity = gather == GATHER_VALUES && !makes_map ? size : MIN(size, most);
     OWNED Value gathered = makes_map ? map_new(vm->heap, capacity) : list_new(vm->heap, capacity);
-    if (is_absent(gathered) || !loop_enter(vm, &list_or_map, 1, counted)) {
+    if (is_absent(gathered) || !(makes_map ? loop_enter(vm, &list_or_map, 1, counted)
+                                           : loop_enter_list(vm, list_or_map, counted))) {
         return false;
     }
     vm->loop->kind = is_map(list_or_map) ? LOOP_MAP : LOOP_FIRST_ITEMS;
@@ -79,16 +76,6 @@ bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted
         return false;
     }
     return true;
-}
-
-void loop_leave(Vm *vm) {
-    Loop *loop = vm->loop;
-    vm->loop = loop->outer;
-    release(loop->subject);
-    release(loop->gathered);
-    release(loop->item);
-    release(loop->value);
-    heap_free(vm->heap, loop, sizeof *loop);
 }
 
 static Turn fail_changed(Vm *vm, const Loop *loop) {

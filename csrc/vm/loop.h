@@ -49,7 +49,42 @@ typedef struct Loop {
 bool loop_accepts(const Value *operands, size_t count);
 MUST_CHECK bool loop_enter(Vm *vm, const Value *operands, size_t count, bool counted);
 MUST_CHECK bool loop_enter_gathering(Vm *vm, Value list_or_map, Gather gather, bool counted);
-void loop_leave(Vm *vm);
+
+// With no turn to give yet. NULL if memory runs out.
+INLINE Loop *loop_push(Vm *vm, bool counted) {
+    Loop *loop = heap_allocate(vm->heap, sizeof *loop);
+    if (LIKELY(loop)) {
+        clear_quickly(loop, sizeof *loop);
+        loop->outer = vm->loop;
+        loop->width = loop->counted = counted;
+        loop->counter.tag = TYPE_LONG;
+        vm->loop = loop;
+    }
+    return loop;
+}
+
+MUST_CHECK INLINE bool loop_enter_list(Vm *vm, Value list, bool counted) {
+    Loop *loop = loop_push(vm, counted);
+    if (LIKELY(loop)) {
+        loop->kind = LOOP_LIST;
+        loop->width = 1 + counted;
+        loop->subject = share(list);
+        loop->size = list.list->size;
+    }
+    return loop;
+}
+
+INLINE void loop_leave(Vm *vm) {
+    Loop *loop = vm->loop;
+    vm->loop = loop->outer;
+    release(loop->subject);
+    if (loop->gather) {
+        release(loop->gathered);
+        release(loop->item);
+        release(loop->value);
+    }
+    heap_free(vm->heap, loop, sizeof *loop);
+}
 
 typedef enum Turn { TURN_TAKEN, TURN_NONE_LEFT, TURN_FAILED } Turn;
 

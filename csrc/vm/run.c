@@ -275,8 +275,11 @@ INLINE Step *advance(Vm *vm, Step *step) {
 static bool run(Vm *vm, Step *step) {
     while (step) {
         bool ok = !step->trace || trace_run(vm, &step);
+        if (UNLIKELY(vm->held > 0)) {
+            ok &= feed_unhold(vm);
+        }
         if (!step) {
-            return true;
+            return ok;
         }
         if (ok && ++step->runs == vm->settings.hot && step->runs > 0) {
             trace_compile(vm, step);

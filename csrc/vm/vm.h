@@ -101,6 +101,7 @@ struct Vm {
     Frame *frame, *frames, *frames_end; // `frame` is one past the innermost
     struct Loop *loop;                  // the innermost
     struct Feed *feed;                  // while a job's record loop runs
+    size_t held; // pairs that a trace has left with the feed: see feed_unhold
     struct Traces *traces;
     Settings settings;
     Limits limits;

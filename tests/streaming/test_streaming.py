@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import random
+import re
 import shlex
 import shutil
 import signal
@@ -671,3 +672,26 @@ def test_a_character_is_escaped_wherever_it_stands_in_a_short_field():
     shown = call(*STREAM, "--map", "--each", each, text="\n".join(map(json.dumps, texts))).stdout
     escapes = str.maketrans({"\t": "\\t", "\\": "\\\\", "\n": "\\n"})
     assert shown == "".join(f"{text.translate(escapes)}\t7\n" for text in texts)
+
+
+@pytest.mark.parametrize("reducer", [[], ["--reducer", TOTAL]])
+def test_lines_that_are_written_at_once_keep_their_place_among_the_rest(reducer):
+    """A record that holds a map or a nested list is copied, and written with its batch."""
+    fields = {"1": "1", "'a%09'": r"a\t", "2.5": "2.5", "NULL": r"\N", "[ 1 'é' ]": "1\té"}
+    fields["'7'"] = r"\S7" if reducer else "7"
+    fields["{ 'k' 1 }"] = r"\P" if reducer else '{"k":1}'
+    each = f"$value ' ' SPLIT <% [ {' '.join(fields)} ] 2 PICK SIZE 7 % GET 2 ->LIST %> FOREACH"
+    draw = random.Random(0)
+    sizes = [*range(6), 36] * 30 + [6]
+    rows = [["w" * size for size in draw.choices(sizes, k=1 + n % 45)] for n in range(3000)]
+    text = "".join(" ".join(row) + "\n" for row in rows)
+    mapped = call(*STREAM, "--map", "--each", each, *reducer, text=text).stdout
+    texts = list(fields.values())
+    expected = [f"{word}\t{texts[len(word) % 7]}" for row in rows for word in row]
+    assert re.sub(r"(?<=\\P).*", "", mapped).splitlines() == expected
+
+
+def test_a_record_that_fails_leaves_no_line():
+    each = "$value ' ' SPLIT <% DUP TOLONG 2 ->LIST %> FOREACH"
+    mapped = call(*STREAM, "--map", "--each", each, text="1 2\n" * 5000 + "3 x\n")
+    assert mapped.returncode != 0 and mapped.stdout == "1\t1\n2\t2\n" * 5000

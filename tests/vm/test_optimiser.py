@@ -67,12 +67,13 @@ def test_random_programs(kind, count, seed, set_hot):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_jobs(seed, set_hot, tmp_path):
+@pytest.mark.parametrize("write", [Programs.job, Programs.job_of_pairs])
+def test_random_jobs(write, seed, set_hot, tmp_path):
     draw = random.Random(seed)
     path = tmp_path / "lines.txt"
     path.write_text("".join(f"{draw.choice(LINES[:2] * 4 + LINES)}\n" for _ in range(40)), "utf-8")
     for _ in range(25):
-        script = Programs(draw).job()
+        script = write(Programs(draw))
         set_hot(0)
         expected = outcome_of_job(path, script)
         for hot in (1, 3):
@@ -339,3 +340,11 @@ def test_the_main_job_builds_no_list_and_makes_no_call(tmp_path):
     assert {"RECORD", "SPLIT", "ADD_VALUE"} <= set(instructions(listing))
     usual = re.sub(r"\n    .*", "", listing)  # a side trace calls ADDVALUE when a series must grow
     assert not {"MAKE_LIST", "SPLIT_TO_LIST", "CALL"} & set(instructions(usual))
+
+
+def test_pairs_that_a_loop_leaves_need_no_lists():
+    job = ws.Job("$value ',' SPLIT <% 1 2 ->LIST %> FOREACH")
+    records = ws.wrap([(0, "a,b,c")] * 999, job)
+    found = instructions(records.explain(traces=True))
+    assert "HOLD" in found and "MAKE_LIST" not in found
+    assert list(records) == [("a", 1), ("b", 1), ("c", 1)] * 999

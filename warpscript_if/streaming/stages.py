@@ -130,28 +130,37 @@ class Filters(NamedTuple):
             for source, path in sources:
                 yield source, real_path or path
 
-    def _call(self, script: Script, split: Split, control: Control) -> Batches:
-        return Runner(script, self.environment).run(partial(split, control), control)
+    def _call(
+        self, script: Script, split: Split, control: Control, typed: bool | None = None
+    ) -> Batches:
+        """`typed` is given for the last stage, whose records become lines."""
+        runner = (
+            Runner(script, self.environment)
+            if typed is None
+            else _LineRunner(script, self.environment, typed)
+        )
+        return runner.run(partial(split, control), control)
 
     def _run(self, cascade: Cascade, split: Split, typed: bool) -> Text:
         first, *rest = cascade
         control = Control()
         if isinstance(first, Script):
             # It has a thread of its own, and goes on while this one writes its last batch.
-            batches = on_threads([partial(self._call, first, split, control)], 1, control)
+            call = partial(self._call, first, split, control, None if rest else typed)
+            batches = on_threads([call], 1, control)
             flow: _Flow = _Pairs(batches)
         else:
             batches = self._call(UNCHANGED, split, control)
             flow = self._stream(first, (line for batch in batches for _, line in batch))
-        for stage in rest:
-            flow = self._follow(flow, stage)
+        for count, stage in enumerate(rest, 1):
+            flow = self._follow(flow, stage, typed if count == len(rest) else None)
         with closing(batches):
             yield from self._text(flow, typed)
 
-    def _follow(self, flow: _Flow, stage: Streamer | Script) -> _Flow:
+    def _follow(self, flow: _Flow, stage: Streamer | Script, typed: bool | None) -> _Flow:
         if isinstance(stage, Script):
             sources = ((batch, None) for batch in flow.pairs())
-            return _Pairs(self._call(stage, lambda _: sources, Control()))
+            return _Pairs(self._call(stage, lambda _: sources, Control(), typed))
         if type(stage).recordize is Streamer.recordize:
             return self._stream(stage, flow.rows())
         texts = self._text(flow, typed=False)  # as its own recordize expects
@@ -164,6 +173,19 @@ class Filters(NamedTuple):
     def _text(self, flow: _Flow, typed: bool) -> Text:
         for batch in flow.pairs() if typed else flow.printable():
             yield _core.batch_as_lines((self.environment, _NO_COLUMNS, batch), typed)
+
+
+class _LineRunner(Runner):
+    """Writes records as they are emitted, which saves copying them to a batch."""
+
+    def __init__(self, script: Script, environment: Environment, typed: bool) -> None:
+        super().__init__(script, environment)
+        self._typed = typed
+
+    def _new_task(self) -> _core.Task:
+        task = super()._new_task()
+        task.write_lines(self._typed)
+        return task
 
 
 def write_all(text: Text, file: IO[bytes]) -> None:
