@@ -47,7 +47,7 @@ _FEWEST_SPLITS = 8
 _SMALLEST_SPLIT = 1 << 20
 _LARGEST_SPLIT = 64 << 20
 MORSEL_SIZE = 4 << 20  # so that a thread can finish the next one within its queue's bound
-_MORSEL_ROWS = 1 << 16
+_MORSEL_ROWS = 1 << 17
 
 
 class Input:
