@@ -35,6 +35,7 @@ class Reader:
 def cut_finely(monkeypatch, size):
     """Has a small file treated as a large one is: surveyed in pieces, and read in parts."""
     monkeypatch.setattr(surveys, "PIECE_SIZE", size)
+    monkeypatch.setattr(file_sets, "PIECE_SIZE", size)
     monkeypatch.setattr(file_sets, "PART_SIZE", size)
     monkeypatch.setattr(texts, "MOST_KEPT_BYTES", 0)
 

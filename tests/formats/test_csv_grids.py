@@ -43,6 +43,31 @@ def test_what_is_nearly_a_decimal_is_refused(read, text):
         read(content, types={"x": "double"})
 
 
+def test_whole_numbers_of_any_length_are_read_as_python_does(read):
+    chance = random.Random(2)
+    numbers = [
+        chance.choice([1, -1]) * chance.randrange(10 ** chance.randint(1, digits))
+        for digits in (3, 9, 18)
+        for _ in range(3000)
+    ]
+    numbers += [0, 99999999, -9999999, -10000000, 2**63 - 1, -(2**63)]
+    same(read.column("x", "n,x\n" + "".join(f"1,{number}\n" for number in numbers)), numbers)
+
+
+@pytest.mark.parametrize("text", ["2.5", "007", "-07", "-", "--1", "1-", "1:", "1é", "+1"])
+def test_one_odd_text_among_whole_numbers_counts_wherever_it_is(read, monkeypatch, text):
+    def others_and_odd(place):
+        texts = ["12"] * 20_000
+        texts[place] = text
+        content = "n,x\n" + "".join(f"1,{text}\n" for text in texts)
+        values = [row["x"] for _, row in read.records(content, on_error="skip")]
+        return sorted(map(repr, values))
+
+    wanted = others_and_odd(1)
+    cut_finely(monkeypatch, 40_000)
+    assert others_and_odd(15_000) == wanted
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_strings_are_utf8_just_where_python_says_so(read, seed):
     chance = random.Random(seed)

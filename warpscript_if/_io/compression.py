@@ -17,7 +17,8 @@ from warpscript_if._support.temporary import temporary_file
 from warpscript_if.errors import InputError
 
 _PACKAGE = "org.apache.hadoop.io.compress."
-_READ_SIZE = 256 << 10
+_STEP_SIZE = 512 << 10
+"""In and out, so that most steps fill their output. After a trimmed one, malloc maps anew."""
 
 
 class Codec:
@@ -86,7 +87,7 @@ class _StreamCodec(Codec):
 
     def _step(self, decompressor: Any, data: bytes, offset: int) -> bytes:
         try:
-            output: bytes = decompressor.decompress(data, CHUNK_SIZE)
+            output: bytes = decompressor.decompress(data, _STEP_SIZE)
         except MemoryError:
             raise
         except Exception as error:  # each library has its own
@@ -95,12 +96,12 @@ class _StreamCodec(Codec):
 
     def chunks(self, file: io.RawIOBase | io.BufferedIOBase, offset: int = 0) -> Chunks:
         decompressor, is_whole = self.decompressor(), self.may_be_empty
-        while data := file.read(_READ_SIZE):
+        while data := file.read(_STEP_SIZE):
             size, has_output = len(data), False
             while (data := data.lstrip(self.padding) if is_whole else data) or has_output:
                 output = self._step(decompressor, data, offset)
                 yield Chunk(offset, output)
-                has_output = len(output) == CHUNK_SIZE and not decompressor.eof
+                has_output = len(output) == _STEP_SIZE and not decompressor.eof
                 if is_whole := decompressor.eof:
                     data, decompressor = decompressor.unused_data, self.decompressor()
                 else:  # zlib hands back the input that it has not come to, and the others keep it
@@ -111,7 +112,7 @@ class _StreamCodec(Codec):
 
     def decompress(self, data: bytes, offset: int) -> bytes:
         decompressor = self.decompressor()  # one step will do for a record, and for most blocks
-        output = self._step(decompressor, data, offset) if len(data) < _READ_SIZE // 8 else b""
+        output = self._step(decompressor, data, offset) if len(data) < _STEP_SIZE // 16 else b""
         if decompressor.eof and not decompressor.unused_data:
             return output
         return super().decompress(data, offset)

@@ -1,7 +1,7 @@
 #include "table/text/conversion.h"
 
+#include "table/text/short_numbers.h"
 #include "value/utf8.h"
-#include "value/wide_vectors.h"
 
 // A cell at a time
 
@@ -165,50 +165,25 @@ static void convert_bare_strings(const Conversion *conversion) {
     }
 }
 
-// Each word starts with a text of that many bytes, from 1 to 8. NaN for one that is not a minus,
-// digits and a mark. As parse_plain_decimal, but with no branch or table, so that many go at once.
-WIDE_VECTORS static void parse_short_decimals(const uint64_t *words, const uint64_t *sizes,
-                                              size_t count, char mark, double *numbers) {
-    const uint64_t ones = 0x0101010101010101, marks = ones * (uint8_t)(mark ^ '0');
-    for (size_t i = 0; i < count; i++) {
-        uint64_t minus = (words[i] & 0xFF) == '-';
-        uint64_t word = (words[i] ^ ones * '0' ^ (-minus & ('-' ^ '0')))
-                        << ((64 - 8 * sizes[i]) & 63);
-        uint64_t point = (((word + ones * 0x76) | word) >> 7) & ones, has_point = point != 0;
-        uint64_t at_point = (point << 8) - point, before = point - has_point;
-        uint64_t is_valid = ((point & (point - 1)) == 0) & (((word ^ marks) & at_point) == 0) &
-                            (sizes[i] - 1 < 8) & (sizes[i] > minus + has_point);
-        uint64_t digits = (word & before) << 8 | (word & ~(before | at_point));
-        // Each bit of the number of bytes after the point stands for a power of ten.
-        uint64_t scale = point & 0x01010101 ? 10000 : 1;
-        scale = point & 0x010100000101 ? 100 * scale : scale;
-        scale = point & 0x01000100010001 ? 10 * scale : scale;
-        double number = (double)(int32_t)digits_value(digits) / (double)(int32_t)scale;
-        uint64_t bits = load64(&number) | minus << 63 | (is_valid - 1);
-        memcpy(&numbers[i], &bits, sizeof bits);
-    }
-}
-
-static void convert_bare_doubles(const Conversion *conversion) {
-    enum { AT_A_TIME = 128 };
+// `type` is the column's: LONG or DOUBLE.
+INLINE void convert_bare_numbers(const Conversion *conversion, CellType type) {
     const Conversion self = *conversion;
-    uint64_t words[AT_A_TIME], sizes[AT_A_TIME];
-    double numbers[AT_A_TIME];
-    for (size_t from = 0; from < self.grid->count; from += AT_A_TIME) {
-        size_t count = MIN(self.grid->count - from, AT_A_TIME);
-        for (size_t i = 0; i < count; i++) {
-            Text text = grid_field(self.fields, from + i);
-            words[i] = load64(text.bytes);
-            sizes[i] = text.size;
-        }
-        if (sizes[0] > sizeof *words) {
-            convert_cells(self, from, from + count, COLUMN_DOUBLE, true);
+    ShortTexts texts;
+    int64_t integers[SHORT_TEXTS_AT_A_TIME];
+    double reals[SHORT_TEXTS_AT_A_TIME];
+    for (size_t from = 0; from < self.grid->count; from += texts.count) {
+        if (!gather_short_texts(&texts, self.fields, from, self.grid->count)) {
+            convert_cells(self, from, from + texts.count, type, true);
             continue;
         }
-        parse_short_decimals(words, sizes, count, self.column->decimal == ',' ? ',' : '.', numbers);
-        for (size_t i = 0; i < count; i++) {
-            put(&self.values[(from + i) * self.width], double_value(numbers[i]));
-            if (UNLIKELY(isnan(numbers[i]))) {
+        type == COLUMN_LONG
+            ? parse_short_integers(&texts, integers)
+            : parse_short_decimals(&texts, self.column->decimal == ',' ? ',' : '.', reals);
+        for (size_t i = 0, count = texts.count; i < count; i++) {
+            put(&self.values[(from + i) * self.width],
+                type == COLUMN_LONG ? long_value(integers[i]) : double_value(reals[i]));
+            if (UNLIKELY(type == COLUMN_LONG ? integers[i] == NOT_SHORT_INTEGER
+                                             : isnan(reals[i]))) {
                 convert_any_cell(conversion, from + i);
             }
         }
@@ -230,10 +205,11 @@ static void convert_column(const Conversion *self) {
         is_bare ? convert_bare_strings(self) : convert_as(self, COLUMN_STRING, false);
         break;
     case COLUMN_DOUBLE:
-        is_bare ? convert_bare_doubles(self) : convert_as(self, COLUMN_DOUBLE, false);
+        is_bare ? convert_bare_numbers(self, COLUMN_DOUBLE)
+                : convert_as(self, COLUMN_DOUBLE, false);
         break;
     case COLUMN_LONG:
-        convert_as(self, COLUMN_LONG, is_bare);
+        is_bare ? convert_bare_numbers(self, COLUMN_LONG) : convert_as(self, COLUMN_LONG, false);
         break;
     case COLUMN_TIMESTAMP:
         convert_as(self, COLUMN_TIMESTAMP, is_bare);

@@ -1,7 +1,7 @@
 #include "table/text/survey.h"
 
 #include "table/text/cells.h"
-#include "table/text/grid.h"
+#include "table/text/short_numbers.h"
 
 enum {
     MOST_GUESSES = 64,
@@ -57,6 +57,15 @@ static void count_escaped(Survey *survey, Vm *vm, Tally *tally, const Cell *cell
     }
 }
 
+INLINE void count_cell(Survey *survey, Vm *vm, const Cell *cell) {
+    Tally *tally = &survey_tallies(survey)[cell->column];
+    if (UNLIKELY(cell->form == CELL_ESCAPED)) {
+        count_escaped(survey, vm, tally, cell);
+    } else {
+        count_text(survey->parser.layout, tally, cell, cell_text(&survey->parser, cell));
+    }
+}
+
 static bool count_cells(Survey *survey, Vm *vm) {
     Parser *parser = &survey->parser;
     while (survey_size(survey) < layout_size(parser->layout) && !survey->tallies.failed) {
@@ -65,16 +74,35 @@ static bool count_cells(Survey *survey, Vm *vm) {
     if (survey->tallies.failed) {
         return false;
     }
-    Tally *tallies = survey_tallies(survey);
     for (size_t i = 0, count = parser_cell_count(parser); i < count; i++) {
-        const Cell *cell = &parser_cells(parser)[i];
-        if (UNLIKELY(cell->form == CELL_ESCAPED)) {
-            count_escaped(survey, vm, &tallies[cell->column], cell);
-        } else {
-            count_text(parser->layout, &tallies[cell->column], cell, cell_text(parser, cell));
-        }
+        count_cell(survey, vm, &parser_cells(parser)[i]);
     }
     return true;
+}
+
+// Whole numbers are what a survey mostly meets, as the first block settles other types.
+static void count_column(Survey *survey, Vm *vm, const Grid *grid, size_t index) {
+    const TextColumn *column = &layout_columns(survey->parser.layout)[index];
+    GridColumn fields = grid_column(grid, (size_t)column->field);
+    bool are_plain = grid->is_bare && !is_bytes(column->pattern);
+    ShortTexts texts;
+    int64_t integers[SHORT_TEXTS_AT_A_TIME], integer_count = 0;
+    for (size_t from = 0; from < grid->count; from += texts.count) {
+        bool are_short = gather_short_texts(&texts, fields, from, grid->count) && are_plain;
+        if (are_short) {
+            parse_short_integers(&texts, integers);
+        }
+        for (size_t i = 0, count = texts.count; i < count; i++) {
+            if (are_short && integers[i] != NOT_SHORT_INTEGER) {
+                integer_count++;
+                continue;
+            }
+            Cell cell = grid_cell(&survey->parser, grid, grid_field(fields, from + i));
+            cell.column = (uint32_t)index;
+            count_cell(survey, vm, &cell);
+        }
+    }
+    survey_tallies(survey)[index].counts[KIND_INTEGER] += integer_count;
 }
 
 static bool count_rows(Survey *survey) {
@@ -143,13 +171,31 @@ static bool skip_rows(Survey *survey, Vm *vm) {
     return true;
 }
 
+// Counts the usual rows a column at a time, for as long as none of them could start a part.
+static bool count_grids(Survey *survey, Vm *vm) {
+    Parser *parser = &survey->parser;
+    Grid grid = {.count = !has_null_values(parser->layout)};
+    while (grid.count > 0 && parser_find_row(parser, false) &&
+           read_buffer_offset(&parser->input) < survey->next_part - WINDOW_SIZE) {
+        if (!grid_cut(parser, SIZE_MAX, &grid)) {
+            return false;
+        }
+        for (size_t i = 0; grid.count > 0 && i < layout_size(parser->layout); i++) {
+            if (layout_columns(parser->layout)[i].field != NO_FIELD) {
+                count_column(survey, vm, &grid, i);
+            }
+        }
+        survey->rows += (int64_t)grid.count;
+    }
+    return true;
+}
+
 // Where no cell is wanted, a fault may go unseen if it moves no row.
 static bool next_rows(Survey *survey, Vm *vm) {
     Parser *parser = &survey->parser;
-    if (layout_size(parser->layout) == 0 && !skip_rows(survey, vm)) {
-        return false;
-    }
-    return next_batch(parser, vm);
+    bool is_csv = parser->layout->syntax.notation == NOTATION_CSV && !parser->is_done;
+    return (!is_csv || (layout_size(parser->layout) == 0 ? skip_rows : count_grids)(survey, vm)) &&
+           next_batch(parser, vm);
 }
 
 bool survey_run(Survey *survey, Vm *vm, bool guesses) {
