@@ -26,7 +26,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 BIN = ROOT / ".venv" / "bin"
 OLDEST_PYTHON = "3.10"
-QUICK_TESTS = ("-m", "not outside", "-n", "auto", "--dist=loadfile", "--max-worker-restart=0")
+# Each process may start a Spark of its own, so they are few.
+IN_PARALLEL = ("-n", "auto", "--maxprocesses=4", "--dist=loadfile", "--max-worker-restart=0")
+QUICK_TESTS = ("-m", "not outside", *IN_PARALLEL)
 FUZZER_FLAGS = "-seed=1 -timeout=30 -malloc_limit_mb=1000000000 -verbosity=0 -print_final_stats=1"
 
 
@@ -79,7 +81,7 @@ def example():
 
 def test(*arguments):
     build("test")
-    run("python", "-m", "pytest", *arguments)
+    run("python", "-m", "pytest", *IN_PARALLEL, *arguments)
 
 
 def sanitize(*arguments):
@@ -95,10 +97,7 @@ def sanitize(*arguments):
 
 
 def races(*arguments):
-    install("test")
-    flags = "-fsanitize=thread"
-    command = ("setup.py", "-q", "build_ext", "--inplace", "--build-temp=build/races")
-    run("python", *command, WARPSCRIPT_BUILD="checked", CFLAGS=flags, LDFLAGS=flags)
+    build("test", "races")
     tests = arguments or (
         "tests/job/test_threads.py",
         "tests/job/test_jobs.py",
@@ -113,7 +112,7 @@ def races(*arguments):
         "TSAN_OPTIONS": options,
         "ARROW_DEFAULT_MEMORY_POOL": "system",  # the sanitizer cannot follow Arrow's own allocator
     }
-    run("python", "-m", "pytest", "--capture=sys", *tests, **environment)
+    run("python", "-m", "pytest", "--capture=sys", *IN_PARALLEL, *tests, **environment)
 
 
 def fuzz(seconds="5", *targets):

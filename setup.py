@@ -1,6 +1,10 @@
-"""Builds the C core. WARPSCRIPT_BUILD=checked adds assertions, and =sanitized ASan and UBSan."""
+"""Builds the C core.
+
+WARPSCRIPT_BUILD=checked adds assertions. To those, =sanitized adds ASan and UBSan, and =races TSan.
+"""
 
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
@@ -11,13 +15,16 @@ from setuptools.command.build_py import build_py
 
 MODE = os.environ.get("WARPSCRIPT_BUILD", "release")
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+CHECKED = ["-O1", "-g1", "-UNDEBUG", "-Werror"]
 MODE_FLAGS = {
     "release": ["-O3", "-g1", "-DNDEBUG"],
-    "checked": ["-O1", "-g1", "-UNDEBUG", "-Werror"],
-    "sanitized": ["-O1", "-g1", "-UNDEBUG", "-Werror", "-DSANITIZED", *SANITIZERS],
+    "checked": CHECKED,
+    "sanitized": [*CHECKED, "-DSANITIZED", *SANITIZERS],
+    "races": [*CHECKED, "-fsanitize=thread"],
 }
-TEST_SOURCES = ["tests/failing_allocator.c"] if MODE == "sanitized" else []
 WRAPPED = [f"-Wl,--wrap={name}" for name in ("malloc", "calloc", "realloc")]
+MODE_LINK_FLAGS = {"sanitized": SANITIZERS + WRAPPED, "races": ["-fsanitize=thread"]}
+TEST_SOURCES = ["tests/failing_allocator.c"] if MODE == "sanitized" else []
 FLAGS = [
     "-std=gnu11",
     "-Wall",
@@ -57,7 +64,8 @@ class BuildCore(build_ext):
 
     def finalize_options(self):
         super().finalize_options()
-        self.build_temp = str(Path(self.build_temp, MODE))
+        # Left alone, each editable install would compile everything again in a new folder.
+        self.build_temp = f"build/temp.{self.plat_name}-{sys.implementation.cache_tag}/{MODE}"
         self.force = True
 
     def run(self):
@@ -102,7 +110,7 @@ if __name__ == "__main__":
                 include_dirs=["csrc"],
                 libraries=["m"],
                 extra_compile_args=[*FLAGS, *MODE_FLAGS[MODE], "-MMD"],
-                extra_link_args=SANITIZERS + WRAPPED if MODE == "sanitized" else [],
+                extra_link_args=MODE_LINK_FLAGS.get(MODE, []),
             )
         ],
     )

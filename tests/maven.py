@@ -1,5 +1,6 @@
 """Java libraries from Maven Central, fetched once into a folder that git ignores."""
 
+import fcntl
 import hashlib
 import shutil
 import subprocess
@@ -16,17 +17,23 @@ _DEPENDENCY = """<dependency>
 <groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"""
 
 
+def _fetch(artifacts, folder):
+    with tempfile.TemporaryDirectory(dir=CACHE) as draft:
+        dependencies = "".join(_DEPENDENCY.format(*each.split(":")) for each in artifacts)
+        Path(draft, "pom.xml").write_text(_PROJECT.format(dependencies))
+        command = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
+        subprocess.run(command, cwd=draft, check=True, timeout=600)
+        Path(draft, "jars").rename(folder)
+
+
 def class_path(*artifacts):
     """For each "group:artifact:version" and all that it needs. None if Java or Maven is missing."""
     folder = CACHE / hashlib.sha256(" ".join(artifacts).encode()).hexdigest()[:16]
     if not shutil.which("java") or not (folder.exists() or shutil.which("mvn")):
         return None
-    if not folder.exists():
-        CACHE.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as draft:
-            dependencies = "".join(_DEPENDENCY.format(*each.split(":")) for each in artifacts)
-            Path(draft, "pom.xml").write_text(_PROJECT.format(dependencies))
-            command = ["mvn", "-B", "-q", "dependency:copy-dependencies", "-DoutputDirectory=jars"]
-            subprocess.run(command, cwd=draft, check=True, timeout=600)
-            Path(draft, "jars").rename(folder)
+    CACHE.mkdir(exist_ok=True)
+    with open(CACHE / "lock", "w") as lock:  # tests run in several processes
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            _fetch(artifacts, folder)
     return f"{folder}/*"
