@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import warpscript_if as ws
+from warpscript_if._engine import threads
 from warpscript_if.command.main import main
 
 TABLE = pa.table({"user": ["a", "b", "a", "b"], "amount": [5, -2, 7, 1]})
@@ -403,3 +404,17 @@ def test_a_streaming_job_refuses_it(capsys):
     with pytest.raises(SystemExit):
         ws.streaming.Script(ws.Job("1 'x' STORE", adds=["x"])).main(["--map"])
     assert "a streaming job has no" in capsys.readouterr().err
+
+
+def test_views_of_a_wide_table_do_not_fill_the_queues_of_threads(monkeypatch):
+    weights, put = [], threads._Pool._put
+
+    def weighing(pool, index, item):
+        weights.append(getattr(item, "bytes", 0))
+        put(pool, index, item)
+
+    monkeypatch.setattr(threads._Pool, "_put", weighing)
+    table = pa.table({f"c{i}": range(300_000) for i in range(20)})
+    job = ws.Job("$c1 $c2 + 'sum' STORE", adds=["sum"])
+    assert ws.wrap(table, job, threads=2).to_arrow()["sum"].to_pylist() == [*range(0, 600_000, 2)]
+    assert 0 < sum(weights) < table.nbytes / 2

@@ -60,6 +60,8 @@ class Input:
     """Its records come group by group, with keys that count from 0 in each."""
     gives_arrow = False
     """As InputFormat's."""
+    is_in_memory = False
+    """Its Arrow batches are views of a table that stays whole."""
     selected: Sequence[str] | None = None
     holds: str | None = None
     """For hints: "lines" of text, or the "rows" of a table."""
@@ -366,7 +368,7 @@ class TableInput(Input):
 
     def __init__(self, table: Any, columns: Sequence[str] | None) -> None:
         self._frame = Frame(table, columns)
-        self.is_native = self.is_repeatable = self._frame.is_in_memory
+        self.is_in_memory = self.is_native = self.is_repeatable = self._frame.is_in_memory
 
     def column_names(self) -> Sequence[str]:
         return self._frame.names

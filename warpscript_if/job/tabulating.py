@@ -35,6 +35,8 @@ Sliced = Generator[_core.Batch | Slice, None, None]
 class _SlicingRunner(Runner):
     """Its sources are Arrow batches of whole rows, of which the script is given only its own."""
 
+    is_in_memory: bool
+
     def attempt(
         self, open_sources: Callable[[], Sources], control: Control, **options: Any
     ) -> Generator[Any, None, None]:
@@ -54,7 +56,9 @@ class _SlicingRunner(Runner):
         with closing(attempts):
             for attempt in attempts:
                 if not isinstance(attempt, Reject):
-                    yield from slices_for(attempt, lambda _: latest[0])
+                    yield from slices_for(
+                        attempt, lambda _: latest[0], is_in_memory=self.is_in_memory
+                    )
                 yield attempt
         yield from map(no_rows, schemas)  # for their types, in case no row of theirs has passed
 
@@ -165,8 +169,9 @@ def _sliced(plan: Plan, request: TableRequest, run: Callable[[Plan], Batches]) -
     whole = plan.source.select(read, spare)
     request.types = plan.source.kept_types()
     if not plan.grouper:
-        runner: Runner = _SlicingRunner(plan.mapper.script, plan.environment, variables)
-        yield from run(_with_runner(plan, runner, whole))
+        slicer = _SlicingRunner(plan.mapper.script, plan.environment, variables)
+        slicer.is_in_memory = whole.is_in_memory
+        yield from run(_with_runner(plan, slicer, whole))
         return
     runner = copy(plan.grouper)
     runner.variables = variables

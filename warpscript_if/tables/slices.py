@@ -32,8 +32,14 @@ class Slice(NamedTuple):
     bytes: int
 
 
-def slices_for(batch: _core.Batch, find: Callable[[int], Origin]) -> Iterator[Slice]:
-    """The keys of the batch are numbers of rows, in order. `find` gives the rows around one."""
+def slices_for(
+    batch: _core.Batch, find: Callable[[int], Origin], *, is_in_memory: bool = False
+) -> Iterator[Slice]:
+    """The keys of the batch are numbers of rows, in order. `find` gives the rows around one.
+
+    A view of a table that `is_in_memory` weighs nothing, or a wide one would fill the threads'
+    queues and make them take turns.
+    """
     pa, (first, last, listed) = require("pyarrow", "arrow"), _core.row_numbers(batch)
     numbers = range(first, last + 1) if listed is None else memoryview(listed).cast("q")
     start = 0
@@ -41,11 +47,12 @@ def slices_for(batch: _core.Batch, find: Callable[[int], Origin]) -> Iterator[Sl
         rows, first_row, _ = find(least := numbers[start])
         end = bisect_left(numbers, first_row + len(rows), start)
         kept = rows.slice(least - first_row, numbers[end - 1] - least + 1)
-        if len(kept) > end - start:
+        if has_gaps := len(kept) > end - start:
             buffers = [None, pa.py_buffer(listed)]
             chosen = pa.Array.from_buffers(pa.int64(), end - start, buffers, offset=start)
             kept = _taken(kept, require("pyarrow.compute", "arrow").subtract(chosen, least))
-        yield Slice(kept, rows.get_total_buffer_size() * len(kept) // len(rows))
+        size = rows.get_total_buffer_size() if has_gaps or not is_in_memory else 0
+        yield Slice(kept, size * len(kept) // len(rows))
         start = end
 
 
